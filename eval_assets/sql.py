@@ -1,0 +1,55 @@
+"""DuckDB connections, quoting, and the one definition of a text's hash."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(spill_dir: Path | None = None) -> Connection:
+    """An in-memory database that never downloads anything, and spills to `spill_dir` past its memory limit."""
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    if spill_dir:
+        config |= {"temp_directory": str(spill_dir), "memory_limit": "2500MB"}
+    return duckdb.connect(config=config)
+
+
+def literal(text: str | None) -> str:
+    return "NULL" if text is None else "'" + text.replace("'", "''") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    """A VARCHAR list, which may be empty."""
+    return f"[{', '.join(map(literal, texts))}]::VARCHAR[]"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def path_literal(path: Path, pattern: str | None = None) -> str:
+    """A path for DuckDB's readers, which would take `*` or `[` in it for a glob; then an optional real glob."""
+    return literal(glob.escape(str(path)) + (f"/{pattern}" if pattern else ""))
+
+
+def unix_newlines(expression: str) -> str:
+    return f"replace(replace({expression}, chr(13) || chr(10), chr(10)), chr(13), chr(10))"
+
+
+def text_hash(expression: str) -> str:
+    """`output_hash` and `item_hash`: the first 16 hex digits of the SHA-256 of text with Unix line endings."""
+    return f"left(sha256({expression}), 16)"
+
+
+def rows(con: Connection, query: str) -> list[dict[str, Any]]:
+    result = con.execute(query)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def scalar(con: Connection, query: str) -> Any:
+    return con.execute(query).fetchall()[0][0]

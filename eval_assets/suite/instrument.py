@@ -1,0 +1,87 @@
+"""One way of grading outputs: a judge model, a panel of people, or the mean of other instruments."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, PositiveInt, model_validator
+
+from eval_assets.suite.base import Model, Name, OneOrMore
+from eval_assets.suite.rubric import Rubric
+
+
+def _typed(value: Any) -> Any:
+    """suite.yaml is read as text, but a request needs its numbers and booleans back."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+class Instrument(Model):
+    kind: Literal["model", "human"] | None = None
+    """Who grades. A panel takes its members' kind."""
+    family: Name | None = None
+    """The judge's model family, such as openai."""
+    reading: Literal["literal", "own"] = "literal"
+    """Whether raters apply the rubric's text or their own judgement of each criterion."""
+    question: Literal["criteria", "overall"] = "criteria"
+    """Whether raters score each criterion or answer the rubric's overall question."""
+    rubric: Rubric | None = None
+    """Keys that replace those of the suite's rubric, for this instrument."""
+    panel: OneOrMore | None = None
+    """Other instruments; this one is their mean."""
+
+    ratings: OneOrMore | None = None
+    """Recorded ratings: a path, a glob or a list."""
+    where: dict[Name, OneOrMore] = {}
+    """Column: value or values. Only the matching rows of `ratings` belong to this instrument."""
+    columns: dict[Name, Name] = {}
+    """Our column name, or in a wide table a criterion: the file's header."""
+    sampling: Literal["random", "targeted"] | None = None
+    """How the rated subset was drawn. Without it, every output is meant to be rated."""
+    sample_size: PositiveInt | None = None
+    """How many outputs of each rated system were drawn at random."""
+
+    resource: Name | None = None
+    """The endpoint in resources/ that judges live."""
+    model: Name | None = None
+    """The model to request."""
+    prompt: Name | None = None
+    """A file that replaces the default prompt."""
+    params: Annotated[dict[str, Any], AfterValidator(_typed)] = {}
+    """Further request fields, such as temperature. None is sent by default."""
+    max_tokens: PositiveInt = 2048
+    """The cap on a reply, thinking included."""
+    batch: bool = False
+    """Use the vendor's Batch API."""
+    systems: OneOrMore | None = None
+    """The systems to judge live. Default: all."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.resource is not None
+
+    @model_validator(mode="after")
+    def _is_one_sort(self) -> Self:
+        if self.panel:
+            if extra := sorted(self.model_fields_set - {"panel", "kind"}):
+                raise ValueError(f"a panel takes {', '.join(extra)} from its members. Remove it here.")
+            return self
+        if self.kind is None:
+            raise ValueError("add `kind: model` or `kind: human`.")
+        if self.is_live:
+            if self.kind == "human" or not self.model:
+                raise ValueError("an instrument with a `resource` needs `kind: model` and a `model`.")
+            if extra := self.given("ratings", "where", "columns", "sampling", "sample_size"):
+                raise ValueError(f"{', '.join(extra)} is for recorded ratings. Remove it, or remove `resource`.")
+        elif extra := self.given("prompt", "params", "max_tokens", "batch", "systems"):
+            raise ValueError(f"{', '.join(extra)} is for live judges. Remove it, or add `resource`.")
+        elif self.kind == "model" and not self.ratings:
+            raise ValueError("a judge needs `ratings` (recorded), or `resource` and `model` (live).")
+        if self.sample_size and self.sampling != "random":
+            raise ValueError("`sample_size` goes with `sampling: random`.")
+        return self

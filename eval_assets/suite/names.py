@@ -1,0 +1,24 @@
+"""Users' names, made safe for paths and Dagster keys."""
+
+import difflib
+import hashlib
+import re
+from collections.abc import Iterable
+
+LONGEST_SLUG = 60
+
+
+def slug(name: str) -> str:
+    """The name itself if it is plain; otherwise a readable form with a hash that keeps it distinct."""
+    plain = re.sub(r"[^A-Za-z0-9_]+", "_", name)[:LONGEST_SLUG]
+    if plain == name:
+        return name
+    return f"{plain.strip('_')}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names[:20])}." if names else "None is declared."

@@ -1,0 +1,102 @@
+"""Where a project keeps its files."""
+
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from eval_assets.errors import InputError
+from eval_assets.suite.loading import load_model
+from eval_assets.suite.model import SuiteConfig
+from eval_assets.suite.names import slug, suggestion
+from eval_assets.suite.references import find_problems
+from eval_assets.suite.resource import Resource
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str]) -> "Project":
+        root = Path(folder).resolve()
+        if not (root / "frozen").is_dir():
+            raise InputError(f"{root} has no frozen/ folder. Pass --project, or start one with `eval-assets init`.")
+        return cls(root)
+
+    @property
+    def store_dir(self) -> Path:
+        return self.root / "store"
+
+    def suite_dir(self, suite: str) -> Path:
+        return self.root / "frozen" / suite
+
+    def reports_dir(self, suite: str) -> Path:
+        return self.root / "reports" / suite
+
+    def show(self, path: Path) -> str:
+        """A path as messages and lineage give it: relative, so that it survives a move."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def suite_names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob("frozen/*/suite.yaml"))
+
+    def suite(self, name: str) -> "Suite":
+        path = self.suite_dir(name) / "suite.yaml"
+        if Path(name).name != name or name == ".." or not path.exists():
+            raise InputError(f"There is no suite {name!r} in frozen/. {suggestion(name, self.suite_names())}")
+        return Suite(self, name, load_model(path, self.show(path), SuiteConfig, find_problems))
+
+    def resource_names(self) -> list[str]:
+        return sorted(path.stem for path in self.root.glob("resources/*.yaml"))
+
+    def resource(self, name: str) -> Resource:
+        if name not in (names := self.resource_names()):
+            raise InputError(f"There is no resources/{name}.yaml. {suggestion(name, names)}")
+        path = self.root / "resources" / f"{name}.yaml"
+        return load_model(path, self.show(path), Resource)
+
+
+@dataclass(frozen=True)
+class Suite:
+    project: Project
+    name: str
+    config: SuiteConfig
+
+    @property
+    def dir(self) -> Path:
+        return self.project.suite_dir(self.name)
+
+    @property
+    def lock_file(self) -> Path:
+        return self.dir / "frozen.lock"
+
+    @property
+    def reports_dir(self) -> Path:
+        return self.project.reports_dir(self.name)
+
+    def verdicts_file(self, instrument: str) -> Path:
+        """The pinned round of a live judge."""
+        return self.dir / "verdicts" / f"{slug(instrument)}.jsonl"
+
+    def labels_file(self, instrument: str) -> Path:
+        """Imported human labels, as a ratings table."""
+        return self.dir / "labels" / f"{slug(instrument)}.csv"
+
+    def sample_file(self, instrument: str) -> Path:
+        """The outputs drawn for labelling, as a table with `system` and `item_id`."""
+        return self.dir / "labels" / f"{slug(instrument)}.sample.csv"
+
+    def files(self, patterns: Iterable[str]) -> list[Path]:
+        """The files that paths and globs of suite.yaml stand for. Each must match at least one."""
+        found: list[Path] = []
+        for pattern in patterns:
+            literal = self.dir / pattern
+            matches = [pattern] if literal.is_file() else glob.glob(pattern, root_dir=self.dir, recursive=True)  # noqa: PTH207
+            paths = [self.dir / match for match in sorted(matches)]
+            # Excel keeps a ~$ lock file beside a workbook that is open.
+            if not (paths := [path for path in paths if path.is_file() and not path.name.startswith("~$")]):
+                raise InputError(f"{self.project.show(literal)} does not exist. Restore it, or correct suite.yaml.")
+            found += paths
+        return list(dict.fromkeys(found))
