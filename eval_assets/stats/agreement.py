@@ -1,0 +1,117 @@
+"""Agreement among any number of raters, with gaps. Every array has one entry per rating."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eval_assets.stats.arrays import (
+    TOLERANCE,
+    Codes,
+    Floats,
+    as_codes,
+    as_floats,
+    check_confidence,
+    dense,
+    group_totals,
+    tally,
+)
+from eval_assets.stats.chance import beyond_chance
+from eval_assets.stats.interval import Interval
+from eval_assets.stats.units import Units
+
+Level = Literal["nominal", "ordinal", "interval"]
+NO_PAIRS = "undefined: no output was rated twice"
+
+
+class _Ratings(NamedTuple):
+    """The ratings of outputs that have at least two."""
+
+    outputs: Codes
+    categories: Codes  # positions in `values`
+    values: Floats
+    raters: Floats  # how many ratings the same output has
+    units: Units
+
+    def agreement(self) -> Floats:
+        """For each rating, the share of its output's other ratings that equal it."""
+        cells = dense(self.outputs * len(self.values) + self.categories)
+        return (np.bincount(cells)[cells] - 1) / (self.raters - 1)
+
+
+def pairwise_agreement(
+    outputs: ArrayLike,
+    values: ArrayLike,
+    *,
+    units: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    confidence: float = 0.95,
+) -> Interval:
+    """The chance that two raters of an output give the same score, averaged over outputs.
+
+    `outputs` says which output each rating is of, and `units` which item; items, or else `clusters`, are resampled.
+    """
+    check_confidence(confidence)
+    ratings = _pairable(outputs, values, units, clusters)
+    if not ratings.units.items:
+        return ratings.units.blocked(NO_PAIRS, confidence)
+    return ratings.units.rate(ratings.agreement(), 1 / ratings.raters, confidence)
+
+
+def krippendorff_alpha(
+    outputs: ArrayLike,
+    values: ArrayLike,
+    *,
+    level: Level,
+    units: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    confidence: float = 0.95,
+) -> Interval:
+    """One minus the disagreement within outputs over that between any two ratings (Krippendorff 2011)."""
+    check_confidence(confidence)
+    if level not in ("nominal", "ordinal", "interval"):
+        raise ValueError(f"level must be nominal, ordinal or interval, not {level!r}")
+    ratings = _pairable(outputs, values, units, clusters)
+    if not ratings.units.items:
+        return ratings.units.blocked(NO_PAIRS, confidence)
+    if len(ratings.values) == 1:
+        return ratings.units.blocked(
+            "undefined: every rating is the same, so chance explains all agreement", confidence
+        )
+
+    count = len(ratings.categories)
+    shares = np.bincount(ratings.categories) / count
+    if level == "nominal":
+        observed, from_chance, widest = 1 - ratings.agreement(), 1 - shares, 1.0
+    else:
+        # The ordinal distance between two values is the interval distance between their mid-ranks.
+        points = shares.cumsum() - shares / 2 if level == "ordinal" else ratings.values
+        points = (points - points @ shares) / (points[-1] - points[0])
+        scores = points[ratings.categories]
+        means = group_totals(ratings.outputs, scores)[ratings.outputs] / ratings.raters
+        observed = 2 * (scores - means) ** 2 * ratings.raters / (ratings.raters - 1)
+        from_chance, widest = points**2 + points**2 @ shares, 1.0
+    chance = float(from_chance @ shares)
+    expected = (2 * from_chance - chance) * count / (count - 1)
+    return beyond_chance(
+        ratings.units,
+        observed,
+        expected[ratings.categories],
+        float(expected.max()),
+        (widest, 1 - chance),
+        f"alpha-{level}",
+        confidence,
+    )
+
+
+def _pairable(outputs: ArrayLike, values: ArrayLike, units: ArrayLike | None, clusters: ArrayLike | None) -> _Ratings:
+    scores = as_floats(values, "values")
+    codes = as_codes(outputs, "outputs", len(scores))
+    rated = ~np.isnan(scores)
+    raters = np.bincount(codes, rated)[codes].astype(np.float64)
+    usable = rated & (raters > 1)
+    scores = scores[usable]
+    distinct = tally(np.sort(scores), TOLERANCE * float(np.abs(scores).max(initial=0)))[0]
+    categories = distinct.searchsorted(scores, side="right") - 1
+    resampled = Units.of(codes if units is None else units, clusters, usable)
+    return _Ratings(codes[usable], categories, distinct, raters[usable], resampled)

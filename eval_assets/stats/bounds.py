@@ -1,0 +1,71 @@
+"""Bounds for a sum of means: the Bayesian bootstrap, with guards for what a small sample has not shown."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy import special
+
+from eval_assets.stats.arrays import Scale
+
+ADVERSE = 0.75
+REACH = 0.1
+
+
+class Sample(NamedTuple):
+    """What the bounds need to know of one stratum's values."""
+
+    n: float
+    mean: float
+    moments: tuple[float, float, float]
+    observed: Scale
+    possible: Scale
+    distinct: int
+    commonest: float
+
+
+def bounds(samples: Sequence[Sample], confidence: float) -> Scale:
+    tail = (1 - confidence) / 2
+    return _bound(samples, tail, -1), _bound(samples, tail, 1)
+
+
+def _bound(samples: Sequence[Sample], tail: float, side: int) -> float:
+    centre = variance = third = noise = 0.0
+    lean = (ADVERSE - 0.5) / math.sqrt(len(samples))
+    for sample in samples:
+        n, (m2, m3, m4) = sample.n, sample.moments
+        spread = sample.observed[1] - sample.observed[0]
+        step = spread * max(REACH, 1 / max(sample.distinct - 1, 1))
+        below = max(sample.observed[0] - step, sample.possible[0]) - sample.mean
+        above = min(sample.observed[1] + step, sample.possible[1]) - sample.mean
+        up = 0.5 + side * lean
+        r1, r2, r3, r4 = (
+            (n * moment + (1 - up) * below**power + up * above**power) / (n + 1)
+            for power, moment in enumerate((0.0, m2, m3, m4), 1)
+        )
+        c2 = r2 - r1**2
+        c3 = r3 - 3 * r1 * r2 + 2 * r1**3
+        c4 = r4 - 4 * r1 * r3 + 6 * r1**2 * r2 - 3 * r1**4
+        centre += sample.mean + r1
+        if c2 > 0:
+            variance += c2 / (n + 2)
+            third += 2 * c3 / ((n + 2) * (n + 3))
+            noise += max(c4 - c2**2 - c3**2 / c2, 0) / (n + 2) ** 2 / max(n - 1, 1)
+    if variance <= 0:
+        return centre
+    freedom = min(2 * variance**2 / noise, 1e9) if noise else 1e9
+    return centre + side * math.sqrt(variance) * _quantile(tail, side * third / variance**1.5, freedom)
+
+
+def _quantile(tail: float, skew: float, freedom: float) -> float:
+    widening = float(special.stdtrit(freedom, tail) / special.ndtri(tail))
+    if abs(skew) < 1e-4:
+        return -float(special.ndtri(tail)) * widening
+    shape = 4 / skew**2
+    point = special.gammainccinv(shape, tail) if skew > 0 else special.gammaincinv(shape, tail)
+    return float(point - shape) * skew / 2 * widening
+
+
+def unseen_share(n: float, chance: float) -> float:
+    """The share of a population that n draws miss altogether with this chance."""
+    return -math.expm1(math.log(chance) / n)

@@ -1,0 +1,61 @@
+"""The result of every statistic: an estimate with its bounds, or the reason that there are none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+MIN_ITEMS = 5
+MIN_CLUSTERS = 10
+
+
+@dataclass(frozen=True)
+class Interval:
+    """`low` and `high` decide gates; `percentile` is the plain bootstrap, for comparison with papers."""
+
+    status: Literal["ok", "blocked"] = "ok"
+    reason: str | None = None
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    percentile: tuple[float, float] | None = None
+    n: int = 0
+    missing: int = 0
+    method: str | None = None
+    n_a: int | None = None
+    n_b: int | None = None
+    confidence: float = 0.95
+    standard_error: float | None = None
+    clusters: int | None = None
+
+    @classmethod
+    def blocked(cls, reason: str, *, estimate: float | None = None, n: int = 0, missing: int = 0) -> Self:
+        return cls("blocked", reason, estimate, n=n, missing=missing)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        plain = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        return {key: value for key, value in plain.items() if value is not None or key not in ("n_a", "n_b")}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        if known.get("percentile") is not None:
+            known["percentile"] = tuple(known["percentile"])
+        return cls(**known)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(part) for part in value]
+    if value != value:  # NaN
+        return None
+    return value.item() if hasattr(value, "item") else value
+
+
+def shortage(items: int, clusters: int | None) -> str | None:
+    """Why so few items or clusters give no interval; None when there are enough."""
+    if clusters is not None and clusters < MIN_CLUSTERS:
+        return f"too few clusters: {clusters}, and an interval needs at least {MIN_CLUSTERS}"
+    if items < MIN_ITEMS:
+        return f"too few items: {items}, and an interval needs at least {MIN_ITEMS}"
+    return None
