@@ -2,17 +2,30 @@
 
 from eval_assets.stats.agreement import krippendorff_alpha, pairwise_agreement
 from eval_assets.stats.contrast import Term, contrast_interval
+from eval_assets.stats.corrected import Corrected, corrected_interval
 from eval_assets.stats.designs import independent_interval, overlapping_interval, paired_interval, score_interval
 from eval_assets.stats.interval import Interval
+from eval_assets.stats.matched import matched_effect
+from eval_assets.stats.planning import POWER, items_needed
+from eval_assets.stats.ranking import rank_ranges, simultaneous_confidence
+from eval_assets.stats.validity import judge_validity
 
 __all__ = [
+    "POWER",
+    "Corrected",
     "Interval",
     "Term",
     "contrast_interval",
+    "corrected_interval",
     "independent_interval",
+    "items_needed",
+    "judge_validity",
     "krippendorff_alpha",
+    "matched_effect",
     "overlapping_interval",
     "paired_interval",
     "pairwise_agreement",
+    "rank_ranges",
     "score_interval",
+    "simultaneous_confidence",
 ]

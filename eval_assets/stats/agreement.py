@@ -75,14 +75,13 @@ def krippendorff_alpha(
     if not ratings.units.items:
         return ratings.units.blocked(NO_PAIRS, confidence)
     if len(ratings.values) == 1:
-        return ratings.units.blocked(
-            "undefined: every rating is the same, so chance explains all agreement", confidence
-        )
+        return ratings.units.blocked("undefined: every rating is the same, so chance explains it all", confidence)
 
     count = len(ratings.categories)
     shares = np.bincount(ratings.categories) / count
     if level == "nominal":
-        observed, from_chance, widest = 1 - ratings.agreement(), 1 - shares, 1.0
+        observed, from_chance = 1 - ratings.agreement(), 1 - shares
+        furthest_pair = np.sort(from_chance)[-2:]
     else:
         # The ordinal distance between two values is the interval distance between their mid-ranks.
         points = shares.cumsum() - shares / 2 if level == "ordinal" else ratings.values
@@ -90,17 +89,19 @@ def krippendorff_alpha(
         scores = points[ratings.categories]
         means = group_totals(ratings.outputs, scores)[ratings.outputs] / ratings.raters
         observed = 2 * (scores - means) ** 2 * ratings.raters / (ratings.raters - 1)
-        from_chance, widest = points**2 + points**2 @ shares, 1.0
+        from_chance = points**2 + points**2 @ shares
+        furthest_pair = from_chance[[0, -1]]
+    # Expected disagreement is quadratic in the shares of the values. Its tangent makes it a sum over ratings.
     chance = float(from_chance @ shares)
     expected = (2 * from_chance - chance) * count / (count - 1)
     return beyond_chance(
         ratings.units,
         observed,
         expected[ratings.categories],
-        float(expected.max()),
-        (widest, 1 - chance),
-        f"alpha-{level}",
-        confidence,
+        agreeing=(0, float(expected.max())),
+        split=(1, float(furthest_pair.sum()) - chance),
+        method=f"alpha-{level}",
+        confidence=confidence,
     )
 
 
@@ -113,5 +114,5 @@ def _pairable(outputs: ArrayLike, values: ArrayLike, units: ArrayLike | None, cl
     scores = scores[usable]
     distinct = tally(np.sort(scores), TOLERANCE * float(np.abs(scores).max(initial=0)))[0]
     categories = distinct.searchsorted(scores, side="right") - 1
-    resampled = Units.of(codes if units is None else units, clusters, usable)
+    resampled = Units.of(codes if units is None else units, clusters, usable, lost=~rated)
     return _Ratings(codes[usable], categories, distinct, raters[usable], resampled)

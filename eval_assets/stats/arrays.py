@@ -1,6 +1,7 @@
 """Checks on arguments, and sums that do not depend on the order of their parts."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,13 @@ def as_codes(labels: ArrayLike, name: str, length: int | None = None) -> Codes:
     if blank or np.ma.is_masked(labels):
         raise ValueError(f"{name} has a blank label; every entry needs one")
     return codes
+
+
+def joint_codes(parts: Sequence[tuple[ArrayLike, int]], name: str) -> Codes:
+    """Several arrays of labels, each with the length it must have, end to end; equal labels get equal codes."""
+    for labels, length in parts:
+        as_codes(labels, name, length)
+    return as_codes(np.concatenate([np.asarray(labels, dtype=object) for labels, _ in parts]), name)
 
 
 def dense(codes: NDArray[Any]) -> Codes:

@@ -2,26 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from scipy import special
 
 from eval_assets.stats.arrays import Scale
+from eval_assets.stats.samples import Sample
 
 ADVERSE = 0.75
 REACH = 0.1
-
-
-class Sample(NamedTuple):
-    """What the bounds need to know of one stratum's values."""
-
-    n: float
-    mean: float
-    moments: tuple[float, float, float]
-    observed: Scale
-    possible: Scale
-    distinct: int
-    commonest: float
 
 
 def bounds(samples: Sequence[Sample], confidence: float) -> Scale:
@@ -36,8 +24,8 @@ def _bound(samples: Sequence[Sample], tail: float, side: int) -> float:
         n, (m2, m3, m4) = sample.n, sample.moments
         spread = sample.observed[1] - sample.observed[0]
         step = spread * max(REACH, 1 / max(sample.distinct - 1, 1))
-        below = max(sample.observed[0] - step, sample.possible[0]) - sample.mean
-        above = min(sample.observed[1] + step, sample.possible[1]) - sample.mean
+        below = min(sample.observed[0], max(sample.observed[0] - step, sample.possible[0])) - sample.mean
+        above = max(sample.observed[1], min(sample.observed[1] + step, sample.possible[1])) - sample.mean
         up = 0.5 + side * lean
         r1, r2, r3, r4 = (
             (n * moment + (1 - up) * below**power + up * above**power) / (n + 1)
@@ -69,3 +57,15 @@ def _quantile(tail: float, skew: float, freedom: float) -> float:
 def unseen_share(n: float, chance: float) -> float:
     """The share of a population that n draws miss altogether with this chance."""
     return -math.expm1(math.log(chance) / n)
+
+
+def mean_bounds(sample: Sample, confidence: float) -> Scale:
+    """Both guards, for an estimate that rests on one sample."""
+    low, high = bounds([sample], confidence)
+    room = unseen_share(sample.n, (1 - confidence) / 2) * sample.commonest**2
+    floor, ceiling = sample.possible
+    low, high = (
+        min(low, sample.mean - room * (sample.mean - floor)),
+        max(high, sample.mean + room * (ceiling - sample.mean)),
+    )
+    return max(low, floor), min(high, ceiling)

@@ -88,10 +88,7 @@ def contrast_interval(
     means = [Mean(term.weight, term.scores, member) for term, member in zip(checked, members, strict=True)]
     fewest_clusters = None if codes is None else min(count_distinct(codes[member]) for member in members)
     if reason := shortage(min(sizes), fewest_clusters):
-        estimate = sum(
-            m.weight * total(m.scores[m.member]) / size for m, size in zip(means, sizes, strict=True) if size
-        )
-        return Interval("blocked", reason, estimate if min(sizes) else None, **facts)
+        return Interval("blocked", reason, SumOfMeans(means, scale, None).estimate if min(sizes) else None, **facts)
 
     fit = SumOfMeans(means, scale, codes)
     if has_gaps:

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import Scale, as_codes, as_floats
+from eval_assets.stats.arrays import Scale, as_floats, joint_codes
 from eval_assets.stats.contrast import Term, contrast_interval
 from eval_assets.stats.interval import Interval
 
@@ -43,9 +43,7 @@ def independent_interval(
     if clusters is not None:
         if len(clusters) != 2:
             raise ValueError("clusters must be a pair: the labels of a's items, and those of b's")
-        for side, side_labels in zip((a, b), clusters, strict=True):
-            as_codes(side_labels, "clusters", len(side))
-        labels = np.concatenate([np.asarray(side_labels, dtype=object) for side_labels in clusters])
+        labels = joint_codes(((clusters[0], len(a)), (clusters[1], len(b))), "clusters")
     terms = [Term(1, scores, member=in_a), Term(-1, scores, member=~in_a)]
     return contrast_interval(terms, scale=scale, confidence=confidence, clusters=labels)
 

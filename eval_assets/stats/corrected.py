@@ -1,0 +1,86 @@
+"""A judge's score corrected by a random subset of human labels: prediction-powered inference."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, check_scale, tally, total
+from eval_assets.stats.contrast import Term, contrast_interval
+from eval_assets.stats.interval import Interval
+
+MIN_LABELS = 30
+MIN_VARIED = 5
+
+
+class Corrected(NamedTuple):
+    interval: Interval
+    labels_only: Interval
+    used_judge: bool
+    reason: str | None  # why `interval` is the labels' own
+
+
+def corrected_interval(
+    judge: ArrayLike, labels: ArrayLike, *, scale: Scale, confidence: float = 0.95, clusters: ArrayLike | None = None
+) -> Corrected:
+    """The mean that people would give, from `labels` (NaN outside a random subset) and the judge's score of each item.
+
+    This is PPI++ (Angelopoulos, Duchi and Zrnic 2023): the labels' mean, plus a weight times the amount by which the
+    judge scores the unlabelled items above the labelled ones. `n` counts the labels.
+    """
+    lowest, highest = check_scale(scale)
+    judged = as_floats(judge, "judge", scale)
+    rated = as_floats(labels, "labels", scale, len(judged))
+    labelled = ~np.isnan(rated)
+    own = Term(1, rated, member=labelled)
+    alone = contrast_interval([own], scale=scale, confidence=confidence, clusters=clusters)
+    if reason := alone.reason or _obstacle(judged, rated[labelled], highest - lowest):
+        return Corrected(alone, alone, False, reason)
+    weight = _judge_weight(judged, rated)
+    if weight < TOLERANCE:
+        return Corrected(alone, alone, False, "the judge's scores do not rise with the labels")
+
+    terms = [own, Term(-weight, judged, member=labelled), Term(weight, judged, member=~labelled)]
+    both = contrast_interval(terms, scale=scale, confidence=confidence, clusters=clusters)
+    if both.estimate is None or both.low is None or both.high is None or both.percentile is None:
+        return Corrected(alone, alone, False, f"among those without a label, {both.reason}")
+    if not lowest < both.estimate < highest:
+        return Corrected(alone, alone, False, "the correction would put the score outside its scale")
+    interval = replace(
+        both,
+        low=max(both.low, lowest),
+        high=min(both.high, highest),
+        percentile=(max(both.percentile[0], lowest), min(both.percentile[1], highest)),
+        n=alone.n,
+        n_a=None,
+        n_b=None,
+        clusters=alone.clusters,
+        method=f"ppi+{both.method}",
+    )
+    return Corrected(interval, alone, True, None)
+
+
+def _obstacle(judge: Floats, labels: Floats, width: float) -> str | None:
+    if unscored := np.count_nonzero(np.isnan(judge)):
+        return f"the judge has no score for {unscored} of {len(judge)} items"
+    if len(labels) == len(judge):
+        return "every item has a label"
+    if len(labels) < MIN_LABELS:
+        return f"{len(labels)} labels are too few to correct a judge, which needs at least {MIN_LABELS}"
+    varied = len(labels) - int(tally(np.sort(labels), TOLERANCE * width)[1].max())
+    if varied < MIN_VARIED:
+        return f"{varied} labels differ from the commonest, and learning the judge's errors needs at least {MIN_VARIED}"
+    return None
+
+
+def _judge_weight(judge: Floats, labels: Floats) -> float:
+    """The weight, at most 1, that minimises the variance of the corrected score."""
+    labelled = ~np.isnan(labels)
+    n = int(np.count_nonzero(labelled))
+    if judge.min() == judge.max():
+        return 0.0
+    centred = judge - total(judge) / len(judge)
+    covariance = total(centred[labelled] * (labels[labelled] - total(labels[labelled]) / n)) / n
+    variance = total(centred**2) / (len(judge) - 1)
+    return min(covariance / variance * (1 - n / len(judge)), 1.0)

@@ -1,0 +1,80 @@
+"""How well a judge matches people. Every array has one entry per output."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, check_confidence, check_scale, total
+from eval_assets.stats.chance import beyond_chance
+from eval_assets.stats.interval import Interval
+from eval_assets.stats.units import Units
+
+
+def judge_validity(
+    judge: ArrayLike,
+    people: ArrayLike,
+    *,
+    scale: Scale,
+    binary: bool,
+    units: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    people_square: ArrayLike | None = None,
+    confidence: float = 0.95,
+) -> dict[str, Interval]:
+    """Cohen's "kappa" against a random rater and, if `binary`, the rates "false_pass" and "false_fail".
+
+    `people` is the mean of each output's ratings. On a numeric scale kappa has quadratic weights, and several raters
+    need `people_square`, the mean of their squared ratings. A false pass is a pass among the outputs that people fail.
+    """
+    check_confidence(confidence)
+    lowest, highest = check_scale(scale)
+    judged = as_floats(judge, "judge", scale)
+    rated = as_floats(people, "people", scale, len(judged))
+    squares = rated**2 if people_square is None else as_floats(people_square, "people_square", length=len(judged))
+    usable = ~np.isnan(judged + rated + squares)
+    resampled = Units.of(units, clusters, usable, lost=~usable)
+    names = ("kappa", "false_pass", "false_fail") if binary else ("kappa",)
+    if not resampled.items:
+        return dict.fromkeys(names, resampled.blocked("undefined: no output has both scores", confidence))
+
+    spread = (squares - rated**2)[usable] / (highest - lowest) ** 2
+    if spread.min() < -1e-6:
+        raise ValueError("people_square must be the mean of the squared ratings, which is at least people squared")
+    judged, rated = (np.clip((scores[usable] - lowest) / (highest - lowest), 0, 1) for scores in (judged, rated))
+    if not binary:
+        return {"kappa": _kappa(resampled, judged, rated, np.maximum(spread, 0), "kappa-quadratic", confidence)}
+    return {
+        "kappa": _kappa(resampled, judged, rated, judged * (1 - judged) + rated * (1 - rated), "kappa", confidence),
+        "false_pass": _error_rate(resampled, judged, 1 - rated, "failed", confidence),
+        "false_fail": _error_rate(resampled, 1 - judged, rated, "passed", confidence),
+    }
+
+
+def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: str, confidence: float) -> Interval:
+    """Scores run from 0 to 1. `spread` is the variance among each output's raters, which their mean hides."""
+    judge_mean, people_mean = total(judge) / len(judge), total(people) / len(people)
+
+    def by_chance(j: Floats, p: Floats) -> Floats:
+        """A row's part of the expected disagreement, by its tangent at the two means."""
+        return (j - people_mean) ** 2 + (p - judge_mean) ** 2 - (judge_mean - people_mean) ** 2
+
+    expected = by_chance(judge, people) + spread
+    if total(expected) / len(expected) < TOLERANCE**2:
+        return units.blocked("undefined: the judge and people give every output the same score", confidence)
+    ends = np.array([min(judge.min(), people.min()), max(judge.max(), people.max())])
+    if ends[0] == ends[1]:
+        ends = np.array([0.0, 1.0])
+    return beyond_chance(
+        units,
+        (judge - people) ** 2 + spread,
+        expected,
+        agreeing=(0, float(by_chance(ends, ends).max())),
+        split=(float(ends[1] - ends[0]) ** 2, float(by_chance(ends, ends[::-1]).min())),
+        method=method,
+        confidence=confidence,
+    )
+
+
+def _error_rate(units: Units, wrong: Floats, weights: Floats, verdict: str, confidence: float) -> Interval:
+    if not weights.any():
+        return units.blocked(f"undefined: people {verdict} no output", confidence)
+    return units.rate(wrong, weights, confidence)
