@@ -1,0 +1,110 @@
+"""The ratings of one instrument, checked against the frozen outputs and the rubric."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from eval_assets import sql
+from eval_assets.errors import InputError
+from eval_assets.readers import limits, rating_faults
+from eval_assets.readers.formats import read_tables
+from eval_assets.readers.headers import column_name
+from eval_assets.readers.rating_layout import COLUMNS, Layout, find_layout
+from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, REMOVED, STALE, classified
+from eval_assets.readers.table import Table
+from eval_assets.suite import Suite
+from eval_assets.suite.names import suggestion
+
+_COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version"
+
+
+def load_ratings(
+    con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str
+) -> dict[str, int]:
+    """Create `read_ratings`, one row per (system, item_id, rater, criterion), and count what was left out.
+
+    `known` is a table expression for every frozen output: (system, item_id, output_hash, changed).
+    """
+    mapping = {column_name(ours): theirs for ours, theirs in suite.config.instruments[instrument].columns.items()}
+    keys = {
+        path: ["item_id" if path == suite.labels_file(instrument) else mapping.get("item_id", "item_id")]
+        for path in files
+    }
+    return read_tables(con, keys, suite.project.show, lambda tables: _load(con, suite, instrument, tables, known))
+
+
+def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], known: str) -> list[Layout]:
+    instrument, criteria = suite.config.instruments[name], list(suite.config.grading(name).criteria)
+    defaults = {"rater": name}
+    if len(criteria) == 1:
+        defaults["criterion"] = criteria[0]
+    first, last = con.execute(f"SELECT min(system), max(system) FROM {known}").fetchall()[0]
+    if first and first == last:
+        defaults["system"] = first
+    usable = {column_name(ours) for ours in (*COLUMNS, *criteria, *instrument.where)}
+    problems = [
+        f"`columns:` of instrument {name!r} maps {ours!r}, which is no column or criterion. {suggestion(ours, usable)}"
+        for ours in instrument.columns
+        if column_name(ours) not in usable
+    ]
+    layouts = []
+    for table in tables:
+        try:
+            if table.source.path == suite.labels_file(name):
+                layouts.append(find_layout(table, criteria, defaults, {}, {}, guarded=True))
+            else:
+                layouts.append(find_layout(table, criteria, defaults, instrument.columns, instrument.where))
+        except InputError as error:
+            problems += error.problems
+    limits.refuse(problems)
+    return layouts
+
+
+def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table], known: str) -> dict[str, int]:
+    grading = suite.config.grading(instrument)
+    layouts = _layouts(con, suite, instrument, tables, known)
+    # One pass loads a sound file. Rows are numbered, in a second pass, only to name those at fault.
+    con.execute(
+        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS} FROM ({classified(layouts, grading, known)})"
+    )
+    tally: dict[str, int] = dict(con.execute("SELECT cause, count(*) FROM read_ratings GROUP BY ALL").fetchall())
+    problems = [problem for table in tables for problem in table.problems]
+    problems += rating_faults.unmatched_filter(con, layouts, instrument)
+    problems += rating_faults.misspelt_criteria(con, layouts, grading, others=OTHER in tally)
+    if tally.keys() & {OTHER, REMOVED, FAULTY}:
+        con.execute(f"DELETE FROM read_ratings WHERE cause IN ('{OTHER}', '{REMOVED}', '{FAULTY}')")
+    if FAULTY in tally:
+        problems += rating_faults.faulty_rows(con, layouts, grading, known)
+    repeats = _may_repeat(con)
+    if repeats:
+        problems += rating_faults.conflicts(con, layouts, grading, known)
+    limits.refuse(problems)
+    duplicates = _collapse_repeats(con) if repeats else 0
+    if STALE in tally:
+        con.execute(f"UPDATE read_ratings SET cause = 'absent' WHERE cause = '{STALE}'")
+    return {
+        "rows": sql.scalar(con, "SELECT count(*) FROM read_ratings"),
+        "other_criteria": tally.get(OTHER, 0),
+        "stale": tally.get(STALE, 0),
+        "removed": tally.get(REMOVED, 0),
+        "duplicates": duplicates,
+    }
+
+
+def _may_repeat(con: sql.Connection) -> bool:
+    """Sorting the keys' hashes takes a fraction of the time and memory of grouping by the keys."""
+    hashes = np.sort(con.execute(f"SELECT hash({KEY}) AS key FROM read_ratings").fetchnumpy()["key"])
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+def _collapse_repeats(con: sql.Connection) -> int:
+    """Keep one row of each key: fresh before stale, an answer before a gap. Returns how many fresh ones went."""
+    order = f"cause IS NOT DISTINCT FROM '{STALE}', score, cause <> 'n/a', cause = 'blank', cause, rationale"
+    gone = con.execute(f"""
+        DELETE FROM read_ratings WHERE rowid IN (
+            SELECT rowid FROM read_ratings
+            WHERE hash({KEY}) IN (SELECT hash({KEY}) FROM read_ratings GROUP BY ALL HAVING count(*) > 1)
+            QUALIFY row_number() OVER (PARTITION BY {KEY} ORDER BY {order}, prompt_version) > 1)
+        RETURNING cause IS DISTINCT FROM '{STALE}' AS fresh""").fetchnumpy()
+    return int(gone["fresh"].sum())

@@ -1,0 +1,44 @@
+"""Opening text files, and the SQL for the text in cells."""
+
+import json
+from pathlib import Path
+from typing import TextIO
+
+from eval_assets import sql
+
+_SPACE = sql.literal(" \t\r\n\u00a0\u202f\u3000\u200b\ufeff")
+NOT_UTF8 = "this is not UTF-8 text, so its letters would be a guess. Save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)."
+
+
+def encoding(path: Path) -> str:
+    """UTF-8, 16 or 32, with or without a byte order mark."""
+    with path.open("rb") as file:
+        return json.detect_encoding(file.read(4))
+
+
+def open_text(path: Path, errors: str = "strict") -> TextIO:
+    return path.open(encoding=encoding(path), errors=errors)
+
+
+def first_undecodable_line(path: Path) -> int:
+    with open_text(path, "replace") as file:
+        return next((number for number, line in enumerate(file, 1) if "\ufffd" in line), 1)
+
+
+def trimmed(cell: str) -> str:
+    """A name or id without the space around it; NULL if blank."""
+    return f"nullif(trim({cell}, {_SPACE}), '')"
+
+
+def prose(cell: str) -> str:
+    """Text as it is, but for its line endings; NULL if blank."""
+    return f"CASE WHEN regexp_matches({cell}, '[^\\s\u00a0]') THEN {sql.unix_newlines(cell)} END"
+
+
+def formula_safe(text: str) -> str:
+    """A CSV cell that a spreadsheet shows and does not run."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@", "'")) else text
+
+
+def without_formula_guard(cell: str) -> str:
+    return f"regexp_replace({cell}, '^''(\\s*[=+@''-])', '\\1')"
