@@ -17,7 +17,6 @@ from eval_assets.readers.table import Source, Table
 # Each round removes the innermost brackets, so what is left is nested past the limit.
 _BRACKETS = r"""translate(regexp_replace(json, '"(?:[^"\\]|\\.)*"|[^\[\]{}"]+', '', 'g'), '{}', '[]')"""
 _TOO_DEEP = f"list_reduce(repeat([''], {limits.NESTING}), lambda rest, _: replace(rest, '[]', ''), {_BRACKETS}) <> ''"
-_NESTS = "(contains(json, '[') OR contains(json[2:], '{'))"
 
 
 @dataclass
@@ -90,10 +89,10 @@ def open_tables(source: Source) -> list[Table]:
         is_array = file.read(1000).lstrip().startswith(b"[")
     kind = JsonArrayTable if is_array else JsonTable
     survey = f"""
-        SELECT json_keys(json), bool_or({_NESTS}),
-            bool_or(json[1] <> '{{' OR strlen(json) > {limits.ROW_BYTES} OR CASE WHEN {_NESTS} THEN {_TOO_DEEP} END)
-        FROM (SELECT json::VARCHAR AS json FROM {kind.reader("read_json_objects", path)})
-        GROUP BY ALL LIMIT 100000"""
+        SELECT json_keys(any_value(json)), bool_or(contains(json, '[') OR json LIKE '{{%{{%'),
+            min(json) < '{{' OR max(strlen(json)) > {limits.ROW_BYTES}
+        FROM (SELECT json::VARCHAR AS json, json_keys(json) AS keys FROM {kind.reader("read_json_objects", path)})
+        GROUP BY hash(keys)"""
     try:
         shapes = source.con.execute(survey).fetchall()
     except duckdb.InvalidInputException:

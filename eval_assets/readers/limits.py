@@ -9,7 +9,7 @@ TABLE_BYTES = 20_000 * MB
 LOADED_WHOLE_BYTES = 2_000 * MB  # workbooks and JSON documents, once unpacked
 ROW_BYTES = 16 * MB
 COLUMNS = 1_000
-NESTING = 100
+NESTING = 128  # DuckDB's own
 HEADER_ROW = 50
 PROBLEMS = 20
 

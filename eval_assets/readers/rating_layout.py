@@ -37,7 +37,7 @@ class Layout:
             scores = ", ".join(f"c{column}" for column in self.wide.values())
             pairs = f"unnest({sql.literals(self.wide)}) AS criterion, unnest([{scores}]) AS score"
             rows = f"(SELECT *, {pairs} FROM {rows})"
-            cells |= {"criterion": "criterion", "score": trimmed("score")}
+            cells |= {"criterion": "criterion", "score": "score"}
         return f"SELECT {', '.join(f'{cell} AS {name}' for name, cell in cells.items())}, record FROM {rows}"
 
     @property
@@ -51,6 +51,8 @@ class Layout:
         if name not in self.columns:
             return f"{sql.literal(self.defaults.get(name))}::VARCHAR"
         cell = without_formula_guard(name) if self.guarded else name
+        if name in ("criterion", "score"):  # trimmed only where they are not understood as they stand
+            return cell
         return prose(cell) if name == "rationale" else trimmed(cell)
 
 

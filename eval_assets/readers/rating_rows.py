@@ -6,6 +6,7 @@ from eval_assets import sql
 from eval_assets.readers.headers import SEPARATORS, squashed
 from eval_assets.readers.rating_layout import COLUMNS, Layout
 from eval_assets.readers.scores import CAUSES, gap_of, is_one_of, score_of
+from eval_assets.readers.text import trimmed
 from eval_assets.suite import Grading
 
 KEY = "system, item_id, rater, criterion"
@@ -20,45 +21,45 @@ def _rows(layouts: Sequence[Layout], numbered: bool) -> str:
 
 
 def _rubric_name(cell: str, grading: Grading) -> str:
+    squashing = f"regexp_replace(lower(nfc_normalize({trimmed(cell)})), '{SEPARATORS}', '', 'g')"
     loose = " ".join(f"WHEN {sql.literal(squashed(name))} THEN {sql.literal(name)}" for name in grading.criteria)
-    return f"""CASE WHEN {is_one_of(cell, tuple(grading.criteria))} THEN {cell}
-        ELSE CASE regexp_replace(lower(nfc_normalize({cell})), '{SEPARATORS}', '', 'g') {loose} END END"""
+    exact = " ".join(f"WHEN {name} THEN {name}" for name in map(sql.literal, grading.criteria))
+    return f"CASE {cell} {exact} ELSE CASE {squashing} {loose} END END"
 
 
 def _score(grading: Grading) -> str:
     scales = {criterion.scale for criterion in grading.criteria.values()}
     names = {scale: tuple(n for n, c in grading.criteria.items() if c.scale == scale) for scale in scales}
-    cases = (f"WHEN {is_one_of('named', names[scale])} THEN {score_of('word', scale)}" for scale in scales)
-    return f"CASE {' '.join(cases)} END"
+    cases = (f"WHEN {is_one_of('named', names[scale])} THEN {score_of('score', scale)}" for scale in scales)
+    return f"CASE {' '.join(cases)} END" if len(scales) > 1 else score_of("score", *scales)
 
 
 def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbered: bool = False) -> str:
     """The columns of `read_ratings`; and, for messages, `fault`, the score's `cell`, `part` and `record`."""
     return f"""
         WITH spelt AS (
-            SELECT *, {_rubric_name("criterion", grading)} AS named, lower(score) AS word,
-                CASE WHEN {is_one_of("lower(cause)", (*CAUSES, "n/a"))} THEN lower(cause) END AS stated
+            SELECT *, {_rubric_name("criterion", grading)} AS named,
+                CASE WHEN cause IS NOT NULL AND {is_one_of("lower(cause)", (*CAUSES, "n/a"))} THEN lower(cause) END AS stated
             FROM ({_rows(layouts, numbered)})
         ), parsed AS (
             SELECT *, {_score(grading)} AS value FROM spelt
         ), joined AS (
             SELECT r.*, k.output_hash AS current_hash, CASE
-                WHEN criterion IS NULL THEN 'criterion'
-                WHEN named IS NULL THEN '{OTHER}'
+                WHEN named IS NULL THEN if({trimmed("criterion")} IS NULL, 'criterion', '{OTHER}')
                 WHEN k.item_id IS NULL THEN 'unknown'
                 WHEN k.output_hash IS NULL THEN '{REMOVED}'
                 WHEN rater IS NULL THEN 'rater'
                 WHEN NOT regexp_full_match(r.output_hash, '[0-9a-fA-F]{{16}}([0-9a-fA-F]{{48}})?') THEN 'hash'
                 WHEN coalesce(lower(r.output_hash[:16]) <> k.output_hash, changed) THEN '{STALE}'
                 WHEN value IS NOT NULL THEN CASE WHEN stated IS NOT NULL THEN 'cause' END
-                WHEN {gap_of("word")} IS NULL THEN 'score'
+                WHEN {gap_of("score")} IS NULL THEN 'score'
             END AS fault
             FROM parsed r LEFT JOIN (FROM {known}) k USING (system, item_id)
         )
         SELECT system, item_id, rater, coalesce(named, criterion) AS criterion,
             CASE WHEN fault IS NULL THEN value END::DOUBLE AS score,
             CASE WHEN fault IN ('{OTHER}', '{REMOVED}', '{STALE}') THEN fault WHEN fault IS NOT NULL THEN '{FAULTY}'
-                WHEN value IS NULL THEN coalesce(stated, {gap_of("word")}) END AS cause,
+                WHEN value IS NULL THEN coalesce(stated, {gap_of("joined.score")}) END AS cause,
             CASE WHEN fault IS NULL THEN rationale END AS rationale, current_hash AS output_hash,
             CASE WHEN fault IS NULL THEN prompt_version END AS prompt_version,
             fault, joined.score AS cell, stated, joined.output_hash AS given_hash, part, record

@@ -1,45 +1,56 @@
 """Reading a score as people write it."""
 
+from collections.abc import Iterable
+
 from eval_assets import sql
 from eval_assets.readers.limits import quoted
+from eval_assets.readers.text import trimmed
 from eval_assets.suite import Scale
 
-PASS = ("pass", "passed", "p", "yes", "y", "true", "t", "ok", "correct", "✓", "✔", "✔️", "✅", "👍")
-FAIL = ("fail", "failed", "f", "no", "n", "false", "not ok", "incorrect", "✗", "✘", "❌", "👎")
+PASS = ["pass", "passed", "p", "yes", "y", "true", "t", "ok", "correct", "✓", "✔", "✔️", "✅", "👍"]
+FAIL = ["fail", "failed", "f", "no", "n", "false", "not ok", "incorrect", "✗", "✘", "❌", "👎"]
 # What Excel writes for TRUE and FALSE in German, French, Spanish, Italian, Portuguese and Dutch.
-PASS += ("wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar")  # type: ignore[assignment]
-FAIL += ("falsch", "faux", "falso", "onwaar")  # type: ignore[assignment]
+PASS += ["wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"]
+FAIL += ["falsch", "faux", "falso", "onwaar"]
 NOT_APPLICABLE = ("n/a", "n.a.", "not applicable")
 BLANK = ("nan", "na", "<na>", "#n/a", "null", "none")  # how R, pandas, Excel and databases write a gap
 CAUSES = ("absent", "refused", "truncated", "unparseable", "error")
 
 
-def is_one_of(word: str, words: tuple[str, ...]) -> str:
-    return f"{word} IN ({', '.join(map(sql.literal, words))})"
+def is_one_of(word: str, words: Iterable[str]) -> str:
+    # DuckDB turns a long IN into a join, which runs for every row, even inside a CASE.
+    return f"list_position({sql.literals(words)}, {word}) IS NOT NULL"
 
 
-def score_of(word: str, scale: Scale) -> str:
-    """SQL for the score that a trimmed, lower-case cell stands for; NULL if it is not one on this scale."""
-    number = f"TRY_CAST(translate({word}, ',\u2212_', '.-?') AS DOUBLE)"
-    fits = f"{number} IN (0, 1)" if scale.pass_fail else f"{number} BETWEEN {scale.low!r} AND {scale.high!r}"
-    cases = [f"WHEN {fits} THEN {number} + 0.0"]
+def score_of(cell: str, scale: Scale) -> str:
+    """SQL for the score that a cell stands for; NULL if it is not one on this scale."""
+    word = f"lower({trimmed(cell)})"
+    fits = "IN (0, 1)" if scale.pass_fail else f"BETWEEN {scale.low!r} AND {scale.high!r}"
+    plain, local = (f"TRY_CAST({text} AS DOUBLE)" for text in (cell, f"translate({word}, ',\u2212', '.-')"))
+    cases = [f"WHEN {plain} {fits} THEN {plain} + 0.0"]  # the sum turns -0 into 0
     if scale.bounds == (0, 1):
-        cases += [f"WHEN {is_one_of(word, PASS)} THEN 1", f"WHEN {is_one_of(word, FAIL)} THEN 0"]
-    if max(-scale.low, scale.high) >= 1000:
-        cases.insert(0, f"WHEN regexp_full_match({word}, '-?[1-9]\\d{{0,2}},\\d{{3}}') THEN NULL")
-    return f"CASE {' '.join(cases)} END"
+        cases += [f"WHEN {cell} = 'pass' THEN 1 WHEN {cell} = 'fail' THEN 0"]
+        cases += [f"WHEN {is_one_of(word, PASS)} THEN 1 WHEN {is_one_of(word, FAIL)} THEN 0"]
+    if _has_thousands(scale):
+        cases += [f"WHEN regexp_full_match({word}, '-?[1-9]\\d{{0,2}},\\d{{3}}') THEN NULL"]
+    return f"CASE {' '.join(cases)} WHEN {local} {fits} THEN {local} + 0.0 END"
 
 
-def gap_of(word: str) -> str:
+def gap_of(cell: str) -> str:
     """SQL for why a cell has no score: 'n/a' or 'blank'; NULL if it claims to have one."""
+    word = f"lower({trimmed(cell)})"
     blank = f"{word} IS NULL OR {is_one_of(word, BLANK)}"
     return f"CASE WHEN {blank} THEN 'blank' WHEN {is_one_of(word, NOT_APPLICABLE)} THEN 'n/a' END"
+
+
+def _has_thousands(scale: Scale) -> bool:
+    return max(-scale.low, scale.high) >= 1000
 
 
 def not_a_score(cell: str, criterion: str, scale: Scale) -> str:
     if scale.pass_fail:
         fix = "Write pass or fail (or yes/no, true/false, 1/0), n/a or nothing; or change the rubric's scale."
-    elif "," in cell and max(-scale.low, scale.high) >= 1000:
+    elif "," in cell and _has_thousands(scale):
         fix = "Its comma may mark decimals or thousands: write it with a decimal point, or with neither."
     else:
         fix = "Write a number in that range, n/a or nothing; or change the rubric's scale."

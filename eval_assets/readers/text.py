@@ -27,7 +27,9 @@ def first_undecodable_line(path: Path) -> int:
 
 def trimmed(cell: str) -> str:
     """A name or id without the space around it; NULL if blank."""
-    return f"nullif(trim({cell}, {_SPACE}), '')"
+    # Trimming costs ten times as much as seeing that both ends are visible ASCII.
+    plain = f"{cell} BETWEEN '!' AND '~~' AND {cell}[-1] BETWEEN '!' AND '~'"
+    return f"CASE WHEN {plain} THEN {cell} ELSE nullif(trim({cell}, {_SPACE}), '') END"
 
 
 def prose(cell: str) -> str:
