@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, PositiveInt, model_validator
+from pydantic import AfterValidator, NonNegativeFloat, PositiveInt, model_validator
 
 from eval_assets.suite.base import Model, Name, OneOrMore
 from eval_assets.suite.rubric import Rubric
@@ -19,6 +19,13 @@ def _typed(value: Any) -> Any:
         return json.loads(value) if isinstance(value, str) else value
     except ValueError:
         return value
+
+
+class Price(Model):
+    input: NonNegativeFloat
+    """Dollars for a million input tokens."""
+    output: NonNegativeFloat
+    """Dollars for a million output tokens."""
 
 
 class Instrument(Model):
@@ -58,6 +65,8 @@ class Instrument(Model):
     """The cap on a reply, thinking included."""
     batch: bool = False
     """Use the vendor's Batch API."""
+    price: Price | None = None
+    """For a model whose price is not publicly listed."""
     systems: OneOrMore | None = None
     """The systems to judge live. Default: all."""
 
@@ -78,7 +87,7 @@ class Instrument(Model):
                 raise ValueError("an instrument with a `resource` needs `kind: model` and a `model`.")
             if extra := self.given("ratings", "where", "columns", "sampling", "sample_size"):
                 raise ValueError(f"{', '.join(extra)} is for recorded ratings. Remove it, or remove `resource`.")
-        elif extra := self.given("prompt", "params", "max_tokens", "batch", "systems"):
+        elif extra := self.given("prompt", "params", "max_tokens", "batch", "price", "systems"):
             raise ValueError(f"{', '.join(extra)} is for live judges. Remove it, or add `resource`.")
         elif self.kind == "model" and not self.ratings:
             raise ValueError("a judge needs `ratings` (recorded), or `resource` and `model` (live).")
