@@ -1,0 +1,122 @@
+"""One round's verdicts: an append-only file of JSON lines, each of which is also a row of a ratings table."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from eval_assets.judging.judge import Slot
+
+Verdict = dict[str, Any]
+SYNC_SECONDS = 1.0
+UNPAID = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0, "shared": True}
+
+
+def encode(verdict: Verdict) -> bytes:
+    # A lone surrogate, written as an escape, would make the whole file unreadable to DuckDB.
+    return json.dumps(verdict, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def slot_of(verdict: Verdict) -> Slot:
+    return Slot(*(str(verdict[field]) for field in Slot._fields))
+
+
+class Journal:
+    """Only the holder of the suite's lock may open one for writing.
+
+    The index is a scratch SQLite database, so memory does not grow with the round.
+    """
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self._read_only = read_only
+        self._index = sqlite3.connect("")
+        self._index.executescript("""
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE lines (system, item_id, criterion, output_hash, key, start, size,
+                                PRIMARY KEY (key, system, item_id, criterion, output_hash)) WITHOUT ROWID;
+            CREATE TABLE claimed (key PRIMARY KEY) WITHOUT ROWID;
+        """)
+        self._end = 0
+        self._synced = time.monotonic()
+        self._file: int | None = None
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            for line in file:
+                # A crash or a full disk can leave half a line. The next verdict overwrites it.
+                if line.endswith(b"\n"):
+                    with suppress(ValueError, KeyError, TypeError):
+                        self._note(slot_of(json.loads(line)), len(line))
+                    self._end += len(line)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._index.close()
+        if self._file is not None:
+            os.close(self._file)
+
+    def _open(self) -> int:
+        if self._file is None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+            os.ftruncate(self._file, self._end)
+        return self._file
+
+    def _note(self, slot: Slot, size: int) -> None:
+        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)", (*slot, self._end, size))
+
+    def append(self, verdict: Verdict) -> None:
+        """Unbuffered, so that a killed process loses nothing. A power cut loses a second at most."""
+        line, written = encode(verdict), 0
+        while written < len(line):
+            written += os.pwrite(self._open(), line[written:], self._end + written)
+        self._note(slot_of(verdict), len(line))
+        self._end += len(line)
+        if time.monotonic() - self._synced > SYNC_SECONDS:
+            self.sync()
+
+    def sync(self) -> None:
+        if self._file is not None:
+            os.fsync(self._file)
+        self._synced = time.monotonic()
+
+    def adopt(self, verdicts: Iterator[Verdict]) -> None:
+        """Take in the pinned file's verdicts, which a fresh clone lacks and which win over this machine's."""
+        for verdict in verdicts:
+            slot = slot_of(verdict)
+            if self._read_only:
+                self._note(slot, 0)
+            elif self._find(slot) != verdict:
+                self.append(verdict)
+
+    def has(self, key: str) -> bool:
+        return bool(self._index.execute("SELECT 1 FROM lines WHERE key = ?", (key,)).fetchone())
+
+    def claim(self, key: str) -> bool:
+        """Whether this call has no verdict and has not been handed out since `release_claims`."""
+        return not self.has(key) and bool(
+            self._index.execute("INSERT OR IGNORE INTO claimed VALUES (?)", (key,)).rowcount
+        )
+
+    def release_claims(self) -> None:
+        self._index.execute("DELETE FROM claimed")
+
+    def _read(self, condition: str, values: tuple[str, ...]) -> Verdict | None:
+        place = self._index.execute(f"SELECT size, start FROM lines WHERE {condition} LIMIT 1", values).fetchone()
+        return dict(json.loads(os.pread(self._open(), *place))) if place else None
+
+    def _find(self, slot: Slot) -> Verdict | None:
+        return self._read("(system, item_id, criterion, output_hash, key) = (?, ?, ?, ?, ?)", slot)
+
+    def verdict(self, slot: Slot) -> Verdict | None:
+        """The slot's verdict. One that was given for the very same call is copied to it, at no cost."""
+        if found := self._find(slot):
+            return found
+        if twin := self._read("key = ?", (slot.key,)):
+            self.append(found := twin | slot._asdict() | UNPAID)
+        return found

@@ -1,0 +1,39 @@
+"""How far judging has got, and what it has cost."""
+
+import sys
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from eval_assets.judging.cost import Tally, Usage
+
+Say = Callable[[str], None]
+FIRST_REPORT_SECONDS = 2.0
+REPORT_SECONDS = 10.0
+
+
+def to_stderr(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Progress:
+    """One suite's spending in one run."""
+
+    def __init__(self, suite: str, planned: int, say: Say) -> None:
+        self.spent = Tally()
+        self._suite, self._planned, self._say = suite, planned, say
+        self._started = time.monotonic()
+        self._next_report = self._started + FIRST_REPORT_SECONDS
+
+    def say(self, message: str) -> None:
+        self._say(f"{self._suite}: {message}")
+
+    def add(self, usage: Usage | None, dollars: float | None) -> None:
+        self.spent.add(usage, dollars)
+        if (now := time.monotonic()) >= self._next_report:
+            self._next_report = now + REPORT_SECONDS
+            left = (now - self._started) * max(0, self._planned - self.spent.calls) / self.spent.calls
+            self.say(f"{self.so_far()}, ETA {timedelta(seconds=round(left))}")
+
+    def so_far(self) -> str:
+        return f"{self.spent.calls:,} of {self._planned:,} calls answered, {self.spent.show_cost()}"

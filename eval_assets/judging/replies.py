@@ -1,0 +1,75 @@
+"""What comes back from a call, in terms that both protocols share."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Literal, NamedTuple
+
+from eval_assets.judging.cost import Usage
+
+Cause = Literal["refused", "truncated", "unparseable", "error"]
+Kind = Literal["fatal", "throttled", "transient", "rejected", "too_long", "filtered"]
+
+_SPENT = re.compile(r"insufficient_quota|spend_limit|usage_limit|billing_hard_limit|credit[_ ]balance|credit_limit")
+_SPENT_IN_WORDS = re.compile(r"(spend|usage|credit) limit")
+_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model")
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long|string_above_max_length")
+_FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt")
+
+
+class Reply(NamedTuple):
+    """An answer that is final for its round, with or without a verdict in it."""
+
+    raw: str
+    text: str = ""
+    cause: Cause | None = None
+    model: str | None = None
+    usage: Usage | None = None
+
+
+class CallFailedError(Exception):
+    """A call that brought no answer. Its message never holds the key."""
+
+    def __init__(self, kind: Kind, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+    @property
+    def reply(self) -> Reply | None:
+        """The final answer that this amounts to, where asking again would end the same way."""
+        if self.kind in ("too_long", "filtered"):
+            return Reply(str(self), cause="refused" if self.kind == "filtered" else "error")
+        return None
+
+
+def classify(status: int, body: str, headers: Mapping[str, str]) -> CallFailedError:
+    words = body.lower()
+    said = f"HTTP {status}: {' '.join(body.split())[:400]}"
+    if status == 402 or _SPENT.search(words) or (status == 400 and _SPENT_IN_WORDS.search(words)):
+        return CallFailedError("fatal", f"the quota or credit is spent. Add credit or raise the limit ({said})")
+    if status in (401, 403):
+        return CallFailedError("fatal", f"the key was refused. Check the variable that `api_key_env` names ({said})")
+    if status in (404, 405) or _UNKNOWN_MODEL.search(words):
+        return CallFailedError("fatal", f"the model or address is unknown. Check `model` and `base_url` ({said})")
+    if status == 429:
+        return CallFailedError("throttled", f"the rate limit was hit ({said})", _retry_after(headers))
+    if status in (408, 409) or status >= 500:
+        return CallFailedError("transient", f"the server failed ({said})", _retry_after(headers))
+    if status == 413 or _TOO_LONG.search(words):
+        return CallFailedError("too_long", said)
+    if _FILTERED.search(words):
+        return CallFailedError("filtered", said)
+    return CallFailedError("rejected", f"the request was rejected. Check `model`, `params` and `max_tokens` ({said})")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None

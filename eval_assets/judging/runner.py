@@ -1,0 +1,117 @@
+"""Making one round's calls, and deciding when to stop."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Iterator
+
+from eval_assets.judging.cost import show_dollars
+from eval_assets.judging.endpoint import Endpoint
+from eval_assets.judging.judge import Call, Slot
+from eval_assets.judging.limits import Limits
+from eval_assets.judging.progress import Progress
+from eval_assets.judging.prompt import Question
+from eval_assets.judging.replies import CallFailedError, Reply
+from eval_assets.judging.work import Work
+
+FAILURES_IN_A_ROW = 16
+# If more is rejected than this, the fault is in the settings and not in a few outputs.
+REJECTED_SHARE = 0.05
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Runner:
+    """`stopped` is shared by all the runners of a suite: once one cannot go on, the run cannot finish."""
+
+    def __init__(
+        self, work: Work, endpoint: Endpoint, limits: Limits, progress: Progress, stopped: asyncio.Event
+    ) -> None:
+        self.work, self.endpoint, self.limits, self.progress = work, endpoint, limits, progress
+        self._stopped = stopped
+        self._reason: BaseException | None = None
+        self._failure: CallFailedError | None = None
+        self._failures_in_a_row = 0
+        self._rejected: list[tuple[Slot, Question, CallFailedError]] = []
+
+    async def ask_all(self) -> None:
+        calls = self.work.pending()
+        await asyncio.gather(*(self.guarded(self._work(calls)) for _ in range(self.work.judge.resource.concurrency)))
+
+    async def guarded(self, step: Awaitable[None]) -> None:
+        """Keep whatever ends `step` for `conclude`, be it a full disk or Dagster's request to terminate."""
+        try:
+            await step
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
+            self._stop(error)
+
+    async def _work(self, calls: Iterator[Call]) -> None:
+        while not self._stopped.is_set() and (call := next(calls, None)):
+            await self._ask(call)
+
+    async def _ask(self, call: Call) -> None:
+        started = 0.0
+
+        async def send() -> Reply:
+            nonlocal started
+            if (cap := self.work.judge.suite.config.budget.dollars) and self.progress.spent.dollars >= cap:
+                self._stop(
+                    CallFailedError("fatal", f"the budget of {show_dollars(cap)} is spent. Raise budget.dollars")
+                )
+            if self._stopped.is_set():
+                raise _StoppedError
+            started = time.monotonic()
+            return await self.endpoint.ask(call)
+
+        result: Reply | CallFailedError
+        try:
+            result = await self.limits.call(send, sum(self.work.expected_usage(call)))
+        except _StoppedError:
+            return
+        except CallFailedError as error:
+            result = error
+        self.settle(call.slot, call.question, result, seconds=round(time.monotonic() - started, 3))
+        if self._failure and self._failures_in_a_row >= min(FAILURES_IN_A_ROW, self._patience(self._failure)):
+            self._stop(self._failure)
+
+    def _patience(self, failure: CallFailedError) -> float:
+        """A failure that outlasted its retries in every worker means that the server is down."""
+        return float("inf") if failure.kind == "rejected" else max(2, self.work.judge.resource.concurrency)
+
+    def settle(
+        self, slot: Slot, question: Question, result: Reply | CallFailedError, *, seconds: float | None = None
+    ) -> None:
+        if isinstance(result, CallFailedError):
+            if not (reply := result.reply):
+                return self.fail(result, slot, question)
+            result = reply
+        self._failures_in_a_row = 0
+        self.progress.add(result.usage, self.work.record(slot, question, result, seconds=seconds))
+
+    def fail(self, error: CallFailedError, slot: Slot | None = None, question: Question | None = None) -> None:
+        self._failures_in_a_row += 1
+        if error.kind == "fatal":
+            self._stop(error)
+        elif error.kind == "rejected" and slot and question:
+            self._rejected.append((slot, question, error))
+        self._failure = error
+
+    def _stop(self, reason: BaseException) -> None:
+        self._reason = self._reason or reason
+        self._stopped.set()
+
+    def conclude(self) -> None:
+        """Raise why the round is unfinished, if it is."""
+        if self._reason:
+            raise self._reason
+        if not self._stopped.is_set() and len(self._rejected) <= REJECTED_SHARE * self.work.size:
+            for slot, question, error in self._rejected:
+                self.settle(slot, question, Reply(str(error), cause="error"))
+        if call := next(self.work.pending(), None):
+            reason = self._failure or ("the run stopped" if self._stopped.is_set() else "a batch lacks results")
+            raise CallFailedError(
+                "transient", f"{reason}; the first call left is on item {call.slot.item_id!r} of {call.slot.system!r}"
+            )

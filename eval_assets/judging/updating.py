@@ -1,0 +1,162 @@
+"""Bringing a suite's pinned rounds up to date, judging a fresh round, and moving the pin."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
+
+from filelock import FileLock, Timeout
+
+from eval_assets.errors import InputError, JudgingError
+from eval_assets.judging.budget import refusal
+from eval_assets.judging.cost import Tally
+from eval_assets.judging.journal import Journal, slot_of
+from eval_assets.judging.judge import Judge
+from eval_assets.judging.progress import Say, to_stderr
+from eval_assets.judging.rounds import Rounds, begin_rejudging, journal_dir, new_round
+from eval_assets.judging.work import Summary, Work
+from eval_assets.suite import Suite
+
+
+@contextmanager
+def exclusively(suite: Suite, say: Say) -> Iterator[None]:
+    """Hold the suite's journal. A second run waits, and then finds the verdicts that the first paid for."""
+    lock = FileLock(journal_dir(suite) / "judging.lock")
+    try:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            say(f"{suite.name}: waiting for another run that is judging this suite")
+            lock.acquire()
+        yield
+    except OSError as error:
+        raise JudgingError(
+            f"The verdicts of suite {suite.name!r} cannot be written: {error.strerror or error}. Those written so "
+            "far are kept. Free some space or mend this, and the next run asks only for the rest."
+        ) from None
+    finally:
+        lock.release()
+
+
+def _is_pinned_in_full(judge: Judge, rounds: Rounds) -> bool:
+    pairs = zip_longest(judge.calls(), rounds.pinned_verdicts())
+    return rounds.pinned_file.exists() and all(call and row and call.slot == slot_of(row) for call, row in pairs)
+
+
+def _plan(judges: Sequence[Judge], rejudge: str | None, stack: ExitStack, *, read_only: bool) -> list[Work]:
+    works = []
+    all_rounds = [Rounds(judge.suite, judge.name) for judge in judges]
+    first = rejudge or new_round(all_rounds)
+    for judge, rounds in zip(judges, all_rounds, strict=True):
+        pinned = rounds.pinned() or first
+        is_whole = _is_pinned_in_full(judge, rounds)
+        is_known = is_whole and pinned in rounds.finished()
+        if not read_only and is_known:
+            rounds.remember_pinned(pinned)
+        for name in dict.fromkeys(filter(None, [pinned, rejudge])):
+            if name == pinned and is_known:
+                continue
+            journal = stack.enter_context(Journal(rounds.file(name), read_only=read_only))
+            if name == pinned:
+                journal.adopt(rounds.pinned_verdicts())
+            works.append(work := Work(judge, rounds, name, journal, pins=name == pinned, is_written=is_whole))
+            work.plan()
+    return works
+
+
+def _by_judge(judges: Sequence[Judge], works: Sequence[Work]) -> dict[str, Tally]:
+    return {judge.name: sum((work.estimate for work in works if work.judge is judge), Tally()) for judge in judges}
+
+
+def estimate(judges: Sequence[Judge], rejudge: str | None = None) -> dict[str, Tally]:
+    """What `update` would spend, by judge. Nothing is written and no key is needed."""
+    with ExitStack() as stack:
+        return _by_judge(judges, _plan(judges, rejudge, stack, read_only=True))
+
+
+def update(
+    judges: Sequence[Judge], run_id: str, *, rejudge: str | None = None, may_spend: bool = True, say: Say = to_stderr
+) -> dict[str, JudgingError]:
+    """Complete the pinned round of each of one suite's judges, and the round named `rejudge`.
+
+    Returns, by instrument, why any could not finish.
+    """
+    suite = judges[0].suite
+    with exclusively(suite, say), ExitStack() as stack:
+        works = _plan(judges, rejudge, stack, read_only=False)
+        errors = {}
+        if unpaid := [work for work in works if work.needs_endpoint]:
+            try:
+                if not may_spend:
+                    raise JudgingError(
+                        f"Suite {suite.name!r} needs judge calls, which a run started by a changed file may not make. "
+                        "Run `eval-assets run`, or set `budget: {on_change: true}` in suite.yaml."
+                    )
+                if rejudge:
+                    begin_rejudging(suite, rejudge)
+                errors = pay(unpaid, run_id, say)
+            except JudgingError as error:
+                errors = {work.judge.name: error for work in unpaid}
+        for work in works:
+            if work.judge.name not in errors or not next(work.pending(), None):
+                _finish(work)
+        return errors
+
+
+def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]:
+    judges = list({work.judge.name: work.judge for work in works}.values())
+    if reason := refusal(judges[0].suite, _by_judge(judges, works)):
+        raise JudgingError(reason)
+    for work in works:
+        work.run_id = run_id
+        if work.pins:
+            work.rounds.remember_pinned(work.round)
+    # Only a run that makes calls pays for importing the HTTP stack.
+    from eval_assets.judging.spending import spend
+
+    return spend(works, say)
+
+
+def _finish(work: Work) -> None:
+    summary = Summary(work.judge)
+    verdicts = summary.counting(work.verdicts())
+    if work.pins and not work.is_written:
+        work.rounds.write_pinned(verdicts)
+    else:
+        deque(verdicts, maxlen=0)
+    work.journal.sync()
+    work.rounds.finish(work.round, summary.as_dict())
+    if work.pins:
+        work.rounds.remember_pinned(work.round)
+
+
+def pin(judge: Judge, name: str | None = None, say: Say = to_stderr) -> tuple[str, int]:
+    """Make a finished round, by default the latest, the one that gates rest on.
+
+    Returns its name, and how many calls it lacks because the suite has changed since.
+    """
+    rounds = Rounds(judge.suite, judge.name)
+    with exclusively(judge.suite, say):
+        finished = sorted(rounds.finished())
+        matches = [known for known in finished if known.startswith(name)] if name else finished[-1:]
+        if len(matches) != 1:
+            known = f"The latest are: {', '.join((matches or finished)[-10:])}." if finished else "Run the suite first."
+            which = f" named {name!r}" if name else ""
+            raise InputError(
+                f"Judge {judge.name!r} has {'more than one' if matches else 'no'} finished round{which}. {known}"
+            )
+        if before := rounds.pinned():
+            with Journal(rounds.file(before)) as journal:
+                journal.adopt(rounds.pinned_verdicts())
+                journal.sync()
+        with Journal(rounds.file(matches[0])) as journal:
+            work = Work(judge, rounds, matches[0], journal)
+            if not next(work.verdicts(), None):
+                raise InputError(
+                    f"Round {work.round} was judged with another model, prompt or rubric, so none of its verdicts "
+                    "applies now. Choose another, or make one with `eval-assets run --rejudge`."
+                )
+            work.plan()
+            rounds.write_pinned(work.verdicts())
+        rounds.remember_pinned(work.round)
+        return work.round, work.estimate.calls

@@ -1,0 +1,94 @@
+"""Whether a judge has changed, measured against its own repeat noise.
+
+If the judge is stable, the rounds' verdicts on one call are exchangeable: any of them might have been tonight's.
+Each test is the permutation test that follows from this, so a noisy judge needs a larger shift to raise an alarm, and
+no noise level has to be assumed. With two rounds of pass/fail verdicts it is McNemar's exact test.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+Verdicts = NDArray[np.float64]
+"""One per call, from 0 to 1, and NaN where it is missing."""
+
+# Each column adds up to 1%, which bounds the chance of a false alarm on one night.
+LEVELS_WITHOUT_REPEATS = {"shift": 0.0095, "missing": 0.0005}
+LEVELS = {"shift": 0.0025, "pooled_shift": 0.006, "flips": 0.001, "missing": 0.0005}
+MOST_REPEATS = 4
+# Any function of a verdict gives a valid test, so scores are put on a grid that keeps the exact sum small.
+GRID = 12
+LARGEST_EXACT = 2000
+
+
+@dataclass(frozen=True)
+class Drift:
+    n: int
+    """Calls with a verdict in both rounds."""
+    shift: float | None
+    """Their mean change, as a share of the scale."""
+    up: int
+    down: int
+    repeat_noise: float | None
+    """The share of verdicts that differed from the baseline in the repeats."""
+    p_values: dict[str, float]
+    alarms: list[str]
+
+
+def _tails(values: Verdicts) -> tuple[float, float]:
+    """How often one value drawn from each row sums to at most, and at least, the sum of the first column."""
+    values = values[~np.isnan(values[:, 0])]
+    values = values - np.nanmin(values, axis=1, keepdims=True)
+    values = values[np.nanmax(values, axis=1) > 0]
+    observed = int(values[:, 0].sum())
+    if len(values) > LARGEST_EXACT:
+        z = (observed - np.nanmean(values, axis=1).sum()) / np.sqrt(np.nanvar(values, axis=1).sum())
+        return float(ndtr(z)), float(ndtr(-z))
+    chances = np.ones(1)
+    for row in values:
+        chances = np.convolve(chances, np.bincount(present := row[~np.isnan(row)].astype(int)) / len(present))
+    return float(chances[: observed + 1].sum()), float(chances[observed:].sum())
+
+
+def _two_sided(*rounds: Verdicts) -> float:
+    return min(1.0, 2 * min(_tails(np.round(np.column_stack(rounds) * GRID))))
+
+
+def _differs(verdicts: Verdicts, baseline: Verdicts) -> Verdicts:
+    return np.where(np.isnan(verdicts + baseline), np.nan, verdicts != baseline)
+
+
+def drift(baseline: Verdicts, current: Verdicts, repeats: Sequence[Verdicts] = ()) -> Drift:
+    """`repeats` are other rounds of the judge as it was at the baseline, NaN where they lack a verdict."""
+    gaps = np.column_stack([np.isnan(current), np.isnan(baseline)]).astype(float)
+    p_values = {"shift": _two_sided(current, baseline), "missing": _tails(gaps)[1]}
+    noise = None
+    if repeats:
+        p_values["pooled_shift"] = _two_sided(current, baseline, *repeats)
+        flips = np.column_stack([_differs(verdicts, baseline) for verdicts in (current, *repeats)])
+        # Flips that cancel leave the mean alone, and are drift all the same.
+        p_values["flips"] = _tails(flips)[1]
+        noise = None if np.isnan(flips[:, 1:]).all() else float(np.nanmean(flips[:, 1:]))
+    levels = LEVELS if repeats else LEVELS_WITHOUT_REPEATS
+    changes = (current - baseline)[~np.isnan(current + baseline)]
+    return Drift(
+        n=len(changes),
+        shift=float(changes.mean()) if len(changes) else None,
+        up=int((changes > 0).sum()),
+        down=int((changes < 0).sum()),
+        repeat_noise=noise,
+        p_values=p_values,
+        alarms=[test for test, level in levels.items() if p_values[test] <= level],
+    )
+
+
+def quiet_repeats(baseline: Verdicts, rounds: Sequence[Verdicts]) -> list[Verdicts]:
+    """Those of the first rounds after the baseline that raised no alarm. Later ones would let slow drift creep in."""
+    repeats: list[Verdicts] = []
+    for verdicts in rounds[:MOST_REPEATS]:
+        if not drift(baseline, verdicts, repeats).alarms:
+            repeats.append(verdicts)
+    return repeats
