@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eval_assets.stats.arrays import (
-    TOLERANCE,
     Codes,
     Floats,
     as_codes,
     as_floats,
+    categories,
     check_confidence,
     dense,
     group_totals,
-    tally,
 )
 from eval_assets.stats.chance import beyond_chance
 from eval_assets.stats.interval import Interval
@@ -100,6 +99,7 @@ def krippendorff_alpha(
         expected[ratings.categories],
         agreeing=(0, float(expected.max())),
         split=(1, float(furthest_pair.sum()) - chance),
+        commonest=float(shares.max()),
         method=f"alpha-{level}",
         confidence=confidence,
     )
@@ -112,7 +112,6 @@ def _pairable(outputs: ArrayLike, values: ArrayLike, units: ArrayLike | None, cl
     raters = np.bincount(codes, rated)[codes].astype(np.float64)
     usable = rated & (raters > 1)
     scores = scores[usable]
-    distinct = tally(np.sort(scores), TOLERANCE * float(np.abs(scores).max(initial=0)))[0]
-    categories = distinct.searchsorted(scores, side="right") - 1
+    distinct, _, positions = categories(scores)
     resampled = Units.of(codes if units is None else units, clusters, usable, lost=~rated)
-    return _Ratings(codes[usable], categories, distinct, raters[usable], resampled)
+    return _Ratings(codes[usable], positions, distinct, raters[usable], resampled)

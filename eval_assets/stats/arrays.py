@@ -93,6 +93,16 @@ def group_totals(groups: Codes, values: Floats, count: int = 0) -> Floats:
     return np.bincount(groups[order], values[order], count).astype(np.float64, copy=False)
 
 
+def categories(values: Floats) -> tuple[Floats, Floats, Codes]:
+    """The distinct values in order, how often each occurs, and the position of every value among them."""
+    distinct, counts = tally(np.sort(values), TOLERANCE * float(np.abs(values).max(initial=0)))
+    return distinct, counts, distinct.searchsorted(values, side="right") - 1
+
+
+def commonest_share(values: Floats) -> float:
+    return float(categories(values)[1].max()) / len(values)
+
+
 def tally(ordered: Floats, tolerance: float) -> tuple[Floats, Floats]:
     """The distinct values of a sorted vector, and how often each occurs."""
     starts = np.empty(len(ordered) + 1, dtype=np.bool_)

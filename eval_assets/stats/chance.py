@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy import special
 
-from eval_assets.stats.arrays import TOLERANCE, Floats, tally, total
+from eval_assets.stats.arrays import Floats, commonest_share, total
 from eval_assets.stats.bounds import ADVERSE
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.samples import effective_count
@@ -18,10 +18,19 @@ from eval_assets.stats.units import Units
 # One row's observed and expected disagreement.
 Row = tuple[float, float]
 MIN_REACH = 0.1
+SMALL_REACH = 4
 
 
 def beyond_chance(
-    units: Units, observed: Floats, expected: Floats, *, agreeing: Row, split: Row, method: str, confidence: float
+    units: Units,
+    observed: Floats,
+    expected: Floats,
+    *,
+    agreeing: Row,
+    split: Row,
+    commonest: float,
+    method: str,
+    confidence: float,
 ) -> Interval:
     """`agreeing` is the possible row that would raise the statistic most, and `split` the one that would lower it."""
     sizes = np.bincount(units.codes).astype(np.float64)
@@ -33,8 +42,7 @@ def beyond_chance(
 
     per_row = sums[:2] / sizes
     order = np.lexsort((*per_row, per_row[0] - ratio * per_row[1]))
-    commonest = tally(np.sort(per_row[0]), TOLERANCE)[1].max() / len(sizes)
-    reach = max(commonest**2, MIN_REACH)
+    reach = min(max(commonest**2, commonest_share(per_row[0]) ** 2, MIN_REACH, SMALL_REACH / n), 1)
     pseudo = (per_row[:, order[[0, -1]]] * (1 - reach) + np.array([agreeing, split]).T * reach) * len(observed) / n
     top, bottom = np.append(patterns.real, pseudo[0]), np.append(patterns.imag, pseudo[1])
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, check_scale, tally, total
+from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, categories, check_scale, total
 from eval_assets.stats.contrast import Term, contrast_interval
 from eval_assets.stats.interval import Interval
 
@@ -35,7 +35,7 @@ def corrected_interval(
     labelled = ~np.isnan(rated)
     own = Term(1, rated, member=labelled)
     alone = contrast_interval([own], scale=scale, confidence=confidence, clusters=clusters)
-    if reason := alone.reason or _obstacle(judged, rated[labelled], highest - lowest):
+    if reason := alone.reason or _obstacle(judged, rated[labelled]):
         return Corrected(alone, alone, False, reason)
     weight = _judge_weight(judged, rated)
     if weight < TOLERANCE:
@@ -61,14 +61,14 @@ def corrected_interval(
     return Corrected(interval, alone, True, None)
 
 
-def _obstacle(judge: Floats, labels: Floats, width: float) -> str | None:
+def _obstacle(judge: Floats, labels: Floats) -> str | None:
     if unscored := np.count_nonzero(np.isnan(judge)):
         return f"the judge has no score for {unscored} of {len(judge)} items"
     if len(labels) == len(judge):
         return "every item has a label"
     if len(labels) < MIN_LABELS:
         return f"{len(labels)} labels are too few to correct a judge, which needs at least {MIN_LABELS}"
-    varied = len(labels) - int(tally(np.sort(labels), TOLERANCE * width)[1].max())
+    varied = len(labels) - int(categories(labels)[1].max())
     if varied < MIN_VARIED:
         return f"{varied} labels differ from the commonest, and learning the judge's errors needs at least {MIN_VARIED}"
     return None

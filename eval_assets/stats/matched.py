@@ -6,22 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eval_assets.stats.arrays import (
-    TOLERANCE,
     Codes,
     Floats,
     Mask,
     Scale,
     as_floats,
+    categories,
     check_confidence,
     check_scale,
     count_distinct,
     dense,
     group_totals,
     joint_codes,
-    tally,
     total,
 )
-from eval_assets.stats.bounds import mean_bounds
+from eval_assets.stats.bounds import COMPOUND, mean_bounds
 from eval_assets.stats.interval import MIN_ITEMS, Interval
 from eval_assets.stats.samples import Sample, influence_sample, standard_error
 
@@ -80,7 +79,7 @@ def matched_effect(
             _within(swap[matched], in_a[matched], dense(strata[matched]), dense(units[matched]), fewest, width)
         )
 
-    limits = [mean_bounds(sample, confidence) for sample in samples]
+    limits = [mean_bounds(sample, COMPOUND, confidence) for sample in samples]
     return Interval(
         estimate=samples[0].mean,
         low=min(low for low, _ in limits),
@@ -94,8 +93,7 @@ def matched_effect(
 
 
 def _bands(scores: Floats) -> Codes:
-    distinct, counts = tally(np.sort(scores), TOLERANCE * float(np.abs(scores).max(initial=0)))
-    codes = distinct.searchsorted(scores, side="right") - 1
+    distinct, counts, codes = categories(scores)
     if len(distinct) <= max(len(scores) // BAND, BAND):
         return codes
     return ((counts.cumsum() - counts / 2) // BAND).astype(np.intp)[codes]

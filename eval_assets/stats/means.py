@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eval_assets.stats.arrays import Codes, Floats, Mask, Scale, count_distinct, group_totals
-from eval_assets.stats.bounds import bounds, unseen_share
+from eval_assets.stats.bounds import COMPOUND, DIFFERENCE, SCORE, bootstrap_bounds, unseen_share
 from eval_assets.stats.percentile import percentile_bounds
 from eval_assets.stats.samples import Sample, cluster_sample, influence_sample, leverage, standard_error
 
@@ -31,26 +31,28 @@ class SumOfMeans:
         self.estimate = math.fsum(mean.weight * term.mean for mean, term in zip(means, self._terms, strict=True))
 
         strata = _strata(means)
+        spanning = self._clusters_span([items for items, _ in strata])
         if len(means) == 1 and means[0].weight == 1:
             self._resampled = self._terms
-        elif self._clusters_span([items for items, _ in strata]):
+        elif spanning:
             self._resampled = [self._pooled()]
         else:
             self._resampled = [self._stratum(items, inside) for items, inside in strata]
         smallest_term = min(term.n for term in self._terms)
         has_small_stratum = min(sample.n for sample in self._resampled) < min(SMALL_STRATUM, smallest_term)
         self._samples = [self._pooled()] if has_small_stratum else self._resampled
+        self._guard = COMPOUND if spanning or has_small_stratum else {1: SCORE, 2: DIFFERENCE}.get(len(means), COMPOUND)
         self.standard_error = standard_error(self._samples)
 
     def percentile(self, confidence: float) -> Scale:
         return percentile_bounds([sample.histogram for sample in self._resampled], confidence)
 
     def bounds(self, confidence: float) -> Scale:
-        low, high = bounds(self._samples, confidence)
-        chance = (1 - confidence) / (2 if len(self._means) == 1 else 1)
-        alike = min(sample.commonest for sample in self._samples)
+        low, high = bootstrap_bounds(self._samples, self._guard, confidence)
+        # Systems that tie on almost every item can hide a rare regression, however much their own scores vary.
+        ties = min(sample.commonest for sample in self._samples) ** 8
         for mean, term in zip(self._means, self._terms, strict=True):
-            room = unseen_share(term.n, chance) * max(term.commonest**2, alike**4)
+            room = unseen_share(term, self._guard, confidence, ties)
             moves = [room * mean.weight * (end - term.mean) for end in self._scale]
             low, high = min(low, self.estimate + min(moves)), max(high, self.estimate + max(moves))
         return max(low, self._possible[0]), min(high, self._possible[1])

@@ -11,7 +11,7 @@ from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, dense, gro
 class Sample(NamedTuple):
     n: float  # units; where their sizes differ, the number of equal ones that they are worth
     mean: float
-    moments: tuple[float, float, float]  # second to fourth, about the mean
+    moments: tuple[float, float]  # second and third, about the mean
     observed: Scale
     possible: Scale
     distinct: int
@@ -29,7 +29,7 @@ def plain_sample(values: Floats, possible: Scale) -> Sample:
     ordered, n = np.sort(values), len(values)
     distinct, counts = tally(ordered, _tolerance(possible))
     mean = float(ordered.sum()) / n
-    moments = _power_sums(distinct - mean, counts / n) if len(distinct) > 1 else (0.0, 0.0, 0.0)
+    moments = _power_sums(distinct - mean, counts / n) if len(distinct) > 1 else (0.0, 0.0)
     observed = float(distinct[0]), float(distinct[-1])
     return Sample(n, mean, moments, observed, possible, len(distinct), float(counts.max()) / n, (distinct, counts))
 
@@ -62,7 +62,7 @@ def influence_sample(estimate: float, pulls: Floats, inflated: Floats, n: float,
     return Sample(
         n,
         estimate,
-        _power_sums(deviations, counts / n) if len(deviations) > 1 else (0.0, 0.0, 0.0),
+        _power_sums(deviations, counts / n) if len(deviations) > 1 else (0.0, 0.0),
         (estimate + float(deviations[0]), estimate + float(deviations[-1])),
         possible,
         len(deviations),
@@ -92,7 +92,6 @@ def _tolerance(possible: Scale) -> float:
     return TOLERANCE * (possible[1] - possible[0])
 
 
-def _power_sums(deviations: Floats, shares: Floats) -> tuple[float, float, float]:
-    squares = deviations * deviations
-    weighted = squares * shares
-    return float(weighted.sum()), float(weighted.dot(deviations)), float(weighted.dot(squares))
+def _power_sums(deviations: Floats, shares: Floats) -> tuple[float, float]:
+    weighted = deviations * shares
+    return float(weighted.dot(deviations)), float(weighted.dot(deviations * deviations))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eval_assets.stats.arrays import Codes, Floats, Mask, as_codes, count_distinct, dense, group_totals
-from eval_assets.stats.bounds import mean_bounds
+from eval_assets.stats.bounds import SCORE, mean_bounds
 from eval_assets.stats.interval import Interval, shortage
 from eval_assets.stats.percentile import percentile_bounds
 from eval_assets.stats.samples import Sample, standard_error, weighted_sample
@@ -53,7 +53,7 @@ class Units(NamedTuple):
 
 
 def sample_interval(sample: Sample, method: str, confidence: float) -> Interval:
-    low, high = mean_bounds(sample, confidence)
+    low, high = mean_bounds(sample, SCORE, confidence)
     percentile = percentile_bounds([sample.histogram], confidence)
     error = standard_error([sample])
     return Interval("ok", None, sample.mean, low, high, percentile, method=method, standard_error=error)

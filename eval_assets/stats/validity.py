@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, check_confidence, check_scale, total
+from eval_assets.stats.arrays import (
+    TOLERANCE,
+    Floats,
+    Scale,
+    as_floats,
+    check_confidence,
+    check_scale,
+    commonest_share,
+    total,
+)
 from eval_assets.stats.chance import beyond_chance
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.units import Units
@@ -69,6 +78,7 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
         expected,
         agreeing=(0, float(by_chance(ends, ends).max())),
         split=(float(ends[1] - ends[0]) ** 2, float(by_chance(ends, ends[::-1]).min())),
+        commonest=max(commonest_share(judge), commonest_share(people)),
         method=method,
         confidence=confidence,
     )
