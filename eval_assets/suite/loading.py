@@ -46,11 +46,17 @@ def load_model(path: Path, shown_as: str, model: type[M], check: Callable[[M], P
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{shown_as} is larger than the limit of 1 MB.")
-        loader = _TextLoader(path.read_bytes())
-        root = loader.get_single_node()
-        data = root and loader.construct_document(root)
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{shown_as} cannot be read: {error.strerror}.") from None
+    return parse_model(content, shown_as, model, check)
+
+
+def parse_model(content: bytes, shown_as: str, model: type[M], check: Callable[[M], Problems]) -> M:
+    try:
+        loader = _TextLoader(content)
+        root = loader.get_single_node()
+        data = root and loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{shown_as}, line {line}: not valid YAML: {error.problem}.") from None
