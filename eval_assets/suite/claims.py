@@ -42,6 +42,8 @@ class Ladder(Contrast):
 
 
 class Probe(Contrast):
+    design: Literal["paired"] | None = None
+    """Needed only where the outputs have no input or context; rewrites then pair by id."""
     original: Name
     rewrite: Name
     """The system that holds the originals, restyled."""

@@ -8,9 +8,13 @@ from collections.abc import Iterable
 LONGEST_SLUG = 60
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "_", name)[:LONGEST_SLUG]
+
+
 def slug(name: str) -> str:
     """The name itself if it is plain; otherwise a readable form with a hash that keeps it distinct."""
-    plain = re.sub(r"[^A-Za-z0-9_]+", "_", name)[:LONGEST_SLUG]
+    plain = _plain(name)
     if plain == name:
         return name
     return f"{plain.strip('_')}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
@@ -22,3 +26,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name, names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(names[:20])}." if names else "None is declared."
+
+
+def readable(names: Iterable[str]) -> dict[str, str]:
+    """Each name as an identifier, with a hash only where two would otherwise be the same."""
+    plain = {name: _plain(name).strip("_") for name in names}
+    taken = list(plain.values())
+    return {name: form if form and taken.count(form) == 1 else slug(name) for name, form in plain.items()}

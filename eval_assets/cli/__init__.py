@@ -1,0 +1,21 @@
+"""The `eval-assets` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import typer
+
+from eval_assets.cli import importing, judging, labels, project, reports, running, storage
+from eval_assets.cli.common import PlainErrors
+
+app = typer.Typer(
+    cls=PlainErrors,
+    help="Honest intervals and release gates for LLM evaluations.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (project, running, importing, labels, judging, reports, storage):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    app()

@@ -1,0 +1,5 @@
+"""Bringing in other tools' results."""
+
+import typer
+
+app = typer.Typer()

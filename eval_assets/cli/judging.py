@@ -1,0 +1,5 @@
+"""Commands for live judges."""
+
+import typer
+
+app = typer.Typer()

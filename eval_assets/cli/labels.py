@@ -1,0 +1,5 @@
+"""The human labelling round trip."""
+
+import typer
+
+app = typer.Typer()

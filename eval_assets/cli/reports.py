@@ -1,0 +1,5 @@
+"""Commands that check and explain a report."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,78 @@
+"""Commands that run the graph."""
+
+import json
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from eval_assets.cli.common import HERE, ProjectOption, complain
+from eval_assets.errors import EvalAssetsError, InputError
+
+app = typer.Typer()
+SCHEMA_VERSION = 1
+LOOPBACK = "127.0.0.1"
+
+
+@app.command()
+def run(
+    suites: Annotated[list[str] | None, typer.Argument(metavar="[SUITE]...", help="Default: all.")] = None,
+    project: ProjectOption = HERE,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+) -> None:
+    """Run suites from frozen outputs to reports.
+
+    Exits 0 when every suite is released, 1 when one is withheld, 2 on invalid input, 3 when judging could not finish.
+    """
+    from eval_assets.cli.progress import showing_progress
+    from eval_assets.defs.launch import Outcome, run_suites
+    from eval_assets.engine.engine import plain_errors
+    from eval_assets.suite import Project
+
+    try:
+        with plain_errors(), showing_progress():
+            outcome = run_suites(Project.at(project), suites or [], {})
+    except EvalAssetsError as error:
+        outcome = Outcome(errors={str(error): error.exit_code})
+    if as_json:
+        error_field = {"error": "\n".join(outcome.errors)} if outcome.errors else {}
+        typer.echo(json.dumps({"schema_version": SCHEMA_VERSION, "suites": outcome.suites, **error_field}, indent=1))
+    else:
+        from eval_assets.cli.summary import print_summaries
+
+        print_summaries(outcome.suites, project, told=list(outcome.errors))
+    for message in outcome.errors:
+        complain(message)
+    raise typer.Exit(outcome.exit_code)
+
+
+@app.command()
+def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
+    """Open Dagster: the webserver, and the daemon that runs schedules and sensors."""
+    import socket
+
+    from eval_assets.defs.instance import dagster_home, open_instance
+    from eval_assets.files import write_text
+    from eval_assets.store import Store
+    from eval_assets.suite import Project
+
+    store = Store(Project.at(project))
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise InputError(f"Port {port} is not free: {error.strerror}. Choose another with --port.") from None
+    open_instance(store).dispose()
+    home = dagster_home(store)
+    location = {"module_name": "eval_assets.definitions", "location_name": "eval_assets"}
+    write_text(home / "workspace.yaml", json.dumps({"load_from": [{"python_module": location}]}))
+    os.environ.update(DAGSTER_HOME=str(home), EVAL_ASSETS_PROJECT=str(store.project.root))
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")
+    # Started in the background of a script, Dagster would inherit an ignored SIGINT, and then never stop.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    print(f"Starting Dagster at http://{LOOPBACK}:{port}. Stop it with Ctrl-C.", flush=True)
+    # From its home, Dagster finds no second dagster.yaml or [tool.dg] block to prefer.
+    os.chdir(home)
+    arguments = ["dev", "-w", "workspace.yaml", "--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
+    os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])

@@ -1,0 +1,55 @@
+"""Commands on the store."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from eval_assets.cli.common import HERE, ProjectOption, printable
+from eval_assets.errors import InputError
+
+app = typer.Typer()
+LONGEST_CELL = 200
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="DuckDB SQL. `SHOW TABLES` lists the views.")],
+    project: ProjectOption = HERE,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the rows whole, as JSON.")] = False,
+) -> None:
+    """Query the store, after checking it against the source files."""
+    import duckdb
+
+    from eval_assets.runs import reverify
+    from eval_assets.sql import connect
+    from eval_assets.store import Store
+    from eval_assets.store.catalogue import create_views
+    from eval_assets.suite import Project
+
+    store = Store(Project.at(project))
+    for notice in reverify(store):
+        typer.echo(printable(notice), err=True)
+    try:
+        with connect() as con:
+            create_views(con, store)
+            result = con.execute(query)
+            names, rows = [column[0] for column in result.description or ()], result.fetchall()
+    except duckdb.Error as error:
+        raise InputError(str(error)) from None
+    if as_json:
+        typer.echo(json.dumps([dict(zip(names, row, strict=True)) for row in rows], indent=1, default=str))
+    else:
+        _print_table(names, rows)
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+    return printable(text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}...")
+
+
+def _print_table(names: list[str], rows: list[tuple[Any, ...]]) -> None:
+    cells = [names, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    typer.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))

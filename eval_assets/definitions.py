@@ -1,0 +1,8 @@
+"""The code location behind workspace.yaml and `eval-assets ui`: the project in the working directory."""
+
+import os
+
+from eval_assets.defs import standalone_definitions
+from eval_assets.suite import Project
+
+defs = standalone_definitions(Project.at(os.environ.get("EVAL_ASSETS_PROJECT", ".")))

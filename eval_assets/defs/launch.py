@@ -1,0 +1,61 @@
+"""Runs suites through their Dagster jobs, for the command line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import dagster as dg
+
+from eval_assets.defs.instance import open_instance
+from eval_assets.defs.project import project_definitions, suite_keys
+from eval_assets.defs.resource import note_failures, step_failures
+from eval_assets.engine import Run
+from eval_assets.errors import EvalAssetsError, InputError, RefusedError
+from eval_assets.runs import SuiteRun, withdraw_deleted_suites
+from eval_assets.stages.gates import unreadable_summary
+from eval_assets.store import Store
+from eval_assets.suite import Project
+
+# Failures are told in our own words; Dagster's account, with tracebacks, stays in its history.
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@dataclass
+class Outcome:
+    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    errors: dict[str, int] = field(default_factory=dict)
+    """Message: exit code."""
+
+    @property
+    def exit_code(self) -> int:
+        """Invalid input comes first, since it needs a person; then unfinished judging; then a withheld release."""
+        withheld = any(summary["release"] != "released" for summary in self.suites.values())
+        return min(self.errors.values(), default=int(withheld))
+
+
+def run_suites(project: Project, names: Sequence[str], tags: Mapping[str, str]) -> Outcome:
+    outcome, store = Outcome(), Store(project)
+    withdraw_deleted_suites(store)
+    if not (names := names or project.suite_names()):
+        raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
+    with open_instance(store) as instance:
+        for name in dict.fromkeys(names):
+            try:
+                outcome.suites[name] = _run_suite(project, name, instance, tags, outcome)
+            except EvalAssetsError as error:
+                outcome.errors[str(error)] = error.exit_code
+                outcome.suites[name] = unreadable_summary(error.problems)
+    return outcome
+
+
+def _run_suite(
+    project: Project, name: str, instance: dg.DagsterInstance, tags: Mapping[str, str], outcome: Outcome
+) -> dict[str, Any]:
+    with SuiteRun(project, name, Run("summary", may_spend=False)) as run:
+        keys = suite_keys(project, name, run.engine.nodes)
+        job = project_definitions(project, [name]).resolve_job_def(keys.job)
+        result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
+        failures = step_failures(result.all_events)
+        note_failures(run, keys, failures)
+        outcome.errors |= {f.message: f.exit_code for f in failures if f.exit_code != RefusedError.exit_code}
+        return run.summary()

@@ -1,0 +1,201 @@
+"""Verifies and materializes the assets of one suite.
+
+An asset's version is the hash of all that goes into it. It is current exactly when the store holds an intact record
+of the version that today's source files lead to, so nothing needs to be marked stale for it to stop counting.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+import duckdb
+
+from eval_assets import sql
+from eval_assets.engine.inputs import Inputs
+from eval_assets.engine.node import Need, Node, Product, Run
+from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
+from eval_assets.store import Record, Store
+from eval_assets.store.hashing import file_hash, value_hash
+from eval_assets.store.record import now
+from eval_assets.suite import Suite
+
+Verdict = Record | str
+"""An asset's current record, or why it has none."""
+
+
+@cache
+def code_hash() -> str:
+    """A hash of the installed package, so that an upgrade recomputes whatever it might change."""
+    package = Path(__file__).parents[1]
+    files = (path for path in package.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts)
+    return value_hash({path.relative_to(package).as_posix(): file_hash(path) for path in files})
+
+
+@dataclass(frozen=True)
+class _Identity:
+    version: str
+    sources: dict[str, str]
+    inputs: dict[str, str]
+
+
+def _hash_read(need: Need, record: Record) -> str:
+    if need.exact:
+        return record.version
+    if need.systems is None:
+        return record.content_hash
+    return value_hash([record.system_hashes.get(system) for system in need.systems])
+
+
+class Engine:
+    def __init__(
+        self, suite: Suite, nodes: Mapping[str, Node], store: Store, run: Run, code: str | None = None
+    ) -> None:
+        self.suite, self.nodes, self.store, self.run = suite, nodes, store, run
+        self.code = code or code_hash()
+        self.failures: dict[str, str] = {}
+        """Assets that failed in this run, with the reason. They do not count as current."""
+        self.computed: set[str] = set()
+        self._last_state = store.state(suite.name)
+        self._config_hashes = {name: value_hash(node.config) for name, node in nodes.items()}
+
+    @cached_property
+    def database(self) -> sql.Connection:
+        return sql.connect(self.store.dir / "spill" / f"{os.getpid()}-{id(self)}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if database := self.__dict__.pop("database", None):
+            database.close()
+
+    def verify_all(self, *, reread: bool = True) -> dict[str, Verdict]:
+        """Every asset's verdict. Without `reread`, a source whose bytes changed counts as changed."""
+        seen: dict[str, Verdict] = {}
+        return {name: self._verify(name, seen, reread) for name in self.nodes}
+
+    def materialize(self, name: str, after_prepare: Callable[[], None] = lambda: None) -> Record:
+        """The asset's record, computed unless it is stored already. Refused if an input is not current."""
+        node = self.nodes[name]
+        self.failures.pop(name, None)
+        with plain_errors():
+            upstream = self._upstream(node, {}, reread=True)
+            if isinstance(upstream, str):
+                raise RefusedError(f"{name} is refused. {upstream}")
+            if node.prepare:
+                with self.inputs(node.needs, upstream) as inputs:
+                    node.prepare(inputs)
+                after_prepare()
+            return self._stored_or_computed(node, upstream)
+
+    @contextmanager
+    def inputs(self, needs: Sequence[Need], upstream: Mapping[str, Record]) -> Iterator[Inputs]:
+        with self.database.cursor() as con:
+            yield Inputs(con, self.store, self.run, needs, upstream)
+
+    def _upstream(self, node: Node, seen: dict[str, Verdict], reread: bool) -> dict[str, Record] | str:
+        records = {}
+        for need in node.needs:
+            verdict = self._verify(need.asset, seen, reread)
+            if isinstance(verdict, str):
+                return verdict
+            records[need.asset] = verdict
+        return records
+
+    def _verify(self, name: str, seen: dict[str, Verdict], reread: bool) -> Verdict:
+        if name not in seen:
+            try:
+                with plain_errors():
+                    seen[name] = self.failures.get(name) or self._look_up(self.nodes[name], seen, reread)
+            except EvalAssetsError as error:
+                seen[name] = str(error)
+        return seen[name]
+
+    def _look_up(self, node: Node, seen: dict[str, Verdict], reread: bool) -> Verdict:
+        upstream = self._upstream(node, seen, reread)
+        if isinstance(upstream, str):
+            return upstream
+        identity = self._identify(node, upstream)
+        record = self.store.record(identity.version)
+        if record and (damaged := self.store.damage(record)):
+            return f"{damaged}, written by {node.name}, is missing or damaged. Materialize the suite to rebuild it."
+        if not record and node.on_demand and reread and self.code == code_hash():
+            return self._stored_or_computed(node, upstream)
+        return record or self._why_outdated(node, identity, upstream)
+
+    def _why_outdated(self, node: Node, identity: _Identity, upstream: Mapping[str, Record]) -> str:
+        last = self._last_state.versions.get(node.name) if self._last_state else None
+        changed = []
+        if before := last and self.store.record(last):
+            changed = [
+                path
+                for path in {*before.sources, *identity.sources}
+                if before.sources.get(path) != identity.sources.get(path)
+            ]
+            for asset, digest in identity.inputs.items():
+                if before.inputs.get(asset) != digest:
+                    changed.append(f"the rows of {asset}" + "".join(f" ({path})" for path in upstream[asset].sources))
+        what = (
+            f"is out of date: {', '.join(sorted(changed))} changed"
+            if changed
+            else "is not materialized from the present files"
+        )
+        return f"{node.name} {what}. Materialize the whole suite, or run `eval-assets run`."
+
+    def _identify(self, node: Node, upstream: Mapping[str, Record]) -> _Identity:
+        show = self.suite.project.show
+        sources = {show(path): digest for path in node.sources() if (digest := file_hash(path))}
+        inputs = {need.asset: _hash_read(need, upstream[need.asset]) for need in node.needs}
+        version = value_hash([self.code, self.suite.name, node.name, self._config_hashes[node.name], sources, inputs])
+        return _Identity(version, sources, inputs)
+
+    def _stored_or_computed(self, node: Node, upstream: Mapping[str, Record]) -> Record:
+        with self.store.lock(self.suite.name, node.name):
+            before = self._identify(node, upstream)
+            if (record := self.store.record(before.version)) and not self.store.damage(record):
+                return record
+            with self.inputs(node.needs, upstream) as inputs:
+                product = node.compute(inputs)
+                after = self._identify(node, upstream)
+                own = node.rewrites and self.suite.project.show(node.rewrites)
+                if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - {own}:
+                    raise InputError(f"{', '.join(sorted(moved))} changed while being read. Run again.")
+                record = self._write(inputs.con, node, after, product)
+            self.computed.add(node.name)
+            return record
+
+    def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product) -> Record:
+        stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}
+        files = [self.store.write_table(con, table, rows, stamp) for table, rows in product.tables.items()]
+        hashes = {table: self.store.hash_rows(con, table, identity.version) for table in product.tables}
+        systems = sorted({system for parts in hashes.values() for system in parts if system})
+        record = Record(
+            **stamp,
+            asset=node.name,
+            content_hash=value_hash([hashes, product.result, product.blocked]),
+            system_hashes={s: value_hash({t: parts.get(s) for t, parts in hashes.items()}) for s in systems},
+            code_hash=self.code,
+            config=node.config,
+            sources=identity.sources,
+            inputs=identity.inputs,
+            tables={table: sum(count for count, _ in parts.values()) for table, parts in hashes.items()},
+            files={self.suite.project.show(path): str(file_hash(path)) for path in [*files, *product.files]},
+            result=product.result,
+            checks=list(product.checks),
+            blocked=product.blocked,
+            created_at=now(),
+        )
+        self.store.publish(record)
+        return record
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise StoreError(f"{error}. Nothing stored was lost. Free some space or mend this, and run again.") from error

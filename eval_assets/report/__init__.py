@@ -1,0 +1,5 @@
+"""What readers get: the release report, or the page that says why there is none."""
+
+from eval_assets.report.publish import REPORT, report_node, withdraw, withhold, withhold_unreadable
+
+__all__ = ["REPORT", "report_node", "withdraw", "withhold", "withhold_unreadable"]

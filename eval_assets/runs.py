@@ -1,0 +1,121 @@
+"""One run of one suite: its assets, and keeping the views and reports/ to what can be verified."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from eval_assets.engine import Engine, Need, Node, Run
+from eval_assets.engine.engine import Verdict, plain_errors
+from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.report import REPORT, report_node, withdraw, withhold, withhold_unreadable
+from eval_assets.stages.gates import summarize
+from eval_assets.stages.graph import stage_nodes
+from eval_assets.store import Record, State, Store
+from eval_assets.store.catalogue import ensure_catalogue
+from eval_assets.store.record import now
+from eval_assets.suite import Project, Suite
+
+_PUBLISHING = "publishing"
+
+
+def suite_nodes(suite: Suite) -> dict[str, Node]:
+    stages = stage_nodes(suite)
+    return stages | {REPORT: report_node(suite, stages)}
+
+
+class SuiteRun:
+    def __init__(self, project: Project, name: str, run: Run, code: str | None = None) -> None:
+        self.store = Store(project)
+        try:
+            self.suite = project.suite(name)
+        except InputError as error:
+            if project.suite_dir(name).resolve().parent == project.root / "frozen" and project.suite_dir(name).is_dir():
+                withdraw_suite(self.store, name, error.problems)
+            raise
+        self.engine = Engine(self.suite, suite_nodes(self.suite), self.store, run, code)
+        self._begun = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.__exit__()
+
+    def materialize(self, name: str) -> Record:
+        if name not in self.engine.nodes:
+            raise InputError(f"suite.yaml no longer declares {name}. Reload the definitions.")
+        # What is outdated is withdrawn before any work, so that a killed run leaves none of it showing.
+        if not self._begun:
+            self._withdraw_outdated()
+            self._begun = True
+        if name == REPORT:
+            with self.store.lock(self.suite.name, _PUBLISHING):
+                return self.engine.materialize(name)
+        return self.engine.materialize(name, after_prepare=self._withdraw_outdated)
+
+    def summary(self) -> dict[str, Any]:
+        return self._summarize(self.engine.verify_all())
+
+    def settle(self) -> dict[str, Any]:
+        """Show exactly what is current, and say why the report is withheld if it is. Gives the summary."""
+        with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
+            verdicts = self.engine.verify_all()
+            current = self._show(verdicts)
+            summary = self._summarize(verdicts)
+            if REPORT not in current:
+                with self.engine.inputs([Need(name) for name in current], current) as inputs:
+                    withhold(self.suite, summary, inputs)
+            return summary
+
+    def _withdraw_outdated(self) -> None:
+        with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
+            self._show(self.engine.verify_all(reread=False))
+
+    def _show(self, verdicts: Mapping[str, Verdict]) -> dict[str, Record]:
+        current = {name: verdict for name, verdict in verdicts.items() if isinstance(verdict, Record)}
+        versions = {name: record.version for name, record in current.items()}
+        try:
+            self.store.set_state(
+                State(suite=self.suite.name, as_of=now(), code_hash=self.engine.code, versions=versions)
+            )
+        finally:
+            if REPORT not in current:
+                withdraw(self.suite.reports_dir)
+        ensure_catalogue(self.store)
+        return current
+
+    def _summarize(self, verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
+        report = verdicts[REPORT]
+        return summarize(self.suite.config, verdicts, report if isinstance(report, str) else None)
+
+
+def withdraw_suite(store: Store, name: str, problems: Sequence[str]) -> None:
+    """For a suite of which nothing can be verified."""
+    store.withdraw(name)
+    withdraw(store.project.reports_dir(name))
+    with suppress(OSError):
+        withhold_unreadable(store.project.reports_dir(name), problems)
+
+
+def withdraw_deleted_suites(store: Store) -> None:
+    for name in {state.suite for state in store.states()} - set(store.project.suite_names()):
+        withdraw_suite(store, name, [f"frozen/{name}/suite.yaml no longer exists."])
+
+
+def reverify(store: Store) -> list[str]:
+    """Check the last runs' results against the files as they are now. Gives a line for each suite that fell behind."""
+    withdraw_deleted_suites(store)
+    notices = []
+    for state in store.states():
+        try:
+            # Results stay current under the code that made them, also after an upgrade.
+            with SuiteRun(store.project, state.suite, Run("verify", may_spend=False), state.code_hash) as run:
+                verdicts = run.engine.verify_all()
+                versions = {name: v.version for name, v in verdicts.items() if isinstance(v, Record)}
+                if versions != state.versions:
+                    run.settle()
+                if reason := next((v for name, v in verdicts.items() if isinstance(v, str) and name != REPORT), None):
+                    notices.append(f"{state.suite}: some results are not current. {reason}")
+        except EvalAssetsError as error:
+            notices.append(f"{state.suite}: no result is current. {error}")
+    return notices

@@ -1,0 +1,154 @@
+"""Paired or independent: decided from which items two systems share, before any score is looked at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from eval_assets import sql
+from eval_assets.suite.claims import Contrast, Probe
+
+PAIRED_SHARE = 0.95
+INDEPENDENT_SHARE = 0.05
+Key = Literal["item_hash", "item_id"]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    shared: int
+    only_a: int
+    only_b: int
+
+    @property
+    def says(self) -> str:
+        if self.shared >= PAIRED_SHARE * (self.shared + self.only_a + self.only_b) - 1e-9:
+            return "paired"
+        if self.shared <= INDEPENDENT_SHARE * (self.shared + min(self.only_a, self.only_b)) + 1e-9:
+            return "independent"
+        return "partly shared"
+
+    @property
+    def is_strict_subset(self) -> bool:
+        return (self.only_a == 0) != (self.only_b == 0)
+
+
+@dataclass(frozen=True)
+class Design:
+    a: str
+    b: str
+    reason: str
+    design: str | None = None
+    """None when blocked."""
+    basis: str | None = None
+    content_says: str | None = None
+    shared: int = 0
+    only_a: int = 0
+    only_b: int = 0
+    key: Key = "item_hash"
+
+
+class Designer:
+    """Decides the design of any pair among `systems`, from one pass over their outputs."""
+
+    def __init__(self, con: sql.Connection, outputs: str, *, identity_declared: bool) -> None:
+        self._con, self._outputs, self._identity_declared = con, outputs, identity_declared
+        self._patterns: dict[str, list[tuple[frozenset[str], int]]] = {}
+        shares = con.execute(
+            f"SELECT system, avg(has_content::INT), avg((input_hash IS NOT NULL)::INT) FROM {outputs} GROUP BY 1"
+        ).fetchall()
+        self.systems: Sequence[str] = sorted(system for system, *_ in shares)
+        self._with_content = {system for system, content, _ in shares if content >= PAIRED_SHARE}
+        self._with_input = {system for system, _, inputs in shares if inputs >= PAIRED_SHARE}
+
+    def _overlap(self, key: str, a: str, b: str) -> Overlap:
+        if key not in self._patterns:
+            found = self._con.execute(
+                f"""SELECT systems, count(*) FROM (
+                        SELECT list_sort(list(system)) AS systems
+                        FROM (SELECT DISTINCT {key}, system FROM {self._outputs} WHERE {key} IS NOT NULL)
+                        GROUP BY {key})
+                    GROUP BY 1"""
+            )
+            self._patterns[key] = [(frozenset(systems), count) for systems, count in found.fetchall()]
+
+        def count(in_a: bool, in_b: bool) -> int:
+            return sum(n for systems, n in self._patterns[key] if (a in systems, b in systems) == (in_a, in_b))
+
+        return Overlap(count(True, True), count(True, False), count(False, True))
+
+    def decide(self, a: str, b: str, asked: Contrast) -> Design:
+        if absent := [system for system in (a, b) if system not in self.systems]:
+            return Design(a, b, f"{absent[0]} has no frozen outputs. Add its per-item rows to the outputs.")
+        if not {a, b} <= self._with_content:
+            return self._by_id(a, b, asked)
+        overlap = self._overlap("item_hash", a, b)
+        by_input = overlap
+        if not self._identity_declared and {a, b} <= self._with_input:
+            by_input = self._overlap("input_hash", a, b)
+        found = _counted(a, b, overlap, "items")
+        if isinstance(asked, Probe):
+            return _choose(found, overlap, asked, "content")
+        if by_input.says != overlap.says and (asked.design != "independent" or by_input.is_strict_subset):
+            return replace(
+                found,
+                reason=f"{a} and {b} share {by_input.shared} inputs, but {overlap.shared} items once context counts. "
+                "Declare `identity: [input]` if the same question is the same item, or `identity: [input, context]`.",
+            )
+        found = replace(
+            found, content_says=overlap.says if by_input.says == overlap.says else f"{by_input.says} by input"
+        )
+        return _choose(found, overlap, asked, "content")
+
+    def _by_id(self, a: str, b: str, asked: Contrast) -> Design:
+        if asked.design is None:
+            return Design(
+                a,
+                b,
+                f"The outputs have no input or context to show whether {a} and {b} saw the same items. "
+                "Add an input column, or declare `design:`; with `paired`, items pair by id.",
+            )
+        if asked.design == "independent":
+            return Design(a, b, "Declared independent; there is no content to check.", "independent", "declared")
+        overlap = self._overlap("item_id", a, b)
+        found = replace(_counted(a, b, overlap, "ids"), key="item_id")
+        return _choose(found, overlap, asked, "declared")
+
+
+def _counted(a: str, b: str, overlap: Overlap, what: str) -> Design:
+    counts = (
+        f"{a} and {b} share {overlap.shared} {what}; {overlap.only_a} are only in {a} and {overlap.only_b} only in {b}."
+    )
+    if not overlap.only_a and not overlap.only_b:
+        counts = f"{a} and {b} have the same {overlap.shared} {what}."
+    return Design(a, b, counts, shared=overlap.shared, only_a=overlap.only_a, only_b=overlap.only_b)
+
+
+def _choose(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Design:
+    def decided(design: str, basis: str, why: str = "") -> Design:
+        return replace(found, design=design, basis=basis, reason=f"{found.reason} {why}".strip())
+
+    def blocked(why: str) -> Design:
+        return replace(found, reason=f"{found.reason} {why}")
+
+    if isinstance(asked, Probe):
+        # Only some originals need be rewritten, but each rewrite needs its original.
+        if replace(overlap, only_a=0).says == "paired" or (asked.missing == "drop" and overlap.shared):
+            return decided("paired", basis, "The probe uses the items that were rewritten.")
+        return blocked("Each rewrite must have its original's input and context.")
+    # Items that one system alone lacks may be its worst, so nothing here offers to treat the sets as unrelated.
+    short = found.a if overlap.only_a == 0 else found.b
+    restore = f"Restore the items that {short} lacks, or set `missing: drop` to pair the shared ones."
+    if asked.design in ("independent", "overlapping") and overlap.is_strict_subset:
+        return blocked(f"One set is part of the other, so the declared design cannot hold: remove it. {restore}")
+    if asked.design == "independent" or (asked.design == "overlapping" and overlap.only_a):
+        return decided(asked.design, "declared", f"Declared {asked.design}.")
+    if overlap.says == "paired":
+        return decided("paired", basis)
+    if overlap.says == "independent":
+        if asked.design == "paired":
+            return blocked("They are declared paired, but the items differ. Check the files, or remove `design:`.")
+        return decided("independent", basis)
+    if asked.missing == "drop":
+        return decided("paired", basis, "The unshared ones are dropped, as declared.")
+    if overlap.is_strict_subset:
+        return blocked(restore)
+    return blocked("Set `missing: drop` to pair the shared items, or `design: overlapping` to use them all.")

@@ -1,0 +1,110 @@
+"""Per-item scores of several systems and instruments, lined up on one axis of items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eval_assets import sql
+from eval_assets.scoring.design import Key
+from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean
+from eval_assets.suite import Scale, SuiteConfig
+
+Cell = tuple[str, str]
+"""A system and an instrument."""
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One system under one instrument. The counts are of each item's outputs."""
+
+    score: Floats
+    outputs: Floats
+    covered: Floats
+    """Those that the instrument was meant to rate, whether or not the grid uses them."""
+    scored: Floats
+    missing: Floats
+
+    @property
+    def unscored(self) -> Floats:
+        """The share of an item's outputs that lack a score; 1 for an item that the system does not have."""
+        due = self.scored + self.missing
+        return np.divide(self.missing, due, out=np.ones_like(due), where=due > 0)
+
+    @property
+    def due(self) -> Mask:
+        """Items that should have a score: in the sample, if there is one, and not wholly n/a."""
+        return self.scored + self.missing > 0
+
+
+@dataclass(frozen=True)
+class Grid:
+    keys: NDArray[np.uint64]
+    columns: dict[Cell, Column]
+    clusters: NDArray[np.int64] | None
+    scale: Scale
+
+
+def key_number(key: Key) -> str:
+    return "('0x' || item_hash)::UBIGINT" if key == "item_hash" else "md5_number_lower(item_id)"
+
+
+def load_grid(
+    con: sql.Connection,
+    items: str,
+    config: SuiteConfig,
+    cells: Sequence[Cell],
+    *,
+    criterion: str | None = None,
+    key: Key = "item_hash",
+    only: str | None = None,
+) -> Grid:
+    """Average each item's outputs. `only` is a condition on `items` outside which no output is due."""
+    scale = config.grading(cells[0][1]).scale_of(criterion)
+    score, skipped = "score", f"cause IS NOT DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
+    if criterion is not None:
+        score = f"criteria[{sql.literal(criterion)}]"
+        skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
+    wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
+    rows = f"""
+        SELECT {key_number(key)} AS item, cell, cluster, covered, meant,
+               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped
+        FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
+        JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
+    widest = max((config.grading(name).scale_of(criterion) for _, name in cells), key=lambda s: max(map(abs, s.bounds)))
+    found = con.execute(
+        f"""SELECT item, cell, coalesce({exact_mean("value", widest)}, 'NaN'::DOUBLE) AS score, count(*) AS outputs,
+                   count(*) FILTER (covered) AS covered, count(value) AS scored,
+                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing
+            FROM ({rows}) GROUP BY item, cell"""
+    ).fetchnumpy()
+    keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
+
+    def spread(name: str, empty: float) -> Floats:
+        table = np.full((len(cells), len(keys)), empty)
+        table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
+        return table
+
+    tables = [spread("score", np.nan), *(spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing"))]
+    columns = {cell: Column(*(table[i] for table in tables)) for i, cell in enumerate(cells)}
+    clusters = cluster_codes(con, rows, keys) if config.cluster and len(keys) else None
+    return Grid(keys, columns, clusters, scale)
+
+
+def cluster_codes(con: sql.Connection, rows: str, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """A cluster for each of `keys`, the items of `rows`. Clusters that share an item are related, so they merge."""
+    links = con.execute(f"SELECT DISTINCT item, md5_number_lower(cluster) AS cluster FROM ({rows})").fetchnumpy()
+    item = np.searchsorted(keys, np.asarray(links["item"], dtype=np.uint64))
+    names, cluster = np.unique(np.asarray(links["cluster"]), return_inverse=True)
+    if len(item) > len(keys):
+        from scipy.sparse import coo_array, csgraph
+
+        size = len(keys) + len(names)
+        graph = coo_array((np.ones(len(item)), (item, len(keys) + cluster)), shape=(size, size))
+        return np.asarray(csgraph.connected_components(graph, directed=False)[1][: len(keys)], dtype=np.int64)
+    codes = np.empty(len(keys), dtype=np.int64)
+    codes[item] = cluster
+    return codes

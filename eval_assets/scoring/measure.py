@@ -1,0 +1,160 @@
+"""From a grid and a design to an interval: which items count, and which of them are missing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eval_assets.scoring.design import Design
+from eval_assets.scoring.grid import Cell, Grid, Mask
+from eval_assets.stats import Interval, Term, contrast_interval
+from eval_assets.suite import SuiteConfig
+
+Finding = dict[str, Any]
+"""An interval as JSON, with what else is known about it."""
+Weights = Mapping[Cell, float]
+_MEASURED_KEYS = {
+    "kind",
+    "family",
+    "model",
+    "resource",
+    "prompt",
+    "reading",
+    "question",
+    "panel",
+    "sampling",
+    "sample_size",
+}
+
+
+def as_finding(interval: Interval) -> Finding:
+    reason = interval.reason and f"{interval.reason[0].upper()}{interval.reason[1:]}."
+    return replace(interval, reason=reason).as_dict()
+
+
+def blocked(reason: str, estimate: float | None = None) -> Finding:
+    return Interval.blocked(reason, estimate=estimate).as_dict()
+
+
+def is_established(finding: Finding, direction: int = 0) -> bool:
+    """Whether the interval leaves out zero: on the side of `direction`, if that is given."""
+    if finding["status"] != "ok":
+        return False
+    return bool((direction >= 0 and finding["low"] > 1e-9) or (direction <= 0 and finding["high"] < -1e-9))
+
+
+@dataclass(frozen=True)
+class Measurer:
+    config: SuiteConfig
+    grid: Grid
+    drop: bool = False
+    confidence: float | None = None
+
+    def meant(self, cells: Sequence[Cell]) -> Mask:
+        """Items that all of `cells` were meant to cover. One that a system lacks is among them, as missing."""
+        columns = [self.grid.columns[cell] for cell in cells]
+        everywhere = np.all([column.due | (column.outputs == 0) for column in columns], axis=0)
+        return np.asarray(everywhere & np.any([column.due for column in columns], axis=0))
+
+    def paired(self, weights: Weights) -> Finding:
+        """A weighted sum of means over the same items. A weight of 0 only asks that the item be complete there too."""
+        return self.of_sides([weights])
+
+    def between(self, design: Design, a: Weights, b: Weights) -> Finding:
+        """`a` minus `b`, resampled as `design` says."""
+        sides = [a, {cell: -weight for cell, weight in b.items()}]
+        if design.design != "paired":
+            separate = design.design == "independent"
+            return self.of_sides(
+                sides, separate_items=separate, separate_clusters=separate and design.basis == "declared"
+            )
+        finding = self.paired({**sides[0], **sides[1]})
+        return finding | {"dropped": True} if self.drop and design.only_a + design.only_b else finding
+
+    def of_sides(
+        self,
+        sides: Sequence[Weights],
+        *,
+        separate_items: bool = False,
+        separate_clusters: bool = False,
+        masks: Sequence[Mask] | None = None,
+    ) -> Finding:
+        """Each side is averaged over its own items. Those on both sides are resampled together unless separate."""
+        for system, instrument in (cell for side in sides for cell in side):
+            if not self.grid.columns[system, instrument].covered.any():
+                return blocked(f"{instrument} has no ratings of {system}. Add or restore its per-item rows.")
+        masks = masks or [self.meant(list(side)) for side in sides]
+        size = len(self.grid.keys)
+        places, end = [], size * len(sides)
+        for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):
+            # Lost labels of a sample of known size have no item to sit on, so they get places past the end.
+            lost = self._lost(list(side), mask)
+            places.append(np.append(np.flatnonzero(mask) + size * index * separate_items, end + np.arange(lost)))
+            end += lost
+        used = np.zeros(end, dtype=bool)
+        used[np.concatenate(places)] = True
+        axis = np.flatnonzero(used)
+        real, item = axis < size * len(sides), axis % size
+        terms = []
+        for side, own in zip(sides, places, strict=True):
+            member = np.zeros(end, dtype=bool)
+            member[own] = True
+            usable = real.copy()
+            for cell in (cell for cell, weight in side.items() if not weight):
+                usable &= ~np.isnan(self.grid.columns[cell].score[item])
+            for column, weight in ((self.grid.columns[cell], weight) for cell, weight in side.items() if weight):
+                scores, unscored = (
+                    np.where(usable, column.score[item], np.nan),
+                    np.where(usable, column.unscored[item], 1),
+                )
+                terms.append(Term(weight, scores, unscored, member[axis]))
+        clusters = None
+        if self.grid.clusters is not None:
+            clusters = np.where(real, self.grid.clusters[item] + size * (axis // size) * separate_clusters, -axis)
+        interval = contrast_interval(
+            terms,
+            scale=self.grid.scale.bounds,
+            confidence=self.confidence or self.config.confidence,
+            clusters=clusters,
+            drop_missing=self.drop,
+        )
+        return self._describe(interval, sides, masks)
+
+    def _lost(self, cells: Sequence[Cell], meant: Mask) -> int:
+        """How many labels are gone from samples that declare only their size."""
+        lost, sizes = 0, []
+        for system, instrument in cells:
+            column = self.grid.columns[system, instrument]
+            declared = [self.config.instruments[member].sample_size for member in self.config.members(instrument)]
+            if known := [size for size in declared if size]:
+                sizes.append(min(*known, int(column.outputs.sum())))
+                lost += max(sizes[-1] - int(column.covered.sum()), 0)
+        # An item lost from two samples at once is one missing item.
+        return max(min(lost, min(sizes) - int(meant.sum())), 0) if sizes else 0
+
+    def _describe(self, interval: Interval, sides: Sequence[Weights], masks: Sequence[Mask]) -> Finding:
+        cells = [(cell, mask) for side, mask in zip(sides, masks, strict=True) for cell in side]
+        gaps = {cell: int(np.count_nonzero(self.grid.columns[cell].unscored[mask])) for cell, mask in cells}
+        if interval.status == "blocked" and any(gaps.values()):
+            where = "; ".join(f"{system} lacks {n} under {name}" for (system, name), n in gaps.items() if n)
+            interval = replace(interval, reason=f"{interval.reason} ({where})")
+        finding = as_finding(interval)
+        if self.drop and (interval.missing or any(gaps.values())):
+            finding["dropped"] = True
+        if any(self.config.sampling(instrument) == "targeted" for (_, instrument), _ in cells):
+            finding["targeted"] = True
+        return finding
+
+
+def measuring_settings(config: SuiteConfig, instruments: Iterable[str]) -> dict[str, Any]:
+    """All of suite.yaml that a grid and a `Measurer` read, for the version of a stage that uses them."""
+    members = {member: config.instruments[member] for name in instruments for member in [name, *config.members(name)]}
+    return {
+        "confidence": config.confidence,
+        "cluster": config.cluster,
+        "instruments": {
+            name: {"grading": config.grading(name), **member.model_dump(include=_MEASURED_KEYS, exclude_none=True)}
+            for name, member in members.items()
+        },
+    }

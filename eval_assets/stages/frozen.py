@@ -1,0 +1,125 @@
+"""The frozen set: the outputs with their items' identity, held to frozen.lock."""
+
+import os
+from functools import partial
+
+from eval_assets import sql
+from eval_assets.engine import CheckSpec, Inputs, Node, Product, settings
+from eval_assets.errors import InputError
+from eval_assets.readers import column_name, load_outputs
+from eval_assets.stages.lock import differences, read_lock, update_lock
+from eval_assets.store import Check, Store
+from eval_assets.suite import Suite
+
+FROZEN = "frozen"
+ROWS_NAMED = 20
+_OWN_COLUMNS = ("system", "item_id", "input", "context", "output")
+
+
+def frozen_node(suite: Suite) -> Node:
+    config = suite.config
+    return Node(
+        FROZEN,
+        "The outputs under evaluation. Adding one is routine; changing or removing one needs `eval-assets freeze`.",
+        partial(_compute, suite),
+        settings(
+            columns=config.columns, identity=config.identity, cluster=config.cluster, named=config.named_systems()[:2]
+        ),
+        sources=lambda: [*suite.files(config.outputs), suite.lock_file],
+        patterns=config.outputs,
+        rewrites=suite.lock_file,
+        checks=[CheckSpec("matches_lock", "No frozen output was changed or removed.", "block")],
+    )
+
+
+def _compute(suite: Suite, inputs: Inputs) -> Product:
+    version = frozen_outputs(inputs.con, suite)
+    removed = "SELECT system, item_id FROM locked WHERE removed"
+    systems = inputs.rows(
+        "SELECT system, count(*) AS outputs, count(DISTINCT item_hash) AS items FROM hashes GROUP BY 1 ORDER BY 1"
+    )
+    return Product(
+        {"outputs": "SELECT * FROM outputs", "removed_outputs": removed},
+        {"version": version, "systems": {row.pop("system"): row for row in systems}},
+        [Check(name="matches_lock", passed=True, message=f"The outputs match version {version} of frozen.lock.")],
+    )
+
+
+def output_column(name: str) -> str:
+    """The SQL for a column of the outputs file, in the `outputs` table."""
+    name = column_name(name)
+    return name if name in _OWN_COLUMNS else f"extra[{sql.literal(name)}]"
+
+
+def require_column(con: sql.Connection, outputs: str, name: str, setting: str) -> None:
+    if not sql.scalar(con, f"SELECT count({output_column(name)}) FROM {outputs}"):
+        further = con.execute(f"SELECT DISTINCT unnest(map_keys(extra)) FROM {outputs} ORDER BY 1").fetchall()
+        raise InputError(
+            f"suite.yaml: `{setting}` names the column {name!r}, which is absent or blank in the outputs. "
+            f"Their further columns are: {', '.join(row[0] for row in further) or 'none'}."
+        )
+
+
+def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
+    """Read the outputs as `outputs`, stop if one was changed or removed, and lock new ones. Gives their version."""
+    _load(con, suite)
+    if found := differences(con, suite):
+        raise InputError(
+            *found[:ROWS_NAMED],
+            *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
+            f"Restore them, or accept them with `eval-assets freeze {suite.name}`. Their old ratings then count as "
+            "missing.",
+        )
+    version = update_lock(con, suite, new_version=False)
+    con.execute(
+        """CREATE OR REPLACE TEMP VIEW outputs AS
+           SELECT system, item_id, input, context, output, extra, h.* EXCLUDE (system, item_id), changed
+           FROM read_outputs JOIN hashes h USING (system, item_id) JOIN locked USING (system, item_id)"""
+    )
+    return version
+
+
+def freeze(suite: Suite) -> tuple[int, list[str]]:
+    """Accept the outputs as they are. Gives their version, and what differed."""
+    store = Store(suite.project)
+    with store.lock(suite.name, FROZEN), sql.connect(store.dir / "spill" / f"freeze-{os.getpid()}") as con:
+        _load(con, suite)
+        found = differences(con, suite)
+        return update_lock(con, suite, new_version=bool(found)), found
+
+
+def _content_hash(expression: str) -> str:
+    """Spaces around a text and its Unicode form do not make another item."""
+    return sql.text_hash(f"nfc_normalize(trim({expression}, ' ' || chr(9) || chr(10)))")
+
+
+def _load(con: sql.Connection, suite: Suite) -> None:
+    config = suite.config
+    load_outputs(con, suite)
+    if not sql.scalar(con, "SELECT count(*) FROM read_outputs"):
+        raise InputError(f"{', '.join(config.outputs)} holds no outputs.")
+    for name in config.identity or ():
+        require_column(con, "read_outputs", name, "identity")
+    cluster = "NULL::VARCHAR"
+    if config.cluster:
+        require_column(con, "read_outputs", config.cluster, "cluster")
+        cluster = f"nullif(trim({output_column(config.cluster)}), '')"
+    columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
+    identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
+    # An output with no content at all is an item of its own, known by its id.
+    item = f"CASE WHEN has_content THEN json_array({identity}) ELSE to_json(item_id) END"
+    con.execute(
+        f"""CREATE OR REPLACE TEMP TABLE hashes AS
+            SELECT *, {sql.text_hash(item)} AS item_hash FROM (
+                SELECT system, item_id, file, row_no, {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
+                       {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
+                       {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
+                       coalesce({identity}, NULL) IS NOT NULL AS has_content
+                FROM read_outputs)"""
+    )
+    blank = f"SELECT file, row_no FROM hashes WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
+    if config.cluster and (rows := con.execute(blank).fetchall()):
+        raise InputError(
+            *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
+        )
+    read_lock(con, suite)

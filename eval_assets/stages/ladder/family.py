@@ -1,0 +1,103 @@
+"""Whether a swap of judges shows family preference, or only a more lenient judge."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eval_assets import stats
+from eval_assets.engine import Inputs
+from eval_assets.scoring.design import Design
+from eval_assets.scoring.grid import Grid, load_grid
+from eval_assets.scoring.measure import Finding, Measurer, as_finding, blocked, is_established
+from eval_assets.stages.design import LADDER_DESIGN
+from eval_assets.suite import Ladder, SuiteConfig
+
+
+def family_effect(
+    config: SuiteConfig, ladder: Ladder, steps: Sequence[Finding], common: str, inputs: Inputs
+) -> Finding | None:
+    """The swap on the ladder's system minus the swap on the control. None without a control or a swap."""
+    swaps = [step for step in steps if "judge" in step["changes"]]
+    if not ladder.control or not swaps:
+        return None
+    step = next((step for step in swaps if _own_side(config, ladder, step)), swaps[0])
+    upper, lower, systems = step["from"], step["to"], (ladder.system, ladder.control)
+    design = Design(**inputs.results[LADDER_DESIGN])
+    matched = None
+    if step["status"] != "ok" or not design.design:
+        finding = blocked(step["reason"] or design.reason)
+    else:
+        cells = [(system, rung) for system in systems for rung in ladder.rungs]
+        grid = load_grid(inputs.con, inputs.table("items"), config, cells, key=design.key, only=common)
+        sides = [{(system, upper): 1.0, (system, lower): -1.0} for system in systems]
+        finding = Measurer(config, grid, drop=ladder.missing == "drop").between(design, *sides)
+        matched = _matched(config, ladder, grid, systems, upper, lower)
+    doubt = _doubt(config, ladder, step, finding, matched)
+    return {
+        "from": upper,
+        "to": lower,
+        "control": ladder.control,
+        "design": design.design,
+        "basis": design.basis,
+        **finding,
+        "established": is_established(finding),
+        "matched": matched,
+        "family_preference": doubt is None,
+        "verdict": doubt
+        or "The judge favours its own family: the effect holds among outputs that people scored alike.",
+    }
+
+
+def _own_side(config: SuiteConfig, ladder: Ladder, step: Finding) -> int:
+    """1 if only the step's first judge is of the system's family, -1 if only the second is, else 0."""
+    family = config.system_family(ladder.system)
+    return (family in config.judge_families(step["from"])) - (family in config.judge_families(step["to"]))
+
+
+def _matched(
+    config: SuiteConfig, ladder: Ladder, grid: Grid, systems: tuple[str, str], upper: str, lower: str
+) -> Finding | None:
+    """The effect among outputs that people scored alike, by the first human rung that rated both systems."""
+    rated = (
+        r for r in ladder.rungs if config.kind(r) == "human" and all(grid.columns[s, r].scored.any() for s in systems)
+    )
+    if not (people := next(rated, None)):
+        return None
+    units = np.arange(len(grid.keys)) if grid.clusters is None else grid.clusters
+    arguments: dict[str, Any] = {}
+    for side, system in zip("ab", systems, strict=True):
+        first, second, human = (grid.columns[system, rung].score for rung in (upper, lower, people))
+        keep = ~np.isnan(first + second + human)
+        arrays = {"swap": first - second, "people": human, "second": second, "units": units}
+        arguments |= {f"{name}_{side}": values[keep] for name, values in arrays.items()}
+    interval = stats.matched_effect(**arguments, scale=grid.scale.bounds, confidence=config.confidence)
+    return {"people": people, **as_finding(interval)}
+
+
+def _doubt(config: SuiteConfig, ladder: Ladder, step: Finding, finding: Finding, matched: Finding | None) -> str | None:
+    """Why the effect may not be called family preference."""
+    own = _own_side(config, ladder, step)
+    flattering = own * (1 if config.grading(step["from"]).better == "higher" else -1)
+    involved = {
+        config.system_family(ladder.system),
+        *config.judge_families(step["from"]),
+        *config.judge_families(step["to"]),
+    }
+    if finding["status"] != "ok":
+        return "There is no interval for the control, so the swap of judges is not explained."
+    if not is_established(finding):
+        return f"The swap of judges is not shown to move {ladder.system} more than the control, {ladder.control}."
+    if not own:
+        return f"Exactly one of the two judges must be declared of {ladder.system}'s family to test for a preference."
+    if config.system_family(str(ladder.control)) in {None, *involved}:
+        return f"The control, {ladder.control}, is not declared to be of a third family."
+    if step["confounded"]:
+        return "More than the judge changes in this step, so the effect may have another cause."
+    if not is_established(finding, flattering):
+        return "The effect goes against the judge's own family."
+    if matched is None:
+        return f"People did not score {ladder.control}, so a merely lenient judge cannot be ruled out."
+    if not is_established(matched, flattering):
+        return "The effect is not shown among outputs that people scored alike, so the judge may be merely lenient."
+    return None

@@ -1,0 +1,67 @@
+"""The restyling probe: how much more the judge drops than its control, from originals to plainer rewrites."""
+
+from functools import partial
+
+from eval_assets.engine import Inputs, Need, Node, Product, settings
+from eval_assets.scoring.design import Design
+from eval_assets.scoring.grid import load_grid
+from eval_assets.scoring.measure import Finding, Measurer, blocked, is_established, measuring_settings
+from eval_assets.stages.design import PROBE_DESIGN
+from eval_assets.stages.interval import has_interval, interval_check
+from eval_assets.stages.items import items_needs
+from eval_assets.suite import Probe, Suite, SuiteConfig
+
+PROBE = "probe"
+
+
+def probe_node(suite: Suite, probe: Probe) -> Node:
+    return Node(
+        PROBE,
+        f"Whether {probe.judge} rewards form: its drop on restyled rewrites, less that of {probe.control}.",
+        partial(_compute, suite.config, probe),
+        settings(probe=probe, **measuring_settings(suite.config, [probe.judge, probe.control])),
+        [Need(PROBE_DESIGN), *items_needs(suite.config, [probe.original, probe.rewrite])],
+        checks=[interval_check()],
+    )
+
+
+def _compute(config: SuiteConfig, probe: Probe, inputs: Inputs) -> Product:
+    design = Design(**inputs.results[PROBE_DESIGN])
+    judges, systems = (probe.judge, probe.control), (probe.original, probe.rewrite)
+    parts: dict[str, dict[str, Finding]] = {}
+    if not design.design:
+        finding = blocked(design.reason)
+    elif len({(config.grading(judge).scale.bounds, config.grading(judge).better) for judge in judges}) > 1:
+        finding = blocked("The two judges are on different scales, so their drops cannot be compared. Put them on one.")
+    else:
+        cells = [(system, judge) for system in systems for judge in judges]
+        rewritten = f"{design.key} IN (SELECT {design.key} FROM {inputs.table('items', f'items/{probe.rewrite}')})"
+        grid = load_grid(inputs.con, inputs.table("items"), config, cells, key=design.key, only=rewritten)
+        measurer = Measurer(config, grid, drop=probe.missing == "drop")
+
+        def measure(*weights: float) -> Finding:
+            return measurer.paired(dict(zip(cells, weights, strict=True)))
+
+        finding = measure(1, -1, -1, 1)
+        parts = {
+            probe.judge: {
+                "original": measure(1, 0, 0, 0),
+                "rewrite": measure(0, 0, 1, 0),
+                "drop": measure(1, 0, -1, 0),
+            },
+            probe.control: {
+                "original": measure(0, 1, 0, 0),
+                "rewrite": measure(0, 0, 0, 1),
+                "drop": measure(0, 1, 0, -1),
+            },
+        }
+    result = {
+        **probe.model_dump(include={"original", "rewrite", "judge", "control"}),
+        "design": design.design,
+        "basis": design.basis,
+        **finding,
+        "established": is_established(finding),
+        "judges": parts,
+    }
+    row = {**result, "kind": PROBE, "name": PROBE, "a": probe.original, "b": probe.rewrite, "instrument": probe.judge}
+    return Product({"intervals": [row]}, result, [has_interval(finding)], finding["reason"])

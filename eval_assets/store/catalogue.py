@@ -1,0 +1,108 @@
+"""store/lineage.duckdb: views over the store's files, which stay current without the file being rewritten."""
+
+import json
+from collections.abc import Mapping
+
+from eval_assets import sql
+from eval_assets.files import replacing, write_text
+from eval_assets.store.hashing import value_hash
+from eval_assets.store.store import Store
+from eval_assets.store.tables import STAMP, TABLES
+
+# A glob must match something, so each folder holds an empty file by this name.
+PLACEHOLDER = "empty"
+_HASHES = "MAP(VARCHAR, VARCHAR)"
+_STATE_COLUMNS = {"suite": "VARCHAR", "as_of": "TIMESTAMP", "versions": _HASHES}
+_RECORD_COLUMNS = {
+    "suite": "VARCHAR",
+    "asset": "VARCHAR",
+    "version": "VARCHAR",
+    "content_hash": "VARCHAR",
+    "blocked": "VARCHAR",
+    "sources": _HASHES,
+    "inputs": _HASHES,
+    "config": "JSON",
+    "checks": "STRUCT(name VARCHAR, passed BOOLEAN, message VARCHAR)[]",
+    "tables": "MAP(VARCHAR, BIGINT)",
+    "code_hash": "VARCHAR",
+    "run_id": "VARCHAR",
+    "created_at": "TIMESTAMP",
+}
+
+
+def _json_lines(store: Store, pattern: str, columns: Mapping[str, str]) -> str:
+    """Lines torn by a crash are passed over."""
+    types = ", ".join(f"{sql.literal(name)}: {sql.literal(kind)}" for name, kind in columns.items())
+    return f"""read_json({sql.path_literal(store.dir, pattern)}, format = 'newline_delimited', columns = {{{types}}},
+                         ignore_errors = true, hive_partitioning = false)"""
+
+
+def _files(store: Store, table: str) -> str:
+    return f"read_parquet({sql.path_literal(store.dir, f'tables/{table}/*.parquet')}, hive_partitioning = false)"
+
+
+def views(store: Store) -> dict[str, str]:
+    """View name: query, in order of dependence."""
+    queries = {
+        "current_versions": f"""
+            SELECT suite, unnest(map_keys(versions)) AS asset, unnest(map_values(versions)) AS version, as_of
+            FROM {_json_lines(store, "current/*.json", _STATE_COLUMNS)}""",
+        "lineage_history": f"""
+            SELECT r.*, r.version IN (SELECT version FROM current_versions) AS is_current
+            FROM {_json_lines(store, "records/*.json", _RECORD_COLUMNS)} r WHERE r.version IS NOT NULL""",
+        "lineage": """
+            SELECT r.* EXCLUDE (is_current), c.as_of FROM lineage_history r JOIN current_versions c USING (version)""",
+    }
+    for table in TABLES:
+        stored = _files(store, table)
+        if table == "items":
+            # An output's text is stored once, however many instruments scored it.
+            texts = f"SELECT output_hash, any_value(output) AS output FROM {_files(store, 'outputs')} GROUP BY 1"
+            stored = f"(SELECT i.*, o.output FROM {stored} i LEFT JOIN ({texts}) o USING (output_hash))"
+        queries[table] = f"SELECT t.*, c.as_of FROM {stored} t JOIN current_versions c USING (version)"
+        queries[f"{table}_history"] = (
+            f"SELECT t.*, r.created_at, r.is_current FROM {stored} t JOIN lineage_history r USING (version)"
+        )
+    return queries
+
+
+def create_views(con: sql.Connection, store: Store) -> None:
+    for table in TABLES:
+        if not store.table_file(table, PLACEHOLDER).exists():
+            store.write_table(con, table, [], dict.fromkeys(STAMP, PLACEHOLDER))
+    for folder in ("current", "records"):
+        # The hyphen keeps this apart from any suite's name.
+        if not (path := store.dir / folder / f"{PLACEHOLDER}-.json").exists():
+            write_text(path, "", durable=False)
+    for name, query in views(store).items():
+        con.execute(f"CREATE VIEW {name} AS {query}")
+
+
+def ensure_catalogue(store: Store) -> None:
+    """Write lineage.duckdb if it is absent, or if its views are outdated, as after the project was moved."""
+    path, marker = store.dir / "lineage.duckdb", store.dir / "lineage.json"
+    wanted = json.dumps({"views": value_hash(views(store))}) + "\n"
+    with store.lock("catalogue"):
+        if path.exists() and marker.exists() and marker.read_text() == wanted:
+            return
+        with replacing(path) as scratch:
+            with sql.connect() as con:
+                # The oldest storage version, so that DuckDB 1.x opens it too.
+                con.execute(
+                    f"ATTACH {sql.literal(str(scratch))} AS catalogue (STORAGE_VERSION 'v1.0.0'); USE catalogue"
+                )
+                con.execute("BEGIN")
+                create_views(con, store)
+                con.execute("COMMIT; USE memory; DETACH catalogue")
+            _set_aside(store)
+        write_text(marker, wanted)
+
+
+def _set_aside(store: Store) -> None:
+    """Keep the outgoing file, where a user may have saved tables, with its log, which would corrupt the new one."""
+    path = store.dir / "lineage.duckdb"
+    if path.exists():
+        kept = store.dir / f"lineage.before-{path.stat().st_mtime_ns}.duckdb"
+        path.rename(kept)
+        if (log := store.dir / "lineage.duckdb.wal").exists():
+            log.rename(f"{kept}.wal")

@@ -1,0 +1,33 @@
+"""Hashes of values and of files."""
+
+import hashlib
+import json
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+DIGITS = 32
+# File times tick coarsely, so a file this young could change again without its times showing it.
+SETTLED_AFTER_NS = 50_000_000
+
+
+def value_hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGITS]
+
+
+def file_hash(path: Path) -> str | None:
+    """The hash of a file's bytes, read once for as long as the file is untouched. None if it is not there."""
+    try:
+        stat = path.stat()
+        young = 0 <= time.time_ns() - stat.st_ctime_ns < SETTLED_AFTER_NS
+        read = _read_hash.__wrapped__ if young else _read_hash
+        return read(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+@lru_cache(maxsize=8192)
+def _read_hash(path: Path, *_signature: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
