@@ -67,7 +67,8 @@ def _shared_phrases(rows: str, inputs: Inputs) -> list[dict[str, Any]]:
                 FROM sample),
             sizes AS (SELECT count(*) FILTER (fell) AS fallen, count(*) FILTER (NOT fell) AS rest FROM sample)
             SELECT phrase, count(*) FILTER (fell) / fallen AS flipped, count(*) FILTER (NOT fell) / rest AS others
-            FROM uses, sizes GROUP BY phrase, fallen, rest HAVING count(*) FILTER (fell) >= 3 AND flipped - others >= 0.25
+            FROM uses, sizes GROUP BY phrase, fallen, rest
+            HAVING count(*) FILTER (fell) >= 3 AND flipped - others >= 0.25
             ORDER BY flipped - others DESC, phrase LIMIT 50"""
     )
     distinct: list[dict[str, Any]] = []

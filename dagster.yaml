@@ -1,0 +1,3 @@
+# Dagster's instance settings. `eval-assets` uses them with its history in store/dagster.
+telemetry:
+  enabled: false
