@@ -1,5 +1,125 @@
 """Commands for live judges."""
 
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, complain, printable
+from eval_assets.errors import EvalAssetsError, InputError, JudgingError
+
 app = typer.Typer()
+
+
+@app.command()
+def pin(
+    suite: SuiteArgument,
+    instrument: Annotated[str, typer.Argument(metavar="INSTRUMENT", help="A live judge, or a panel of them.")],
+    round_name: Annotated[
+        str | None, typer.Argument(metavar="[ROUND]", help="A round's name, or its start. Default: the latest.")
+    ] = None,
+    project: ProjectOption = HERE,
+) -> None:
+    """Make a judge round the one that gates rest on."""
+    from eval_assets import judging, sql
+    from eval_assets.runs import reverify
+    from eval_assets.stages.verdicts import judges_from_files
+    from eval_assets.store import Store
+    from eval_assets.suite import Project
+    from eval_assets.suite.names import suggestion
+
+    store = Store(Project.at(project))
+    chosen = store.project.suite(suite)
+    live = judging.live_judges(chosen)
+    members = chosen.config.members(instrument) if instrument in chosen.config.instruments else []
+    if not (names := [name for name in members if name in live]):
+        raise InputError(f"Suite {suite!r} has no live judge {instrument!r}. {suggestion(instrument, live)}")
+    with sql.connect() as con:
+        pinned = judging.pin(judges_from_files(chosen, names, con), round_name)
+    reverify(store)
+    for name, (round_pinned, lacking) in pinned.items():
+        gap = f" It lacks {lacking:,} calls that the suite asks now; the next run makes them." if lacking else ""
+        file = store.project.show(chosen.verdicts_file(name))
+        typer.echo(printable(f"Pinned round {round_pinned} of {name}.{gap} Run the suite, and commit {file}."))
+
+
+@app.command()
+def rewrite(
+    suite: SuiteArgument,
+    resource: Annotated[str, typer.Option(metavar="NAME", help="The endpoint in resources/ that writes.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="A third model: neither of the probe's judges.")],
+    max_tokens: Annotated[int, typer.Option(min=1, help="The cap on each rewrite, thinking included.")] = 8192,
+    price: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="IN OUT", min=0, help="Dollars for a million tokens, if the model is not listed."),
+    ] = None,
+    project: ProjectOption = HERE,
+) -> None:
+    """Restyle the probe's originals with a third model, and add the rewrites to the frozen set."""
+    from eval_assets.judging.progress import to_stderr
+    from eval_assets.stages.rewrites import add_rewrites
+    from eval_assets.suite import Instrument, Project
+    from eval_assets.suite.instrument import Price
+
+    if not (resource and model):
+        raise InputError("--resource and --model each need a name.")
+    own_price = Price(input=price[0], output=price[1]) if price else None
+    writer = Instrument(kind="model", resource=resource, model=model, max_tokens=max_tokens, price=own_price)
+    added, causes = add_rewrites(Project.at(project).suite(suite), writer, to_stderr)
+    typer.echo(f"Added {added:,} rewrites. Read some before you trust the probe." if added else "Added no rewrites.")
+    if causes:
+        why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
+        raise JudgingError(f"Some outputs got no rewrite: {why}. Ask for those with another --model or --max-tokens.")
+
+
+def _estimate(project: Path, name: str, rejudge: bool) -> dict[str, Any]:
+    from eval_assets import judging, sql
+    from eval_assets.stages.verdicts import judges_from_files
+    from eval_assets.suite import Project
+
+    suite = Project.at(project).suite(name)
+    with sql.connect() as con:
+        judges = judges_from_files(suite, judging.live_judges(suite), con)
+        estimates = judging.estimate(judges, judging.round_to_rejudge(suite) if rejudge else None)
+
+    def plain(tally: judging.Tally) -> dict[str, Any]:
+        return {key: getattr(tally, key) for key in ("calls", "input_tokens", "output_tokens", "cost")}
+
+    return plain(sum(estimates.values(), judging.Tally())) | {
+        "instruments": {judge: plain(tally) for judge, tally in estimates.items()},
+        "refused": judging.refusal(suite, estimates),
+    }
+
+
+def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: bool) -> int:
+    """Print what a run would spend, and give the exit code: 3 if a budget would refuse it."""
+    from eval_assets.cli.running import SCHEMA_VERSION
+    from eval_assets.judging.cost import show_dollars
+    from eval_assets.suite import Project
+
+    found, errors = {}, {}
+    try:
+        for name in suites or Project.at(project).suite_names():
+            found[name] = _estimate(project, name, rejudge)
+            if refused := found[name].pop("refused"):
+                errors[refused] = JudgingError.exit_code
+    except EvalAssetsError as error:
+        errors[str(error)] = error.exit_code
+    if as_json:
+        error_field = {"error": "\n".join(errors)} if errors else {}
+        typer.echo(
+            json.dumps({"schema_version": SCHEMA_VERSION, "dry_run": True, "suites": found, **error_field}, indent=1)
+        )
+    else:
+        for name, total in found.items():
+            for label, part in [(name, total), *((f"  {judge}", part) for judge, part in total["instruments"].items())]:
+                cost = "cost unknown" if part["cost"] is None else f"about {show_dollars(part['cost'])}"
+                tokens = f"about {part['input_tokens']:,} tokens in and {part['output_tokens']:,} out"
+                typer.echo(
+                    printable(f"{label}: {part['calls']:,} calls" + (f", {tokens}, {cost}" if part["calls"] else ""))
+                )
+    for message in errors:
+        complain(message)
+    return min(errors.values(), default=0)

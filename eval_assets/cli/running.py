@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from eval_assets.cli import judging
 from eval_assets.cli.common import HERE, ProjectOption, complain
 from eval_assets.errors import EvalAssetsError, InputError
 
@@ -21,11 +22,16 @@ def run(
     suites: Annotated[list[str] | None, typer.Argument(metavar="[SUITE]...", help="Default: all.")] = None,
     project: ProjectOption = HERE,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    rejudge: Annotated[bool, typer.Option("--rejudge", help="Also judge everything in a fresh round.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate judge calls, tokens and cost.")] = False,
 ) -> None:
     """Run suites from frozen outputs to reports.
 
     Exits 0 when every suite is released, 1 when one is withheld, 2 on invalid input, 3 when judging could not finish.
     """
+    if dry_run:
+        raise typer.Exit(judging.dry_run(project, suites or [], rejudge=rejudge, as_json=as_json))
+
     from eval_assets.cli.progress import showing_progress
     from eval_assets.defs.launch import Outcome, run_suites
     from eval_assets.engine.engine import plain_errors
@@ -33,7 +39,7 @@ def run(
 
     try:
         with plain_errors(), showing_progress():
-            outcome = run_suites(Project.at(project), suites or [], {})
+            outcome = run_suites(Project.at(project), suites or [], rejudge=rejudge)
     except EvalAssetsError as error:
         outcome = Outcome(errors={str(error): error.exit_code})
     if as_json:

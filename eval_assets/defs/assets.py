@@ -1,13 +1,15 @@
 """A Dagster asset for each stage."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 
+from eval_assets.defs.judges import judge_key
 from eval_assets.defs.keys import SUITE_FILE, Keys
 from eval_assets.defs.metadata import describe
+from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.defs.resource import EXIT_CODE, RESOURCE_KEY
 from eval_assets.engine import Node
 from eval_assets.errors import EvalAssetsError, InputError
@@ -45,7 +47,9 @@ def _is_raw(node: Node) -> bool:
     return node.stage in (FROZEN, "judge", "labels")
 
 
-def stage_asset(suite: str, node: Node, parents: Sequence[str], keys: Keys, design: str | None) -> dg.AssetsDefinition:
+def stage_asset(
+    suite: str, node: Node, parents: Sequence[str], keys: Keys, design: str | None, endpoints: Collection[str] = ()
+) -> dg.AssetsDefinition:
     key = keys.of(node.name)
     files = [*node.patterns, *([SUITE_FILE] if node.name == FROZEN else [])]
     spec = dg.AssetSpec(
@@ -73,12 +77,12 @@ def stage_asset(suite: str, node: Node, parents: Sequence[str], keys: Keys, desi
             dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=check.severity == "block")
             for check in node.checks
         ],
-        required_resource_keys={RESOURCE_KEY},
+        required_resource_keys={RESOURCE_KEY, *({judge_key(node.resource or "")} & set(endpoints))},
     )
     def stage(context: dg.AssetExecutionContext) -> Iterator[Any]:
         progress.info("%s: %s", suite, node.name)
         try:
-            run = getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context.run)
+            run = getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context)
             record = run.materialize(node.name)
         except EvalAssetsError as error:
             yield from results([Check(name=check.name, passed=False, message=str(error)) for check in node.checks])
@@ -101,7 +105,7 @@ def unreadable_suite_asset(suite: str, keys: Keys, error: InputError) -> dg.Asse
     @dg.asset(key=keys.of(REPORT), group_name=keys.group, description=str(error), required_resource_keys={RESOURCE_KEY})
     def unreadable(context: dg.AssetExecutionContext) -> None:
         try:
-            getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context.run)
+            nightly_schedules(getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context).suite, keys)
         except EvalAssetsError as still:
             raise failure(still) from None
         raise failure(InputError(f"{SUITE_FILE} is valid now. Reload the definitions."))

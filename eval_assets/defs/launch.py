@@ -1,6 +1,6 @@
 """Runs suites through their Dagster jobs, for the command line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,9 +8,10 @@ import dagster as dg
 
 from eval_assets.defs.instance import open_instance
 from eval_assets.defs.project import project_definitions, suite_keys
-from eval_assets.defs.resource import note_failures, step_failures
+from eval_assets.defs.resource import REJUDGE_TAG, note_failures, step_failures
 from eval_assets.engine import Run
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError
+from eval_assets.judging import begin_rejudging
 from eval_assets.runs import SuiteRun, withdraw_deleted_suites
 from eval_assets.stages.gates import unreadable_summary
 from eval_assets.store import Store
@@ -33,7 +34,7 @@ class Outcome:
         return min(self.errors.values(), default=int(withheld))
 
 
-def run_suites(project: Project, names: Sequence[str], tags: Mapping[str, str]) -> Outcome:
+def run_suites(project: Project, names: Sequence[str], *, rejudge: bool = False) -> Outcome:
     outcome, store = Outcome(), Store(project)
     withdraw_deleted_suites(store)
     if not (names := names or project.suite_names()):
@@ -41,7 +42,7 @@ def run_suites(project: Project, names: Sequence[str], tags: Mapping[str, str]) 
     with open_instance(store) as instance:
         for name in dict.fromkeys(names):
             try:
-                outcome.suites[name] = _run_suite(project, name, instance, tags, outcome)
+                outcome.suites[name] = _run_suite(project, name, instance, rejudge, outcome)
             except EvalAssetsError as error:
                 outcome.errors[str(error)] = error.exit_code
                 outcome.suites[name] = unreadable_summary(error.problems)
@@ -49,11 +50,12 @@ def run_suites(project: Project, names: Sequence[str], tags: Mapping[str, str]) 
 
 
 def _run_suite(
-    project: Project, name: str, instance: dg.DagsterInstance, tags: Mapping[str, str], outcome: Outcome
+    project: Project, name: str, instance: dg.DagsterInstance, rejudge: bool, outcome: Outcome
 ) -> dict[str, Any]:
     with SuiteRun(project, name, Run("summary", may_spend=False)) as run:
         keys = suite_keys(project, name, run.engine.nodes)
         job = project_definitions(project, [name]).resolve_job_def(keys.job)
+        tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
         result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
         failures = step_failures(result.all_events)
         note_failures(run, keys, failures)

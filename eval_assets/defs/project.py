@@ -1,12 +1,14 @@
 """A project's Definitions, built from its suite.yaml files without reading any outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import dagster as dg
 from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
 from eval_assets.defs.assets import drawn_edges, stage_asset, unreadable_suite_asset
+from eval_assets.defs.judges import judge_resources
 from eval_assets.defs.keys import Keys
+from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.defs.resource import RESOURCE_KEY, ProjectResource
 from eval_assets.defs.sources import file_patterns, files_asset, files_sensor
 from eval_assets.engine import Node
@@ -24,9 +26,12 @@ def suite_keys(project: Project, name: str, nodes: Mapping[str, Node]) -> Keys:
 
 def project_definitions(project: Project, suites: list[str] | None = None) -> dg.Definitions:
     """Sets no executor of its own, so that it merges with any other Definitions; its jobs each have one."""
-    own = dg.Definitions(resources={RESOURCE_KEY: ProjectResource(root=str(project.root))})
+    endpoints = judge_resources(project)
+    own = dg.Definitions(resources={RESOURCE_KEY: ProjectResource(root=str(project.root)), **endpoints})
     return dg.Definitions.merge(
-        own, *(_suite_definitions(project, name) for name in suites or project.suite_names()), dg.Definitions()
+        own,
+        *(_suite_definitions(project, name, endpoints) for name in suites or project.suite_names()),
+        dg.Definitions(),
     )
 
 
@@ -35,9 +40,10 @@ def standalone_definitions(project: Project) -> dg.Definitions:
     return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=dg.in_process_executor))
 
 
-def _suite_definitions(project: Project, name: str) -> dg.Definitions:
+def _suite_definitions(project: Project, name: str, endpoints: Collection[str]) -> dg.Definitions:
     try:
         suite = project.suite(name)
+        schedules = nightly_schedules(suite, suite_keys(project, name, {}))
     except InputError as error:
         keys = suite_keys(project, name, {})
         assets = [unreadable_suite_asset(name, keys, error)]
@@ -45,8 +51,13 @@ def _suite_definitions(project: Project, name: str) -> dg.Definitions:
     nodes = suite_nodes(suite)
     keys, patterns, designs = suite_keys(project, name, nodes), file_patterns(nodes), _last_designs(suite, nodes)
     assets = [files_asset(suite, patterns, keys)]
-    assets += [stage_asset(name, nodes[n], parents, keys, designs.get(n)) for n, parents in drawn_edges(nodes).items()]
-    return dg.Definitions(assets, jobs=[_job(name, keys, assets)], sensors=[files_sensor(suite, patterns, keys)])
+    assets += [
+        stage_asset(name, nodes[n], parents, keys, designs.get(n), endpoints)
+        for n, parents in drawn_edges(nodes).items()
+    ]
+    return dg.Definitions(
+        assets, jobs=[_job(name, keys, assets)], sensors=[files_sensor(suite, patterns, keys)], schedules=schedules
+    )
 
 
 def _job(suite: str, keys: Keys, assets: list[dg.AssetsDefinition]) -> UnresolvedAssetJobDefinition:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import dagster as dg
 from pydantic import PrivateAttr
 
+from eval_assets.defs.judges import limits_of
 from eval_assets.defs.keys import Keys
 from eval_assets.engine import Run
 from eval_assets.errors import EvalAssetsError
+from eval_assets.judging.progress import to_stderr
 from eval_assets.report import REPORT
 from eval_assets.report.publish import RELEASED
 from eval_assets.runs import SuiteRun
@@ -52,11 +54,25 @@ class ProjectResource(dg.ConfigurableResource[None]):
     root: str
     _open: dict[str, tuple[SuiteRun, Keys]] = PrivateAttr(default_factory=dict)
 
-    def suite_run(self, name: str, keys: Keys, run: dg.DagsterRun) -> SuiteRun:
+    def suite_run(self, name: str, keys: Keys, context: dg.AssetExecutionContext) -> SuiteRun:
         """suite.yaml is read afresh for each run, since the definitions may be older than it."""
         if name not in self._open:
-            wanted = Run(run.run_id, run.tags.get(REJUDGE_TAG), may_spend=NO_SPEND_TAG not in run.tags)
-            self._open[name] = SuiteRun(Project(Path(self.root)), name, wanted), keys
+            run, project, log = context.run, Project(Path(self.root)), context.log
+            steps = run.step_keys_to_execute or context.job_def.graph.node_names()
+
+            def say(message: str) -> None:
+                log.info(message)
+                to_stderr(message)
+
+            wanted = Run(
+                run.run_id,
+                run.tags.get(REJUDGE_TAG),
+                may_spend=NO_SPEND_TAG not in run.tags,
+                includes={keys.asset_of_step.get(step) for step in steps}.__contains__,
+                limits=limits_of(run, project),
+                say=say,
+            )
+            self._open[name] = SuiteRun(project, name, wanted), keys
         return self._open[name][0]
 
     def teardown_after_execution(self, context: dg.InitResourceContext) -> None:

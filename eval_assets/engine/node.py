@@ -20,6 +20,12 @@ class Run:
     rejudge: str | None = None
     """The name of a fresh judging round. The same name resumes that round."""
     may_spend: bool = True
+    includes: Callable[[str], bool] = lambda asset: True
+    """Whether the run is to materialize this asset."""
+    limits: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By judge resource, limits that replace those of its file."""
+    say: Callable[[str], None] | None = None
+    """Where the judges' progress goes. Default: standard error."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Node:
     checks: Sequence[CheckSpec] = ()
     prepare: Callable[["Inputs"], None] | None = None
     """Runs first, each time that the asset is materialized. It may spend money and write sources."""
+    resource: str | None = None
+    """The endpoint in resources/ that `prepare` calls."""
     on_demand: bool = False
     """Cheap and free of effects, so verifying may compute it, to learn whether its rows really changed."""
     never_ok: bool = False

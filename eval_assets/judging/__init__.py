@@ -4,7 +4,7 @@ from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.judge import Judge, Output, Outputs
 from eval_assets.judging.rounds import Rounds, begin_rejudging, live_judges, round_name, round_to_rejudge
-from eval_assets.judging.updating import estimate, pin, update
+from eval_assets.judging.updating import estimate, is_pinned_in_full, pin, update
 
 __all__ = [
     "Judge",
@@ -14,6 +14,7 @@ __all__ = [
     "Tally",
     "begin_rejudging",
     "estimate",
+    "is_pinned_in_full",
     "live_judges",
     "pin",
     "refusal",

@@ -13,6 +13,8 @@ from eval_assets.judging.prompt import Question
 from eval_assets.judging.replies import CallFailedError, Reply
 from eval_assets.judging.work import Work
 
+# Workers that start together stay in step, and then queue for the CPU on every call.
+STAGGER_SECONDS = 0.002
 FAILURES_IN_A_ROW = 16
 # If more is rejected than this, the fault is in the settings and not in a few outputs.
 REJECTED_SHARE = 0.05
@@ -37,7 +39,8 @@ class Runner:
 
     async def ask_all(self) -> None:
         calls = self.work.pending()
-        await asyncio.gather(*(self.guarded(self._work(calls)) for _ in range(self.work.judge.resource.concurrency)))
+        workers = range(min(self.work.judge.resource.concurrency, self.work.size))
+        await asyncio.gather(*(self.guarded(self._work(calls, n * STAGGER_SECONDS)) for n in workers))
 
     async def guarded(self, step: Awaitable[None]) -> None:
         """Keep whatever ends `step` for `conclude`, be it a full disk or Dagster's request to terminate."""
@@ -48,7 +51,8 @@ class Runner:
         except BaseException as error:
             self._stop(error)
 
-    async def _work(self, calls: Iterator[Call]) -> None:
+    async def _work(self, calls: Iterator[Call], delay: float) -> None:
+        await asyncio.sleep(delay)
         while not self._stopped.is_set() and (call := next(calls, None)):
             await self._ask(call)
 

@@ -38,7 +38,9 @@ def exclusively(suite: Suite, say: Say) -> Iterator[None]:
         lock.release()
 
 
-def _is_pinned_in_full(judge: Judge, rounds: Rounds) -> bool:
+def is_pinned_in_full(judge: Judge) -> bool:
+    """Whether the pinned file answers exactly the calls that the suite asks today."""
+    rounds = Rounds(judge.suite, judge.name)
     pairs = zip_longest(judge.calls(), rounds.pinned_verdicts())
     return rounds.pinned_file.exists() and all(call and row and call.slot == slot_of(row) for call, row in pairs)
 
@@ -49,7 +51,7 @@ def _plan(judges: Sequence[Judge], rejudge: str | None, stack: ExitStack, *, rea
     first = rejudge or new_round(all_rounds)
     for judge, rounds in zip(judges, all_rounds, strict=True):
         pinned = rounds.pinned() or first
-        is_whole = _is_pinned_in_full(judge, rounds)
+        is_whole = is_pinned_in_full(judge)
         is_known = is_whole and pinned in rounds.finished()
         if not read_only and is_known:
             rounds.remember_pinned(pinned)
@@ -130,33 +132,39 @@ def _finish(work: Work) -> None:
         work.rounds.remember_pinned(work.round)
 
 
-def pin(judge: Judge, name: str | None = None, say: Say = to_stderr) -> tuple[str, int]:
-    """Make a finished round, by default the latest, the one that gates rest on.
+def _finished_round(rounds: Rounds, start: str | None) -> str:
+    finished = sorted(rounds.finished())
+    matches = [name for name in finished if name.startswith(start)] if start else finished[-1:]
+    if len(matches) != 1:
+        count, which = "more than one" if matches else "no", f" named {start!r}" if start else ""
+        known = f"The latest are: {', '.join((matches or finished)[-10:])}." if finished else "Run the suite first."
+        raise InputError(f"Judge {rounds.instrument!r} has {count} finished round{which}. {known}")
+    return matches[0]
 
-    Returns its name, and how many calls it lacks because the suite has changed since.
+
+def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr) -> dict[str, tuple[str, int]]:
+    """Make a finished round, by default the latest, the one that gates rest on: for all these judges or for none.
+
+    Gives each judge's round, and how many calls it lacks because the suite has changed since.
     """
-    rounds = Rounds(judge.suite, judge.name)
-    with exclusively(judge.suite, say):
-        finished = sorted(rounds.finished())
-        matches = [known for known in finished if known.startswith(name)] if name else finished[-1:]
-        if len(matches) != 1:
-            known = f"The latest are: {', '.join((matches or finished)[-10:])}." if finished else "Run the suite first."
-            which = f" named {name!r}" if name else ""
-            raise InputError(
-                f"Judge {judge.name!r} has {'more than one' if matches else 'no'} finished round{which}. {known}"
-            )
-        if before := rounds.pinned():
-            with Journal(rounds.file(before)) as journal:
-                journal.adopt(rounds.pinned_verdicts())
-                journal.sync()
-        with Journal(rounds.file(matches[0])) as journal:
-            work = Work(judge, rounds, matches[0], journal)
-            if not next(work.verdicts(), None):
+    with exclusively(judges[0].suite, say), ExitStack() as stack:
+        works = []
+        for judge in judges:
+            rounds = Rounds(judge.suite, judge.name)
+            name = _finished_round(rounds, start)
+            if before := rounds.pinned():
+                # After a fresh clone or a pull, the outgoing file may be the only copy.
+                with Journal(rounds.file(before)) as journal:
+                    journal.adopt(rounds.pinned_verdicts())
+                    journal.sync()
+            works.append(work := Work(judge, rounds, name, stack.enter_context(Journal(rounds.file(name))), pins=True))
+            if not any(work.journal.has(call.slot.key) for call in judge.calls()):
                 raise InputError(
-                    f"Round {work.round} was judged with another model, prompt or rubric, so none of its verdicts "
+                    f"Round {name} of {judge.name!r} had another model, prompt or rubric, so none of its verdicts "
                     "applies now. Choose another, or make one with `eval-assets run --rejudge`."
                 )
+        for work in works:
             work.plan()
-            rounds.write_pinned(work.verdicts())
-        rounds.remember_pinned(work.round)
-        return work.round, work.estimate.calls
+            work.rounds.write_pinned(work.verdicts())
+            work.rounds.remember_pinned(work.round)
+        return {work.judge.name: (work.round, work.estimate.calls) for work in works}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache, partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,12 @@ class Work:
             if batch["ids"]:  # Submitted, and so paid for.
                 for key in batch["slots"]:
                     self.journal.claim(key)
+        price = cache(partial(self.judge.prices.of, batch=self.judge.settings.batch))
         for call in self.judge.calls():
             self.size += 1
             if self.journal.claim(call.slot.key):
                 usage = self.expected_usage(call)
-                self.estimate.add(usage, self.judge.prices.of(usage, batch=self.judge.settings.batch))
+                self.estimate.add(usage, price(usage))
 
     @property
     def needs_endpoint(self) -> bool:

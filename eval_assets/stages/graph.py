@@ -4,6 +4,7 @@ from eval_assets.engine import Node
 from eval_assets.stages.agreement import agreement_node
 from eval_assets.stages.corrected import corrected_nodes
 from eval_assets.stages.design import design_nodes
+from eval_assets.stages.drift import drift_nodes
 from eval_assets.stages.frozen import frozen_node
 from eval_assets.stages.gates import GATES, gates_node
 from eval_assets.stages.interval import interval_nodes
@@ -14,6 +15,7 @@ from eval_assets.stages.probe import probe_node
 from eval_assets.stages.ratings import recorded_node
 from eval_assets.stages.scores import scores_node
 from eval_assets.stages.slices import slices_node
+from eval_assets.stages.verdicts import live_nodes
 from eval_assets.suite import Suite
 
 
@@ -22,7 +24,8 @@ def stage_nodes(suite: Suite) -> dict[str, Node]:
     config = suite.config
     nodes = [
         frozen_node(suite),
-        *(recorded_node(suite, name) for name, instrument in config.instruments.items() if not instrument.panel),
+        *(recorded_node(suite, name) for name, i in config.instruments.items() if not (i.panel or i.is_live)),
+        *live_nodes(suite),
         *items_nodes(suite),
         *design_nodes(suite),
         *interval_nodes(suite),
@@ -31,6 +34,7 @@ def stage_nodes(suite: Suite) -> dict[str, Node]:
         *([ladder_node(suite, config.ladder)] if config.ladder else []),
         *([probe_node(suite, config.probe)] if config.probe else []),
         *corrected_nodes(suite),
+        *drift_nodes(suite),
         leaderboard_node(suite),
         *([slices_node(suite, config.slices)] if config.slices else []),
     ]

@@ -8,6 +8,7 @@ from eval_assets.files import replacing, write_text
 from eval_assets.store.hashing import value_hash
 from eval_assets.store.store import Store
 from eval_assets.store.tables import STAMP, TABLES
+from eval_assets.store.verdicts import read_verdicts
 
 # A glob must match something, so each folder holds an empty file by this name.
 PLACEHOLDER = "empty"
@@ -52,6 +53,8 @@ def views(store: Store) -> dict[str, str]:
             FROM {_json_lines(store, "records/*.json", _RECORD_COLUMNS)} r WHERE r.version IS NOT NULL""",
         "lineage": """
             SELECT r.* EXCLUDE (is_current), c.as_of FROM lineage_history r JOIN current_versions c USING (version)""",
+        "verdicts": f"""
+            FROM {read_verdicts(sql.path_literal(store.dir, "journal/*/*/*.jsonl"))} WHERE key IS NOT NULL""",
     }
     for table in TABLES:
         stored = _files(store, table)
@@ -70,9 +73,9 @@ def create_views(con: sql.Connection, store: Store) -> None:
     for table in TABLES:
         if not store.table_file(table, PLACEHOLDER).exists():
             store.write_table(con, table, [], dict.fromkeys(STAMP, PLACEHOLDER))
-    for folder in ("current", "records"):
-        # The hyphen keeps this apart from any suite's name.
-        if not (path := store.dir / folder / f"{PLACEHOLDER}-.json").exists():
+    # The hyphen keeps these apart from any suite's name.
+    for file in ("current/{0}-.json", "records/{0}-.json", "journal/{0}-/{0}/{0}.jsonl"):
+        if not (path := store.dir / file.format(PLACEHOLDER)).exists():
             write_text(path, "", durable=False)
     for name, query in views(store).items():
         con.execute(f"CREATE VIEW {name} AS {query}")

@@ -81,5 +81,10 @@ TABLES = {
     "leaderboard": Table(_text("instrument", "system") | _counts("best_rank", "worst_rank") | INTERVAL),
     "leaderboard_pairs": Table(_text("instrument", "a", "b", "design", "basis") | INTERVAL),
     "slices": Table(_text("column", "value", "comparison", "system", "instrument") | INTERVAL),
+    "drift_flips": Table(
+        _text("instrument", "round", "system", "item_id", "criterion")
+        | _numbers("from_score", "to_score")
+        | _text("from_rationale", "to_rationale")
+    ),
     "gates": Table(_text("name", "status", "reason") | _counts("more_items")),
 }

@@ -51,10 +51,13 @@ class Project:
     def resource_names(self) -> list[str]:
         return sorted(path.stem for path in self.root.glob("resources/*.yaml"))
 
+    def resource_file(self, name: str) -> Path:
+        return self.root / "resources" / f"{name}.yaml"
+
     def resource(self, name: str) -> Resource:
         if name not in (names := self.resource_names()):
             raise InputError(f"There is no resources/{name}.yaml. {suggestion(name, names)}")
-        path = self.root / "resources" / f"{name}.yaml"
+        path = self.resource_file(name)
         return load_model(path, self.show(path), Resource)
 
 

@@ -95,7 +95,7 @@ def test_each_night_is_fresh_and_its_retry_asks_only_for_the_rest(small, server)
         small.judge(rejudge=NIGHTS[1])
     assert NIGHTS[1] not in small.rounds().finished()
     with pytest.raises(InputError, match="no finished round"):
-        judging.pin(small.judges()[0], NIGHTS[1])
+        judging.pin(small.judges(), NIGHTS[1])
     server.answer = lambda request: verdict("fail")
     assert [calls_made(small, server, rejudge=NIGHTS[1]) for _ in range(2)] == [8, 0]
     assert [summary["mean"] for summary in small.rounds().finished().values()] == [1, 0, 0]
@@ -119,9 +119,9 @@ def test_only_pin_moves_the_pin_even_if_its_file_is_deleted(small, server):
     small.judge(rejudge=NIGHTS[0])
     small.rounds().pinned_file.unlink()
     assert calls_made(small, server) == 0 and small.pinned() == first
-    assert judging.pin(small.judges()[0]) == (NIGHTS[0], 0)
+    assert judging.pin(small.judges()) == {"judge": (NIGHTS[0], 0)}
     assert calls_made(small, server) == 0 and {row["score"] for row in small.pinned()} == {0}
-    judging.pin(small.judges()[0], first[0]["round"])
+    judging.pin(small.judges(), first[0]["round"])
     assert small.pinned() == first
 
 

@@ -1,0 +1,107 @@
+"""A live judge's verdicts: its pinned round, brought up to date and then read like any other ratings."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from eval_assets import judging, sql
+from eval_assets.engine import Inputs, Need, Node, Product, Run, settings
+from eval_assets.errors import InputError, JudgingError, RefusedError
+from eval_assets.judging.progress import to_stderr
+from eval_assets.readers import load_outputs
+from eval_assets.stages.frozen import FROZEN, output_column, require_column
+from eval_assets.stages.ratings import USABLE, ratings_asset, read_ratings
+from eval_assets.suite import Suite
+from eval_assets.suite.names import suggestion
+
+ROWS_AT_A_TIME = 500
+
+
+def live_nodes(suite: Suite) -> Iterator[Node]:
+    """The first of these to be materialized judges for all that are in the run: they share its budget and its time."""
+    config, live = suite.config, judging.live_judges(suite)
+    outcomes: dict[tuple[str, str], JudgingError | None] = {}
+
+    def prepare(name: str, inputs: Inputs) -> None:
+        run = inputs.run
+        if (run.id, name) not in outcomes:
+            together = [
+                other
+                for other in live
+                if (run.id, other) not in outcomes and (other == name or run.includes(ratings_asset(config, other)))
+            ]
+            judges = judges_over(suite, together, inputs.con, inputs.table("outputs"), run)
+            errors = judging.update(
+                judges, run.id, rejudge=run.rejudge, may_spend=run.may_spend, say=run.say or to_stderr
+            )
+            outcomes.update({(run.id, other): errors.get(other) for other in together})
+        if error := outcomes[run.id, name]:
+            raise error
+
+    for name in live:
+        instrument = config.instruments[name]
+        yield Node(
+            ratings_asset(config, name),
+            f"The pinned verdicts of {instrument.model}, judging live as {name}.",
+            partial(_compute, suite, name),
+            settings(instrument=instrument.model_dump(exclude={"batch", "price"}), grading=config.grading(name)),
+            [Need(FROZEN)],
+            sources=partial(_sources, suite, name),
+            patterns=[instrument.prompt] if instrument.prompt else (),
+            checks=[USABLE],
+            prepare=partial(prepare, name),
+            on_demand=True,
+            resource=instrument.resource,
+        )
+
+
+def _sources(suite: Suite, name: str) -> list[Path]:
+    instrument = suite.config.instruments[name]
+    prompt = [suite.dir / instrument.prompt] if instrument.prompt else []
+    return [suite.verdicts_file(name), suite.project.resource_file(str(instrument.resource)), *prompt]
+
+
+def _compute(suite: Suite, name: str, inputs: Inputs) -> Product:
+    (judge,) = judges_over(suite, [name], inputs.con, inputs.table("outputs"))
+    if not judging.is_pinned_in_full(judge):
+        raise RefusedError(f"Judge {name!r} has not answered for the present outputs, rubric and model. Run the suite.")
+    product = read_ratings(suite, name, [suite.verdicts_file(name)], inputs)
+    product.result["round"] = judging.Rounds(suite, name).pinned()
+    return product
+
+
+def stream_outputs(con: sql.Connection, outputs: str, columns: list[str]) -> Iterator[judging.Output]:
+    """`outputs` must be visible to a new cursor, as a temporary table is not."""
+    cells = ", ".join(map(output_column, columns))
+    with con.cursor() as cursor:
+        cursor.execute(f"SELECT system, item_id, output_hash, {cells} FROM {outputs} ORDER BY system, item_id")
+        while rows := cursor.fetchmany(ROWS_AT_A_TIME):
+            for system, item_id, output_hash, *texts in rows:
+                yield judging.Output(system, item_id, output_hash, dict(zip(columns, texts, strict=True)))
+
+
+def judges_over(
+    suite: Suite, names: Iterable[str], con: sql.Connection, outputs: str, run: Run | None = None
+) -> list[judging.Judge]:
+    systems = [row[0] for row in con.execute(f"SELECT DISTINCT system FROM {outputs}").fetchall()]
+    judges = []
+    for name in names:
+        instrument = suite.config.instruments[name]
+        limits = run.limits.get(str(instrument.resource), {}) if run else {}
+        resource = suite.project.resource(str(instrument.resource)).model_copy(update=limits)
+        judges.append(judge := judging.Judge.of(suite, name, partial(stream_outputs, con, outputs), resource))
+        if unknown := [system for system in instrument.systems or () if system not in systems]:
+            raise InputError(
+                f"suite.yaml: instruments.{name}.systems names {unknown[0]!r}, which has no outputs. "
+                + suggestion(unknown[0], systems)
+            )
+        for column in set(judge.prompt.columns) - {"input", "context", "output"}:
+            require_column(con, outputs, column, f"instruments.{name}.prompt")
+    return judges
+
+
+def judges_from_files(suite: Suite, names: Iterable[str], con: sql.Connection) -> list[judging.Judge]:
+    """Over the outputs as they are on disk, without freezing or storing them."""
+    load_outputs(con, suite)
+    con.execute(f"CREATE TABLE to_judge AS SELECT *, {sql.text_hash('output')} AS output_hash FROM read_outputs")
+    return judges_over(suite, names, con, "to_judge")

@@ -1,0 +1,21 @@
+"""The judges' journal and pinned files, as DuckDB reads them."""
+
+from eval_assets import sql
+
+COLUMNS = {
+    **dict.fromkeys(("suite", "instrument", "round", "system", "item_id", "criterion"), "VARCHAR"),
+    "score": "DOUBLE",
+    **dict.fromkeys(("cause", "rationale", "reply", "requested_model", "returned_model"), "VARCHAR"),
+    **dict.fromkeys(("input_tokens", "output_tokens"), "BIGINT"),
+    **dict.fromkeys(("cost", "seconds"), "DOUBLE"),
+    "shared": "BOOLEAN",
+    "judged_at": "TIMESTAMP",
+    **dict.fromkeys(("run_id", "prompt_version", "output_hash", "key"), "VARCHAR"),
+}
+
+
+def read_verdicts(files: str) -> str:
+    """A table expression over a quoted path or glob. A line torn by a crash has no `key`."""
+    types = ", ".join(f"{sql.literal(name)}: {sql.literal(kind)}" for name, kind in COLUMNS.items())
+    return f"""read_json({files}, format = 'newline_delimited', columns = {{{types}}},
+                         ignore_errors = true, hive_partitioning = false)"""
