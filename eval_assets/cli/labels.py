@@ -1,5 +1,104 @@
 """The human labelling round trip."""
 
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, printable
+
+if TYPE_CHECKING:
+    from eval_assets.suite import Suite
+
 app = typer.Typer()
+labels = typer.Typer(help="Send outputs to people, blinded, and take their labels back.", no_args_is_help=True)
+app.add_typer(labels, name="labels")
+
+InstrumentArgument = Annotated[str, typer.Argument(metavar="INSTRUMENT", help="An instrument of `kind: human`.")]
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        typer.echo(printable(line))
+
+
+@labels.command("export")
+def export(
+    suite: SuiteArgument,
+    instrument: Annotated[str, typer.Argument(metavar="INSTRUMENT", help="It is added to suite.yaml if it is new.")],
+    rater: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Write a file for this person. May be repeated.")
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Draw N items of each system. Default for a new sample: 100.")
+    ] = None,
+    format: Annotated[Literal["xlsx", "csv", "label-studio"], typer.Option(help="What raters work in.")] = "xlsx",
+    system: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Label this system's outputs. May be repeated.")
+    ] = None,
+    reading: Annotated[
+        Literal["literal", "own", "overall"] | None, typer.Option(help="What a new instrument's raters are asked.")
+    ] = None,
+    show: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Also show this column of the outputs.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: labelling/SUITE in the project.")] = None,
+    project: ProjectOption = HERE,
+) -> None:
+    """Draw a random sample, record it, and write it blinded for each rater."""
+    from eval_assets.labelling import ExportOptions, export_labels
+    from eval_assets.suite import Project
+
+    options = ExportOptions(format, rater or (), size, system or (), reading, show or (), out)
+    exported = export_labels(Project.at(project).suite(suite), instrument, options)
+    systems = sorted({system for system, _ in exported.outputs})
+    _say(f"{len(exported.outputs):,} outputs of {', '.join(systems)} are to be labelled.", *exported.notes)
+    _say(*(f"Wrote {path} ({count:,} outputs)" for path, count in exported.files.items()))
+    if exported.guide:
+        _say(f"Wrote {exported.guide}")
+    place = [] if project == HERE else ["--project", str(project)]
+    _say(
+        f"When answers come back: {shlex.join(['eval-assets', 'labels', 'import', suite, instrument, 'FILE', *place])}"
+    )
+
+
+@labels.command("import")
+def import_(
+    suite: SuiteArgument,
+    instrument: InstrumentArgument,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Sheets, or Label Studio's JSON export.")],
+    rater: Annotated[str | None, typer.Option(metavar="NAME", help="Who filled these in, whatever they say.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let new answers replace a person's earlier ones.")
+    ] = False,
+    project: ProjectOption = HERE,
+) -> None:
+    """Take back filled-in sheets, whole or in part."""
+    from eval_assets.labelling import import_labels
+    from eval_assets.suite import Project
+
+    loaded = Project.at(project).suite(suite)
+    delivery = import_labels(loaded, instrument, files, rater=rater, overwrite=replace)
+    _say(f"Labels: {delivery.added:,} new, {delivery.replaced:,} replaced, {delivery.unchanged:,} imported before.")
+    _say(*(f"Left out, {why}: {count:,}" for why, count in delivery.left_out.items()))
+    _show_progress(loaded, instrument)
+    if delivery.added or delivery.replaced:
+        _say(f"Commit {loaded.project.show(loaded.labels_file(instrument))}.")
+
+
+@labels.command()
+def status(suite: SuiteArgument, instrument: InstrumentArgument, project: ProjectOption = HERE) -> None:
+    """Show who has labelled how much."""
+    from eval_assets.suite import Project
+
+    _show_progress(Project.at(project).suite(suite), instrument)
+
+
+def _show_progress(suite: "Suite", instrument: str) -> None:
+    from eval_assets.labelling import progress
+
+    found = progress(suite, instrument)
+    for rater, (finished, begun) in found.raters.items():
+        _say(f"  {rater}: {finished:,} of {found.due:,} outputs finished" + (f", {begun:,} begun" if begun else ""))
+    _say(f"{found.due - found.unlabelled:,} of {found.due:,} outputs have been finished by someone.")

@@ -28,18 +28,23 @@ class JsonTable(Table):
 
     @classmethod
     def reader(cls, function: str, path: Path, options: str = "") -> str:
-        limit = f"maximum_object_size = {limits.ROW_BYTES}"
-        return f"{function}({sql.path_literal(path)}, format = '{cls.layout}', hive_partitioning = false, {limit}{options})"
+        shared = f"format = '{cls.layout}', hive_partitioning = false, maximum_object_size = {limits.ROW_BYTES}"
+        return f"{function}({sql.path_literal(path)}, {shared}{options})"
 
     def scan(self, columns: Collection[int]) -> str:
         types = (f"{sql.literal(self.headers[c])}: '{'JSON' if c in self.structured else 'VARCHAR'}'" for c in columns)
         return self.reader("read_json", self.path, f", records = true, columns = {{{', '.join(types)}}}")
 
+    def repaired(self) -> Table:
+        limits.refuse(_faults(self))
+        return self
+
     def cell(self, column: int) -> str:
         name = sql.identifier(self.headers[column])
         if column not in self.structured:
             return name
-        return f"CASE WHEN left({name}::VARCHAR, 1) IN ('[', '{{') THEN json_normalize({name})::VARCHAR ELSE json_extract_string({name}, '$') END"
+        return f"""CASE WHEN left({name}::VARCHAR, 1) IN ('[', '{{') THEN json_normalize({name})::VARCHAR
+            ELSE json_extract_string({name}, '$') END"""
 
     @cached_property
     def skipped(self) -> list[int]:

@@ -25,12 +25,17 @@ def load_outputs(con: sql.Connection, suite: Suite) -> None:
     read_tables(con, files, suite.project.show, lambda tables: _load(con, tables, mapping, systems))
 
 
+def output_text(cell: str) -> str:
+    """The text that is frozen and hashed."""
+    return f"coalesce({prose(cell)}, '')"
+
+
 def _load(con: sql.Connection, tables: list[Table], mapping: Mapping[str, str], systems: list[str]) -> None:
     con.execute("""
         CREATE OR REPLACE TEMP TABLE read_outputs (
             system VARCHAR, item_id VARCHAR, input VARCHAR, context VARCHAR, output VARCHAR,
             extra MAP(VARCHAR, VARCHAR), file VARCHAR, row_no BIGINT)""")
-    problems = []
+    problems: list[str] = []
     for table in tables:
         try:
             con.execute(f"INSERT INTO read_outputs {_query(table, mapping, systems)}")
@@ -71,7 +76,7 @@ def _query(table: Table, mapping: Mapping[str, str], systems: list[str]) -> str:
     return f"""
         SELECT {trimmed("system") if "system" in columns else sql.literal(systems[0])}, {trimmed("item_id")},
             {", ".join(prose(name) if name in columns else "NULL" for name in ("input", "context"))},
-            coalesce({prose("output")}, ''), {extra}, {sql.literal(table.shown)}, {row_no}
+            {output_text("output")}, {extra}, {sql.literal(table.shown)}, {row_no}
         FROM ({cells})"""
 
 

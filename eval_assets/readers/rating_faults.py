@@ -84,7 +84,7 @@ def _unknown_output(con: sql.Connection, known: str, system: str | None, item_id
             f"there is no system {quoted(system)} in the outputs. {suggestion(alike[0] if alike else system, systems)}"
         )
     given = sql.literal(item_id[:200])
-    same_number = "TRY_CAST(item_id AS DOUBLE) BETWEEN {0} * (1 - 1e-5) AND {0} * (1 + 1e-5)".format("number")
+    same_number = "abs(TRY_CAST(item_id AS DOUBLE) - number) <= abs(number) * if(abs(number) < 1e11, 0, 1e-5)"
     nearest = con.execute(f"""
         SELECT item_id, coalesce({same_number}, false) AS numeric,
             jaro_winkler_similarity(lower(item_id), lower({given})) AS likeness
@@ -113,8 +113,8 @@ def _fault(con: sql.Connection, row: dict[str, Any], grading: Grading, known: st
 
 def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], grading: Grading, known: str) -> Iterator[str]:
     """One message for each distinct fault, so that one wrong name in many rows does not hide the others."""
-    same = f"""fault, CASE fault WHEN 'unknown' THEN [system, CASE WHEN system IN (SELECT system FROM {known}) THEN item_id END]
-        ELSE [record::VARCHAR, criterion] END"""
+    item = f"CASE WHEN system IN (SELECT system FROM {known}) THEN item_id END"
+    same = f"fault, CASE fault WHEN 'unknown' THEN [system, {item}] ELSE [record::VARCHAR, criterion] END"
     query = f"""
         SELECT *, count(*) OVER same AS repeats FROM ({classified(layouts, grading, known, numbered=True)})
         WHERE cause = '{FAULTY}' WINDOW same AS (PARTITION BY part, {same})

@@ -12,6 +12,7 @@ from eval_assets.suite import Grading
 KEY = "system, item_id, rater, criterion"
 # While ratings load, `cause` also marks the rows that will not stay as they are.
 OTHER, REMOVED, STALE, FAULTY = "other", "removed", "stale", "faulty"
+_STATES_CAUSE = is_one_of("lower(cause)", (*CAUSES, "n/a"))
 
 
 def _rows(layouts: Sequence[Layout], numbered: bool) -> str:
@@ -39,7 +40,7 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
     return f"""
         WITH spelt AS (
             SELECT *, {_rubric_name("criterion", grading)} AS named,
-                CASE WHEN cause IS NOT NULL AND {is_one_of("lower(cause)", (*CAUSES, "n/a"))} THEN lower(cause) END AS stated
+                CASE WHEN cause IS NOT NULL AND {_STATES_CAUSE} THEN lower(cause) END AS stated
             FROM ({_rows(layouts, numbered)})
         ), parsed AS (
             SELECT *, {_score(grading)} AS value FROM spelt

@@ -43,6 +43,14 @@ def gap_of(cell: str) -> str:
     return f"CASE WHEN {blank} THEN 'blank' WHEN {is_one_of(word, NOT_APPLICABLE)} THEN 'n/a' END"
 
 
+def parse_scores(
+    con: sql.Connection, cells: Iterable[str | None], scale: Scale
+) -> dict[str | None, float | str | None]:
+    """What each cell stands for: a score, 'n/a' or 'blank'; None if it is none of these."""
+    query = f"SELECT cell, {score_of('cell', scale)}, {gap_of('cell')} FROM unnest($1::VARCHAR[]) cells(cell)"
+    return {cell: gap or score for cell, score, gap in con.execute(query, [list(set(cells))]).fetchall()}
+
+
 def _has_thousands(scale: Scale) -> bool:
     return max(-scale.low, scale.high) >= 1000
 

@@ -68,6 +68,12 @@ class Table(ABC):
         header_again = " AND ".join(f"{name} = {sql.literal(header)}" for name, header in names.items())
         return f"FROM (SELECT {', '.join(cells)} FROM {scan}) WHERE (({empty}) OR ({header_again})) IS NOT TRUE"
 
+    def records(self, columns: Mapping[str, int]) -> list[tuple[str, dict[str, str | None]]]:
+        """Each row's place and cells, for tables of a size that people fill in."""
+        aliases = {f"cell{position}": column for position, column in enumerate(columns.values())}
+        rows = self.source.con.execute(self.select(aliases, numbered=True)).fetchall()
+        return [(self.place(record), dict(zip(columns, cells, strict=True))) for *cells, record in rows]
+
     def row(self, record: int) -> int:
         """The line or sheet row at which the user sees a record."""
         return record + self.rows_above + bisect_right(self.skipped, record)

@@ -1,12 +1,14 @@
 """Opening text files, and the SQL for the text in cells."""
 
 import json
+import re
 from pathlib import Path
 from typing import TextIO
 
 from eval_assets import sql
 
 _SPACE = sql.literal(" \t\r\n\u00a0\u202f\u3000\u200b\ufeff")
+_GUARD = r"^'([ \t\r\n]*[=+@'-])"
 NOT_UTF8 = "this is not UTF-8 text, so its letters would be a guess. Save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)."
 
 
@@ -39,8 +41,13 @@ def prose(cell: str) -> str:
 
 def formula_safe(text: str) -> str:
     """A CSV cell that a spreadsheet shows and does not run."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@", "'")) else text
+    return "'" + text if re.match(_GUARD, "'" + text) else text
+
+
+def unguarded(text: str) -> str:
+    return re.sub(_GUARD, r"\1", text)
 
 
 def without_formula_guard(cell: str) -> str:
-    return f"regexp_replace({cell}, '^''(\\s*[=+@''-])', '\\1')"
+    """`unguarded`, in SQL."""
+    return f"regexp_replace({cell}, {sql.literal(_GUARD)}, '\\1')"

@@ -1,0 +1,115 @@
+"""What an import adds to suite.yaml."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eval_assets.errors import InputError
+from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
+from eval_assets.importers.families import family_of
+from eval_assets.importers.runs import Run
+from eval_assets.importers.scales import Scales, setting
+from eval_assets.suite import Scale, SuiteConfig
+from eval_assets.suite.editing import SuiteEditor
+
+
+def instruments_in(config: SuiteConfig | None, runs: Sequence[Run]) -> dict[str, str]:
+    """The suite's name for each scorer that an earlier import declared; users may have renamed it since."""
+    declared = config.instruments.items() if config else ()
+    scorers = {scorer for run in runs for scorer in run.scorers}
+    return {s: name for s in scorers for name, i in reversed(list(declared)) if ratings_pattern(s) in (i.ratings or ())}
+
+
+def declared_scales(config: SuiteConfig | None, names: Mapping[str, str]) -> Scales:
+    gradings = {scorer: config.grading(name) for scorer, name in names.items()} if config else {}
+    return {scorer: {name: c.scale for name, c in grading.criteria.items()} for scorer, grading in gradings.items()}
+
+
+def _rubric(criteria: Mapping[str, Scale], better: str) -> dict[str, Any]:
+    scale = max(criteria.values(), key=lambda scale: (not scale.pass_fail, scale.high - scale.low))
+    own = {name: {"scale": setting(s)} if s != scale else None for name, s in criteria.items()}
+    return {"scale": setting(scale), "criteria": own if any(own.values()) else list(own), "better": better}
+
+
+def declare_instruments(
+    editor: SuiteEditor, config: SuiteConfig | None, runs: Sequence[Run], scales: Scales, notes: list[str]
+) -> dict[str, str]:
+    """Gives the suite's name for each scorer."""
+    names = instruments_in(config, runs)
+    had = declared_scales(config, names)
+    if not config or OUTPUTS not in config.outputs:
+        editor.append(["outputs"], OUTPUTS)
+    shared = {"better": config.rubric.better} if config else {}
+    for scorer_name, criteria in scales.items():
+        scorers = [run.scorers[scorer_name] for run in runs if scorer_name in run.scorers]
+        rubric, judges = _rubric(criteria, scorers[0].better), {scorer.judge for scorer in scorers if scorer.judge}
+        if scorer_name in names:
+            _widen(editor, names[scorer_name], had[scorer_name], criteria, notes)
+            continue
+        if not shared:
+            shared = rubric
+            for key, value in rubric.items():
+                editor.set(["rubric", key], value)
+        families = {family_of(judge) for judge in judges}
+        own = {key: value for key, value in rubric.items() if shared.get(key) != value}
+        instrument = {
+            "kind": scorers[0].kind,
+            "family": families.pop() if len(families) == 1 else None,
+            "ratings": ratings_pattern(scorer_name),
+            "rubric": own,
+        }
+        names[scorer_name] = free_name(scorer_name, [*(config.instruments if config else ()), *names.values()])
+        editor.set(["instruments", names[scorer_name]], {key: value for key, value in instrument.items() if value})
+    return {scorer: names[scorer] for scorer in scales}
+
+
+def _widen(
+    editor: SuiteEditor, name: str, had: Mapping[str, Scale], needed: Mapping[str, Scale], notes: list[str]
+) -> None:
+    """Partial credit may first appear in a later system."""
+    for criterion, scale in needed.items():
+        if had.get(criterion, scale) == scale:
+            continue
+        if len(had) > 1 or had[criterion].bounds != scale.bounds:
+            raise InputError(f"{criterion} is {had[criterion]} in suite.yaml, but these scores need {scale}. Edit it.")
+        editor.set(["instruments", name, "rubric", "scale"], setting(scale))
+        notes.append(f"{name} now has the scale {scale}, since these scores hold partial credit.")
+
+
+def declare_systems(
+    editor: SuiteEditor,
+    config: SuiteConfig | None,
+    runs: Sequence[Run],
+    names: Mapping[str, str],
+    with_rows: Mapping[str, Sequence[str]],
+    notes: list[str],
+) -> None:
+    """`with_rows` gives the instruments that scored each system that has per-item rows."""
+    for system in dict.fromkeys(run.system for run in runs):
+        own = [run for run in runs if run.system == system]
+        known = config.systems.get(system) if config else None
+        settings: dict[str, Any] = {"family": family} if (family := family_of(own[0].model)) else {}
+        aggregates = [run for run in own if not run.answers]
+        if system not in with_rows:
+            settings["reported"] = _reported(aggregates, names, {i for used in with_rows.values() for i in used})
+            notes.append(f"{system} has only a reported mean, and so no interval. Import a log with its samples.")
+        else:
+            notes += [f"{run.source} has no samples of {run.task}, which is left out." for run in aggregates]
+        if not known:
+            editor.set(["systems", system], settings)
+        elif known.reported and system in with_rows:
+            editor.set(["systems", system, "reported"], None)
+            notes.append(f"{system} now has per-item rows, which replace its reported mean.")
+        elif system not in with_rows and (known.reported and known.reported.model_dump()) != settings["reported"]:
+            raise InputError(f"The suite has the system {system!r} already. Give this one a name with --system.")
+
+
+def _reported(runs: Sequence[Run], names: Mapping[str, str], in_use: set[str]) -> dict[str, Any]:
+    """The mean over the items of all the tasks, as per-item rows would give it."""
+    means = {s: [(r.scorers[s].mean, r.items) for r in runs if s in r.scorers] for s in names}
+    means = {scorer: found for scorer, found in means.items() if found and all(m is not None for m, _ in found)}
+    if not means:
+        raise InputError(f"{runs[0].source} has neither samples nor a mean score. Check that the run finished.")
+    scorer = max(means, key=lambda scorer: names[scorer] in in_use)
+    sizes = [size or 1 for _, size in means[scorer]]
+    mean = sum((mean or 0) * size for (mean, _), size in zip(means[scorer], sizes, strict=True)) / sum(sizes)
+    return {"instrument": names[scorer], "mean": round(mean, 12), "n": sum(n or 0 for _, n in means[scorer]) or None}

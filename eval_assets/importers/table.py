@@ -1,0 +1,201 @@
+"""A spreadsheet with outputs and their scores side by side."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from eval_assets import sql
+from eval_assets.errors import InputError
+from eval_assets.importers.runs import Answer, Mark, Run, Scorer
+from eval_assets.importers.scales import PASS_FAIL
+from eval_assets.readers import column_name, limits
+from eval_assets.readers.formats import read_tables
+from eval_assets.readers.headers import squashed
+from eval_assets.readers.limits import quoted
+from eval_assets.readers.scores import parse_scores
+from eval_assets.readers.table import Table
+from eval_assets.suite import Scale
+from eval_assets.suite.names import suggestion
+
+Row = tuple[str, dict[str, str | None]]
+USUAL_NAMES = {
+    "item_id": ("id", "item", "sample_id", "question_id", "example_id", "case_id"),
+    "system": ("model", "model_name", "variant"),
+    "input": ("prompt", "question", "query"),
+    "context": (),
+    "output": ("response", "answer", "completion", "reply", "model_output"),
+    "rater": ("annotator", "reviewer", "labeller", "labeler", "judge", "judge_model", "grader"),
+    "criterion": ("metric", "dimension"),
+    "score": ("verdict", "rating", "grade", "pass", "passed", "correct"),
+    "rationale": ("comment", "comments", "explanation", "reason", "notes"),
+}
+_ANY_NUMBER = Scale(-1e12, 1e12)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name: the header."""
+    criteria: Sequence[str] = ()
+    """The headers of the columns of scores."""
+    scale: tuple[float, float] | None = None
+    kind: Literal["model", "human"] | None = None
+    instrument: str | None = None
+
+
+def read(paths: Sequence[Path], options: TableOptions) -> list[Run]:
+    if unknown := [name for name in options.columns if name not in USUAL_NAMES]:
+        raise InputError(f"--column: there is no column {unknown[0]!r}. {suggestion(unknown[0], USUAL_NAMES)}")
+    keys = [options.columns["output"]] if "output" in options.columns else ["output", *USUAL_NAMES["output"]]
+    with sql.connect() as con:
+        runs = read_tables(con, dict.fromkeys(paths, keys), str, lambda tables: _runs(tables, options))
+    if not runs:
+        raise InputError(f"{', '.join(map(str, paths))} has no rows.")
+    return runs
+
+
+def _runs(tables: list[Table], options: TableOptions) -> list[Run]:
+    collector = _Collector(options)
+    for table in tables:
+        limits.check_file(table.source.path, table.shown, limits.LOADED_WHOLE_BYTES)
+        collector.add(table, table.source.path.stem)
+    limits.refuse(collector.problems)
+    return list(collector.runs.values())
+
+
+def _column(table: Table, header: str) -> int:
+    if (column := table.find(header)) is None:
+        raise InputError(f"{table.shown} has no column {header!r}. {suggestion(header, table.headers)}")
+    return column
+
+
+def _roles(table: Table, options: TableOptions) -> dict[str, int]:
+    roles = {name: _column(table, header) for name, header in options.columns.items()}
+    taken = {*roles.values(), *(_column(table, header) for header in options.criteria)}
+    for name, usual in USUAL_NAMES.items():
+        if name in roles or (options.criteria and name in ("score", "criterion")):
+            continue
+        free = {c: squashed(header) for c, header in enumerate(table.headers) if c not in taken}
+        found = [c for c in free if free[c] == squashed(name)] or [c for c in free if free[c] in map(squashed, usual)]
+        if len(found) > 1 and name not in ("rationale", "score"):
+            choices = " or ".join(f"--column {name}={table.headers[column]!r}" for column in found)
+            raise InputError(f"{table.shown}: more than one column could be the {name}. Pass {choices}.")
+        if len(found) == 1:
+            roles[name] = found[0]
+    if "output" not in roles:
+        present = ", ".join(map(quoted, table.headers[:20]))
+        raise InputError(f"{table.shown} has no column 'output'; it has {present}. Pass --column output=HEADER.")
+    return roles
+
+
+def _values(table: Table, cells: Sequence[str | None], scale: Scale) -> dict[str | None, float | str | None]:
+    """A column is read as passes and fails, unless it has other numbers."""
+    words, numbers = (parse_scores(table.source.con, cells, s) for s in (PASS_FAIL, scale))
+    return numbers if any(words[cell] is None and numbers[cell] is not None for cell in numbers) else words
+
+
+def _score_columns(table: Table, rows: list[Row], roles: Mapping[str, int], options: TableOptions) -> list[int]:
+    """Columns of numbers or of yes and no may be tokens, times or flags, so those count only if nothing else can."""
+    if options.criteria:
+        return [_column(table, header) for header in options.criteria]
+    scale = Scale(*options.scale) if options.scale else _ANY_NUMBER
+    possible, verdicts = [], []
+    for column, header in enumerate(table.headers):
+        if header.strip() and column not in roles.values():
+            cells = [row[str(column)] for _, row in rows]
+            values = _values(table, cells, scale).values()
+            if any(isinstance(value, float) for value in values) and None not in values:
+                possible.append(column)
+            if {"pass", "fail"} & {(cell or "").strip().lower() for cell in cells}:
+                verdicts.append(column)
+    if "score" in roles and ("criterion" in roles or "score" in options.columns or not verdicts):
+        return [roles["score"]]
+    if verdicts and "score" not in roles:
+        return verdicts
+    possible = sorted({*possible, *verdicts, *([roles["score"]] if "score" in roles else [])})
+    flags = " ".join(f"--criterion {table.headers[column]!r}" for column in possible)
+    hint = f"These could be: {flags}" if flags else "None holds only numbers, or only passes and fails."
+    raise InputError(f"{table.shown}: say which columns hold scores, with --criterion for each. {hint}")
+
+
+class _Collector:
+    """Gathers rows into outputs: a row that repeats an output adds a rater or a criterion to it."""
+
+    def __init__(self, options: TableOptions) -> None:
+        self.options = options
+        self.runs: dict[str, Run] = {}
+        self.problems: list[str] = []
+        self._answers: dict[tuple[str, str], tuple[str, Answer]] = {}
+        self._repeats: dict[tuple[str, str], list[str]] = {}
+        self._given: dict[tuple[str, str, str | None, str], tuple[str, float | str]] = {}
+
+    def add(self, table: Table, default_system: str) -> None:
+        roles = _roles(table, self.options)
+        rows = table.records({str(c): c for c, header in enumerate(table.headers) if header.strip()})
+        self.problems += table.problems
+        if not rows:
+            return
+        scored = _score_columns(table, rows, roles, self.options)
+        scale = Scale(*self.options.scale) if self.options.scale else _ANY_NUMBER
+        values = {column: _values(table, [row[str(column)] for _, row in rows], scale) for column in scored}
+        by_judge = "rater" in roles and squashed(table.headers[roles["rater"]]).startswith(("judge", "grader"))
+        kind = self.options.kind or ("model" if by_judge else "human")
+        instrument = self.options.instrument or ("judge" if kind == "model" else "people")
+        further = [c for c, h in enumerate(table.headers) if h.strip() and c not in (*roles.values(), *scored)]
+        for place, row in rows:
+            cells = {name: row[str(column)] or "" for name, column in roles.items()}
+            named = {name: cells[name].strip() for name in ("system", "item_id", "rater", "criterion") if name in cells}
+            if blank := [name for name, cell in named.items() if not cell]:
+                self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
+                continue
+            system = named.get("system", default_system)
+            run = self.runs.setdefault(system, Run(table.shown, system, system, None, {}, []))
+            run.scorers.setdefault(instrument, Scorer(kind, judge=named.get("rater") if kind == "model" else None))
+            answer = self._answer(run, place, cells, {table.headers[c]: row[str(c)] for c in further})
+            for column in scored:
+                criterion = named.get("criterion") or column_name(table.headers[column])
+                if (value := values[column][cell := row[str(column)]]) is None:
+                    on = f"pass, fail or a number{f' from {scale}' * bool(self.options.scale)}"
+                    self.problems.append(f"{place}: the score {quoted(cell or '')} of {criterion!r} is not {on}.")
+                else:
+                    mark = Mark(criterion, value, named.get("rater"), cells.get("rationale"))
+                    self._check_one_vote(place, system, answer.item_id, mark)
+                    answer.marks.setdefault(instrument, []).append(mark)
+
+    def _answer(self, run: Run, place: str, cells: Mapping[str, str], extra: dict[str, str | None]) -> Answer:
+        item_id = cells["item_id"].strip() if "item_id" in cells else self._made_up_id(run, cells)
+        answer = Answer(item_id, cells.get("input"), cells["output"], cells.get("context"), extra)
+        first_place, first = self._answers.setdefault((run.system, item_id), (place, answer))
+        if first is answer:
+            run.answers.append(answer)
+        elif (first.input, first.context, first.output) != (answer.input, answer.context, answer.output):
+            self.problems.append(
+                f"{place}: item {quoted(item_id)} of system {quoted(run.system)} differs from {first_place}. "
+                "Give each answer its own id, or name the column that tells systems apart: --column system=HEADER."
+            )
+        return first
+
+    def _made_up_id(self, run: Run, cells: Mapping[str, str]) -> str:
+        asked = f"{cells.get('input', '')}\0{cells.get('context', '')}"
+        if not asked.strip("\0 "):  # each row is then an item, unless rows repeat an output for a rater or criterion
+            asked = cells["output"] if {"rater", "criterion"} & set(cells) else str(len(run.answers))
+        stem = "item-" + hashlib.sha256(asked.encode()).hexdigest()[:12]
+        outputs = self._repeats.setdefault((run.system, stem), [])
+        if cells["output"] not in outputs or not {"rater", "criterion"} & set(cells):
+            outputs.append(cells["output"])
+            number = len(outputs)
+        else:
+            number = outputs.index(cells["output"]) + 1
+        return stem if number == 1 else f"{stem}#{number}"
+
+    def _check_one_vote(self, place: str, system: str, item_id: str, mark: Mark) -> None:
+        if mark.score != "blank":
+            key = (system, item_id, mark.rater, mark.criterion)
+            first_place, first = self._given.setdefault(key, (place, mark.score))
+            if first != mark.score:
+                self.problems.append(
+                    f"{place}: {mark.criterion!r} of this output has another score in {first_place}. "
+                    "Keep one, or name the column that tells raters apart: --column rater=HEADER."
+                )

@@ -1,0 +1,18 @@
+"""Ids and orders that tell a rater nothing. Both come from hashes, so no key file has to survive."""
+
+import hashlib
+
+from eval_assets import sql
+
+KEY_LENGTH = 15
+
+
+def label_id(suite: str, instrument: str) -> str:
+    """SQL for an output's opaque id: a key, then a check of its text. The letter keeps it from being a number."""
+    names = f"{sql.literal(suite)}, {sql.literal(instrument)}, system, item_id"
+    key, check = f"sha256(json_array({names}))", f"sha256(json_array({names}, output_hash))"
+    return f"'L' || left({key}, {KEY_LENGTH - 1}) || '-' || left({check}, 6)"
+
+
+def place_in_order(rater: str, label_id: str) -> bytes:
+    return hashlib.sha256(f"{label_id}{rater}".encode()).digest()

@@ -1,0 +1,86 @@
+"""What raters are shown and asked, whatever the format."""
+
+from dataclasses import dataclass
+
+from eval_assets.readers.headers import squashed
+from eval_assets.readers.text import formula_safe
+from eval_assets.suite import Grading, Scale, Suite
+
+LABEL_ID, RATER, COMMENT = "label_id", "rater", "comment"
+MOST_CHOICES = 21
+_RESERVED = (LABEL_ID, RATER, COMMENT, "input", "context", "output")
+_TASKS = {
+    "literal": "Apply each criterion exactly as it is written, even where you would judge otherwise. "
+    "Do not add requirements of your own, and do not excuse a breach because the output is good in other ways.",
+    "own": "Score each criterion by your own judgement of what matters to the person who asked. "
+    "Its wording only names the topic: where the letter of it and your judgement part, follow your judgement.",
+    "overall": "Read each output as the person who asked would, and answer one question about it as a whole. "
+    "There is no checklist: weigh whatever you think matters.",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    criterion: str
+    text: str | None
+    scale: Scale
+
+    @property
+    def header(self) -> str:
+        """The criterion's name, unless a sheet would mistake that for another column or for a formula."""
+        plain = (
+            squashed(self.criterion) not in map(squashed, _RESERVED) and formula_safe(self.criterion) == self.criterion
+        )
+        return self.criterion if plain else f"score: {self.criterion}"
+
+    @property
+    def choices(self) -> list[str]:
+        """Empty where a list could not hold the scale."""
+        low, high = self.scale.bounds
+        if self.scale.pass_fail:
+            return ["pass", "fail", "n/a"]
+        if (low, high) == (0, 1):
+            return ["0", "0.5", "1", "n/a"]
+        if low % 1 or high % 1 or high - low >= MOST_CHOICES:
+            return []
+        return [*map(str, range(int(low), int(high) + 1)), "n/a"]
+
+    def wording(self, better: str) -> str:
+        answer = "pass or fail" if self.scale.pass_fail else f"{self.scale}, where {better} is better"
+        return f"{self.criterion} ({answer}){f': {self.text}' if self.text else ''}"
+
+
+@dataclass(frozen=True)
+class Task:
+    label_id: str
+    texts: dict[str, str]
+    """What is shown, by heading."""
+
+
+@dataclass(frozen=True)
+class Form:
+    reading: str
+    questions: list[Question]
+    better: str
+
+    @property
+    def instructions(self) -> list[str]:
+        return [
+            _TASKS[self.reading],
+            *(question.wording(self.better) for question in self.questions),
+            "Answer n/a only where a question does not apply. Leave it blank if you have not got to it.",
+            "Work alone, and do not try to tell which system wrote an output.",
+        ]
+
+
+def questions(grading: Grading) -> list[Question]:
+    return [Question(name, criterion.text, criterion.scale) for name, criterion in grading.criteria.items()]
+
+
+def form_of(suite: Suite, name: str) -> Form:
+    instrument, grading = suite.config.instruments[name], suite.config.grading(name)
+    reading = "overall" if instrument.question == "overall" else instrument.reading
+    asked = questions(grading)
+    if reading == "overall" and not asked[0].text:
+        asked = [Question(asked[0].criterion, "How good is this output, all things considered?", asked[0].scale)]
+    return Form(reading, asked, grading.better)

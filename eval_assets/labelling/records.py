@@ -1,0 +1,89 @@
+"""The two files that a suite commits for a human instrument: the sample, and the labels."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from eval_assets import sql
+from eval_assets.errors import InputError
+from eval_assets.files import replacing
+from eval_assets.readers import limits, load_sample
+from eval_assets.readers.formats import read_tables
+from eval_assets.readers.table import Table
+from eval_assets.readers.text import formula_safe, unguarded
+from eval_assets.suite import Instrument, Suite
+from eval_assets.suite.names import suggestion
+
+Output = tuple[str, str]
+"""A system and an item id."""
+
+
+class Vote(NamedTuple):
+    system: str
+    item_id: str
+    rater: str
+    criterion: str
+
+
+@dataclass(frozen=True)
+class Label:
+    score: str
+    output_hash: str
+    rationale: str = ""
+
+
+_LABEL_COLUMNS = (*Vote._fields, "score", "output_hash", "rationale")
+
+
+def human_instrument(suite: Suite, name: str) -> Instrument:
+    instruments = suite.config.instruments
+    people = [other for other, instrument in instruments.items() if instrument.kind == "human" and not instrument.panel]
+    if name not in people:
+        raise InputError(f"{suite.name} has no instrument of people named {name!r}. {suggestion(name, people)}")
+    return instruments[name]
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *sorted(rows)])
+
+
+def read_sample(con: sql.Connection, suite: Suite, instrument: str) -> set[Output]:
+    """Empty unless a sample was recorded, and counts."""
+    if suite.config.instruments[instrument].sampling != "random" or not suite.sample_file(instrument).exists():
+        return set()
+    load_sample(con, suite, instrument)
+    return set(con.execute("SELECT system, item_id FROM read_sample").fetchall())
+
+
+def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output]) -> None:
+    _write(suite.sample_file(instrument), ("system", "item_id"), (list(map(formula_safe, row)) for row in outputs))
+
+
+def read_labels(con: sql.Connection, suite: Suite, instrument: str) -> dict[Vote, Label]:
+    """Every row, also of criteria and outputs that are gone, so that writing the file again loses none."""
+
+    def read(tables: list[Table]) -> dict[Vote, Label]:
+        labels: dict[Vote, Label] = {}
+        for table in tables:
+            columns = table.find_all(_LABEL_COLUMNS, {})
+            if table.problems or not len(columns) == len(table.headers) == len(_LABEL_COLUMNS):
+                limits.refuse([*table.problems, f"{table.shown} is not as `labels import` wrote it. Restore it."])
+            for place, row in table.records(columns):
+                cells = [unguarded(row[name] or "") for name in _LABEL_COLUMNS]
+                if labels.setdefault(Vote(*cells[:4]), label := Label(*cells[4:])) != label:
+                    raise InputError(f"{place}: this vote is there twice, perhaps after a merge. Keep one.")
+        return labels
+
+    path = suite.labels_file(instrument)
+    return read_tables(con, {path: _LABEL_COLUMNS}, suite.project.show, read) if path.exists() else {}
+
+
+def write_labels(suite: Suite, instrument: str, labels: Mapping[Vote, Label]) -> None:
+    rows = (
+        [*map(formula_safe, vote), label.score, label.output_hash, formula_safe(label.rationale)]
+        for vote, label in labels.items()
+    )
+    _write(suite.labels_file(instrument), _LABEL_COLUMNS, rows)

@@ -1,0 +1,52 @@
+"""Drawing the outputs that people label."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from eval_assets import sql
+from eval_assets.labelling.records import Output
+from eval_assets.suite import SuiteConfig
+
+Items = dict[str, list[list[Output]]]
+"""For each system, its items in drawing order; an item is all its outputs."""
+
+
+def drawing_order(con: sql.Connection, systems: Sequence[str]) -> Items:
+    """Items are ordered by a hash of their content.
+
+    That is as good as a random order, and it is the same for every system, rung and clone: systems that share
+    their items stay paired, a larger sample holds the smaller, and nobody can draw again for a better result.
+    """
+    rows = con.execute(f"""
+        SELECT system, list(item_id ORDER BY item_id) FROM outputs WHERE list_contains({sql.literals(systems)}, system)
+        GROUP BY system, item_hash ORDER BY system, sha256('sample ' || item_hash)""").fetchall()
+    order: Items = defaultdict(list)
+    for system, ids in rows:
+        order[system].append([(system, item_id) for item_id in ids])
+    return order
+
+
+def size_of(order: Items, outputs: Collection[Output]) -> int:
+    """The most items that one system has among `outputs`."""
+    return max((sum(any(o in outputs for o in item) for item in items) for items in order.values()), default=0)
+
+
+def draw(order: Items, size: int, first: Collection[Output]) -> set[Output]:
+    """`size` items of each system, beginning with those that were drawn before."""
+    drawn = set()
+    for items in order.values():
+        for item in sorted(items, key=lambda item: not any(output in first for output in item))[:size]:
+            drawn.update(item)
+    return drawn
+
+
+def wanted_systems(config: SuiteConfig, instrument: str) -> set[str]:
+    """The systems that suite.yaml asks this instrument about."""
+    systems = {system for system, name in config.asked() if instrument in config.members(name)}
+    if config.ladder and config.ladder.control and instrument in ladder_members(config):
+        systems.add(config.ladder.control)
+    return systems
+
+
+def ladder_members(config: SuiteConfig) -> list[str]:
+    return [member for rung in (config.ladder.rungs if config.ladder else ()) for member in config.members(rung)]

@@ -1,0 +1,60 @@
+"""Answers as they come back from raters, before they are checked."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eval_assets import sql
+from eval_assets.errors import InputError
+from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Question
+from eval_assets.readers import limits
+from eval_assets.readers.formats import read_tables
+from eval_assets.readers.table import Table
+from eval_assets.readers.text import unguarded
+
+
+@dataclass(frozen=True)
+class Response:
+    """One person's answers about one output."""
+
+    place: str
+    label_id: str
+    rater: str
+    cells: dict[str, str | None]
+    """By criterion."""
+    comment: str = ""
+
+
+@dataclass
+class Returned:
+    responses: list[Response] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+
+
+def read_sheet(con: sql.Connection, path: Path, questions: list[Question]) -> Returned:
+    def read(tables: list[Table]) -> Returned:
+        returned = Returned(problems=[problem for table in tables for problem in table.problems])
+        for table in tables:
+            columns = table.find_all([LABEL_ID, RATER, COMMENT, *(question.header for question in questions)], {})
+            if LABEL_ID not in columns:
+                raise InputError(
+                    f"{table.shown} has no column {LABEL_ID!r}, so it is not a sheet from `labels export`. "
+                    "List other tables under the instrument's `ratings:` in suite.yaml."
+                )
+            if "annotation_id" in table.headers:
+                raise InputError(f"{table.shown} lacks Label Studio's history of annotations. Export as JSON instead.")
+            limits.refuse(
+                [
+                    f"{table.shown} has no column {q.header!r}. Restore it, or name the sheet's own instrument."
+                    for q in questions
+                    if q.header not in columns
+                ]
+            )
+            for place, row in table.records(columns):
+                label_id, rater, comment = (row.get(name) or "" for name in (LABEL_ID, RATER, COMMENT))
+                cells = {question.criterion: row[question.header] for question in questions}
+                returned.responses.append(Response(place, label_id.strip(), unguarded(rater), cells, comment))
+        return returned
+
+    return read_tables(con, {path: [LABEL_ID]}, str, read)
