@@ -81,10 +81,11 @@ class Measurer:
         masks: Sequence[Mask] | None = None,
     ) -> Finding:
         """Each side is averaged over its own items. Those on both sides are resampled together unless separate."""
-        for system, instrument in (cell for side in sides for cell in side):
-            if not self.grid.columns[system, instrument].covered.any():
-                return blocked(f"{instrument} has no ratings of {system}. Add or restore its per-item rows.")
         masks = masks or [self.meant(list(side)) for side in sides]
+        for system, instrument in (cell for side in sides for cell in side):
+            if not self.grid.columns[system, instrument].scored.any():
+                reason = f"{instrument} has no scores of {system}. Add or restore its per-item rows."
+                return blocked(reason) | {"missing": int(np.any(masks, axis=0).sum())}
         size = len(self.grid.keys)
         places, end = [], size * len(sides)
         for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
 from eval_assets.suite.names import suggestion
 
@@ -25,7 +26,16 @@ class Model(BaseModel):
         if not isinstance(data, dict):
             return data
         if unknown := [str(key) for key in data if key not in cls.model_fields]:
-            raise ValueError(" ".join(f"unknown key {key!r}. {suggestion(key, cls.model_fields)}" for key in unknown))
+            errors = [
+                InitErrorDetails(
+                    type="value_error",
+                    loc=(key,),
+                    input=key,
+                    ctx={"error": f"unknown key. {suggestion(key, cls.model_fields)}"},
+                )
+                for key in unknown
+            ]
+            raise ValidationError.from_exception_data(cls.__name__, errors)
         # A key with nothing after it, such as an emptied `gates:`, is as good as absent.
         return {key: value for key, value in data.items() if value is not None}
 

@@ -1,0 +1,110 @@
+import hashlib
+import random
+import shutil
+
+import pandas as pd
+import pytest
+from support.projects import Project, outputs, passes, ratings
+
+from eval_assets.errors import InputError
+
+ROWS = outputs("a", range(40))
+RATED = ratings("a", passes(30, 40))
+EDITED = [row | {"output": "A better answer."} if row["item_id"] == "i3" else row for row in ROWS]
+
+
+@pytest.fixture
+def frozen(project):
+    project.suite(ROWS, RATED).evaluate()
+    return project
+
+
+def score(project):
+    found = project.evaluate()["scores"]["a"]["judge"]
+    return found["n"], found["missing"]
+
+
+def test_adding_outputs_is_routine(frozen):
+    assert score(frozen.suite(outputs("a", range(50)), ratings("a", passes(30, 50)))) == (50, 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (EDITED, "row 4: the frozen output of item 'i3', system 'a', was changed"),
+        (ROWS[:3] + ROWS[4:], "item 'i3', system 'a', was removed"),
+        ([ROWS[0] | {"input": "Another?"}, *ROWS[1:]], "input or context of item 'i0'"),
+    ],
+)
+def test_changing_or_removing_an_output_stops_the_suite_and_names_it(frozen, rows, message):
+    lock = (frozen.dir / "frozen.lock").read_bytes()
+    with pytest.raises(InputError, match=message):
+        frozen.write("outputs.jsonl", rows).evaluate()
+
+    assert (frozen.dir / "frozen.lock").read_bytes() == lock
+    assert not (frozen.reports / "report.html").exists()
+
+
+def test_after_freeze_an_old_rating_is_missing_in_a_fresh_clone_too(frozen, tmp_path):
+    frozen.write("outputs.jsonl", EDITED)
+    assert "version 2" in frozen.cli("freeze", "demo").stdout
+    assert score(frozen) == (39, 1)
+
+    shutil.copytree(frozen.root / "frozen", tmp_path / "clone" / "frozen")
+    clone = Project(tmp_path / "clone")
+    assert score(clone) == (39, 1)
+
+    fresh = ratings("a", {3: 0})[0] | {"output_hash": hashlib.sha256(b"A better answer.").hexdigest()[:16]}
+    assert score(clone.write("ratings.csv", [*RATED, fresh])) == (40, 0)
+    assert clone.query("SELECT score FROM items WHERE item_id = 'i3'") == [(0,)]
+
+
+def test_removing_an_output_and_adding_another_under_its_id_does_not_revive_the_rating(frozen):
+    frozen.write("outputs.jsonl", ROWS[:3] + ROWS[4:]).cli("freeze", "demo")
+    assert score(frozen) == (39, 0)
+    assert score(frozen.write("outputs.jsonl", EDITED)) == (39, 1)
+
+
+def test_a_damaged_lock_is_named(frozen):
+    lock = frozen.dir / "frozen.lock"
+    lock.write_text(lock.read_text() + "<<<<<<< HEAD\n")
+    with pytest.raises(InputError, match=r"frozen.lock is damaged"):
+        frozen.evaluate()
+
+
+def test_a_lock_checked_out_with_windows_line_endings_still_holds(frozen):
+    lock = frozen.dir / "frozen.lock"
+    lock.write_bytes(lock.read_bytes().replace(b"\n", b"\r\n"))
+    assert score(frozen) == (40, 0)
+
+
+def test_order_format_and_line_endings_are_not_content(project, tmp_path):
+    rng = random.Random(0)
+    rows = [
+        row
+        for s in "ab"
+        for row in outputs(s, range(30), output=lambda i: f"Line one\nline {i}", topic=lambda i: f"t{i % 2}")
+    ]
+    rated = [
+        r for s in "ab" for who in "pqr" for r in ratings(s, [rng.randint(10, 50) / 10 for _ in range(30)], rater=who)
+    ]
+    settings = {
+        "rubric": {"scale": [1, 5], "criteria": ["good"]},
+        "comparisons": {"ab": {"a": "a", "b": "b", "instrument": "judge"}},
+    }
+    first = project.suite(rows, rated, **settings).evaluate()
+
+    other = Project(tmp_path / "other")
+    crlf = [row | {"output": row["output"].replace("\n", "\r\n")} for row in rng.sample(rows, len(rows))]
+    other.write("outputs.csv", crlf).write("ratings.jsonl", rng.sample(rated, len(rated)))
+    other.configure(
+        outputs="outputs.csv", instruments={"judge": {"kind": "model", "ratings": "ratings.jsonl"}}, **settings
+    )
+
+    assert other.evaluate() == first
+    assert first["scores"]["a"]["judge"]["estimate"] == pytest.approx(
+        pd.DataFrame(rated).query("system == 'a'").score.mean()
+    )
+    hashes = "SELECT asset, content_hash FROM lineage ORDER BY 1"
+    assert other.query(hashes) == project.query(hashes)
+    assert (other.dir / "frozen.lock").read_bytes() == (project.dir / "frozen.lock").read_bytes()

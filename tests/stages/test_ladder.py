@@ -1,0 +1,176 @@
+import random
+
+import pytest
+from support.projects import outputs, passes, ratings
+
+FAMILIES = {"a": {"family": "acme"}, "c": {"family": "third"}}
+
+
+def instrument(rater, kind="model", **more):
+    return {"kind": kind, "ratings": "ratings.csv", "where": {"rater": rater}, **more}
+
+
+JUDGES = {
+    "own": instrument("own", family="acme"),
+    "other": instrument("other", family="zenith"),
+    "people": instrument("p", "human"),
+}
+
+
+def ladder_of(project, scores, size, instruments=JUDGES, rows=None, **ladder):
+    """`scores` maps (system, rater) to its scores."""
+    rows = rows or [row for system in sorted({s for s, _ in scores}) for row in outputs(system, range(size))]
+    rated = [row for (system, rater), values in scores.items() for row in ratings(system, values, rater=rater)]
+    systems = FAMILIES if "control" in ladder else {}
+    project.suite(
+        rows,
+        rated,
+        systems=systems,
+        instruments=instruments,
+        ladder={"system": "a", "rungs": list(instruments), **ladder},
+    )
+    return project.evaluate()["ladder"]
+
+
+def test_steps_sum_to_the_gap_and_count_flips_each_way_also_when_a_rung_has_gaps(project):
+    other = [0] * 6 + [1] * 88 + [0] * 4
+    found = ladder_of(project, {("a", "own"): passes(90, 100), ("a", "other"): other, ("a", "p"): passes(95, 100)}, 100)
+
+    assert [(s["down"], s["up"], s["n"], s["missing"]) for s in found["steps"]] == [(6, 4, 98, 2), (0, 7, 98, 2)]
+    assert [s["estimate"] for s in found["steps"]] == pytest.approx([2 / 98, -7 / 98])
+    assert found["gap"]["estimate"] == pytest.approx(-5 / 98)
+    assert all(s["more_items"] > 0 for s in found["steps"] if not s["established"])
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "changes"),
+    [
+        (instrument("p"), instrument("q"), ["judge"]),
+        (instrument("p"), instrument("q", "human"), ["grader"]),
+        (instrument("p"), instrument("q", "human", reading="own"), ["grader", "reading"]),
+        (instrument("p", "human"), instrument("q", "human"), ["raters"]),
+        (instrument("p", "human"), instrument("p", "human", reading="own"), ["reading"]),
+        (instrument("p", "human"), instrument("q", "human", reading="own"), ["raters", "reading"]),
+        (instrument("p", "human", reading="own"), instrument("p", "human", question="overall"), ["question"]),
+        (instrument("p"), instrument("p", rubric={"criteria": {"good": "Stricter."}}), ["rubric"]),
+    ],
+)
+def test_a_step_lists_what_changes(project, upper, lower, changes):
+    rated = [
+        row for who in "pq" for c in ("good", "overall") for row in ratings("a", passes(7, 10), rater=who, criterion=c)
+    ]
+    project.suite(
+        outputs("a", range(10)),
+        rated,
+        instruments={"x": upper, "y": lower},
+        ladder={"system": "a", "rungs": ["x", "y"]},
+    )
+    (step,) = project.evaluate()["ladder"]["steps"]
+    assert (step["changes"], step["confounded"]) == (changes, len(changes) > 1)
+
+
+def test_rungs_on_different_scales_are_blocked(project):
+    instruments = {"own": instrument("own"), "people": instrument("p", "human", rubric={"scale": [1, 5]})}
+    found = ladder_of(project, {("a", "own"): passes(7, 10), ("a", "p"): [3] * 10}, 10, instruments)
+    assert (found["gap"]["status"], found["gap"]["estimate"]) == ("blocked", None)
+
+
+def judged(leniency):
+    """People and the other judge see the truth; the own judge also passes a share of each system's failures."""
+    rng, scores = random.Random(3), {}
+    for system, rate in {"a": 0.55, "c": 0.9}.items():
+        truth = [int(rng.random() < rate) for _ in range(600)]
+        scores |= {(system, "p"): truth, (system, "other"): truth}
+        scores[system, "own"] = [int(t or rng.random() < leniency[system]) for t in truth]
+    return scores
+
+
+def test_an_equally_lenient_judge_is_not_called_family_preference(project):
+    family = ladder_of(project, judged({"a": 0.5, "c": 0.5}), 600, control="c")["family_effect"]
+    assert family["low"] > 0
+    assert not family["family_preference"] and "lenient" in family["verdict"]
+
+
+def test_leniency_toward_its_own_family_alone_is(project):
+    scores = judged({"a": 0.6, "c": 0.05})
+    family = ladder_of(project, scores, 600, control="c")["family_effect"]
+
+    swap = {s: (sum(scores[s, "own"]) - sum(scores[s, "other"])) / 600 for s in "ac"}
+    assert family["estimate"] == pytest.approx(swap["a"] - swap["c"])
+    assert family["family_preference"]
+
+
+def test_the_name_is_withheld_when_people_did_not_score_the_control(project):
+    scores = judged({"a": 0.6, "c": 0.05})
+    del scores["c", "p"]
+    family = ladder_of(project, scores, 600, control="c")["family_effect"]
+    assert (family["established"], family["family_preference"], family["matched"]) == (True, False, None)
+
+
+def test_a_targeted_sample_shows_the_part_of_the_gap_due_to_sampling(project):
+    instruments = {"own": instrument("own"), "people": instrument("p", "human", sampling="targeted")}
+    found = ladder_of(
+        project,
+        {("a", "own"): passes(180, 200), ("a", "p"): {i: int(i < 170) for i in range(160, 200)}},
+        200,
+        instruments,
+    )
+
+    assert (found["gap"]["n"], found["gap"]["estimate"], found["gap"]["targeted"]) == (40, pytest.approx(0.25), True)
+    assert found["sampling_effect"]["estimate"] == pytest.approx(0.9 - 0.5)
+
+
+def test_flipped_outputs_keep_both_rationales_and_their_form_is_described(project):
+    def text(i):
+        return "Great question my friend:\n- one\n- two" if i < 10 else f"Answer {i}."
+
+    rated = [row | {"rationale": f"{row['rater']} says {row['score']}"} for row in ratings("a", [1] * 40, rater="own")]
+    rated += [
+        row | {"rationale": f"{row['rater']} says {row['score']}"}
+        for row in ratings("a", [0] * 10 + [1] * 30, rater="p")
+    ]
+    instruments = {"own": instrument("own"), "people": instrument("p", "human")}
+    project.suite(
+        outputs("a", range(40), output=text),
+        rated,
+        instruments=instruments,
+        ladder={"system": "a", "rungs": ["own", "people"]},
+    )
+    (step,) = project.evaluate()["ladder"]["steps"]
+
+    flips = project.query(
+        "SELECT DISTINCT direction, output, from_rationale, to_rationale, count(*) OVER () FROM flips"
+    )
+    assert flips == [("down", text(0), "good (own, 1): own says 1", "good (p, 0): p says 0", 10)]
+    markers = {m["marker"]: (m["flipped"], m["others"]) for m in step["markers"]}
+    assert (markers["length in words"], markers["has a list"]) == ((6, 2), (1, 0))
+    assert any("question my" in name or "my friend" in name for name in markers)
+    assert all(m["exploratory"] for m in step["markers"])
+
+
+@pytest.mark.parametrize(("second_rater", "reliable"), [(passes(50, 100), True), ([1, 0] * 50, False)])
+def test_peoples_agreement_stands_beside_the_gap_and_warns_when_poor(project, second_rater, reliable):
+    instruments = {"own": instrument("own"), "people": instrument(["p", "q"], "human")}
+    found = ladder_of(
+        project,
+        {("a", "own"): passes(90, 100), ("a", "p"): passes(50, 100), ("a", "q"): second_rater},
+        100,
+        instruments,
+    )
+
+    assert found["gap"]["reference"]["pairwise"]["estimate"] == (1 if reliable else 0.5)
+    (checks,) = project.query("SELECT checks FROM lineage WHERE asset = 'decomposition'")[0]
+    assert {c["name"]: c["passed"] for c in checks}["reference_is_reliable"] == reliable
+
+
+def test_the_probe_uses_the_rewritten_items_alone(project):
+    scores = {("a", "own"): passes(17, 20) + [0] * 40, ("a", "other"): passes(14, 20) + [1] * 40}
+    scores |= {("plain", "own"): passes(12, 20), ("plain", "other"): passes(13, 20)}
+    rated = [row for (system, rater), values in scores.items() for row in ratings(system, values, rater=rater)]
+    probe = {"original": "a", "rewrite": "plain", "judge": "own", "control": "other"}
+    instruments = {name: JUDGES[name] for name in ("own", "other")}
+    found = project.suite(
+        outputs("a", range(60)) + outputs("plain", range(20)), rated, instruments=instruments, probe=probe
+    ).evaluate()["probe"]
+
+    assert (found["n"], found["missing"], found["estimate"]) == (20, 0, pytest.approx((5 - 1) / 20))
