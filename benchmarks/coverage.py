@@ -207,7 +207,8 @@ def corrected() -> Iterator[Cell]:
         return stats.corrected_interval(judge(u), subset, scale=judge.scale).interval
 
     pairs = [*PAIRS, (passing(97), passing(95)), (passing(70), passing(70)), (passing(94), passing(71))]
-    for (a, b), labels, correlation in itertools.product(pairs, (30, 60, 200), (0.6, 0.9, 0.99)):
+    pairs += [(passing(85), passing(85)), (passing(92), passing(90))]
+    for (a, b), labels, correlation in itertools.product(pairs, (50, 60, 200), (0.6, 0.9, 0.99)):
         name = f"{a.name} to {b.name}, {labels} labels, correlation {correlation}"
         yield Cell(name, partial(trial, judge=a, people=b, labels=labels, correlation=correlation), b.mean)
 
@@ -243,6 +244,17 @@ def family_trial(rng: Rng, n: int, noise: float, bracket: bool, control_leniency
 
 
 def matched() -> Iterator[Cell]:
+    def graded(rng: Rng, n: int, x: Scores, per_cluster: int) -> Interval:
+        """The first judge halves the distance to the top of the scale, and system b is the stronger one."""
+        units = np.arange(n) // per_cluster
+        quality = related(rng, rng.standard_normal(n)[units], 0.5, 2) + np.array([[-0.4], [0.4]])
+        people, first, second = x(0.95 * quality + 0.3 * rng.standard_normal((3, 2, n)))
+        swap = (first + x.scale[1]) / 2 - second
+        options = {"units_a": units, "units_b": units, "second_a": second[0], "second_b": second[1]}
+        return stats.matched_effect(swap[0], people[0], swap[1], people[1], scale=x.scale, **options)
+
+    for x, (n, size) in itertools.product((HIGH, SKEWED), ((60, 1), (100, 10), (2000, 1))):
+        yield Cell(f"leniency, {x.name}, n={n} in clusters of {size}", partial(graded, n=n, x=x, per_cluster=size), 0)
     for noise, n in itertools.product((0, 0.05, 0.15), (30, 60, 300, 2000)):
         yield Cell(f"leniency, {noise:.0%} errors, n={n}", partial(family_trial, n=n, noise=noise, bracket=True), 0)
 

@@ -37,7 +37,7 @@ def check_shape(array: NDArray[Any], name: str, length: int | None) -> None:
 def as_floats(values: ArrayLike, name: str, scale: Scale | None = None, length: int | None = None) -> Floats:
     """A vector within `scale`. None and masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     array = np.asarray(values, dtype=np.float64)
     check_shape(array, name, length)
     if scale is None:
@@ -80,6 +80,10 @@ def dense(codes: NDArray[Any]) -> Codes:
 
 def count_distinct(codes: Codes) -> int:
     return int(np.count_nonzero(np.bincount(codes)))
+
+
+def clip(value: float, scale: Scale) -> float:
+    return float(min(max(value, scale[0]), scale[1]))
 
 
 def total(values: Floats) -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from scipy import special
 
-from eval_assets.stats.arrays import Scale
+from eval_assets.stats.arrays import Scale, clip
 from eval_assets.stats.samples import Sample
 
 # The part of the pseudo-observation that lies on the side being bounded. On pass/fail scores, 1/2 would give
@@ -60,7 +60,7 @@ def mean_bounds(sample: Sample, guard: Guard, confidence: float) -> Scale:
     least, most = sample.possible
     low = min(low, sample.mean - room * (sample.mean - least))
     high = max(high, sample.mean + room * (most - sample.mean))
-    return max(low, least), min(high, most)
+    return clip(low, sample.possible), clip(high, sample.possible)
 
 
 def _bound(samples: Sequence[Sample], guard: Guard, tail: float, side: int) -> float:

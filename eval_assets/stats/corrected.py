@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, categories, check_scale, total
+from eval_assets.stats.arrays import TOLERANCE, Floats, Scale, as_floats, categories, check_scale, clip, total
 from eval_assets.stats.contrast import Term, contrast_interval
 from eval_assets.stats.interval import Interval
 
-MIN_LABELS = 30
+MIN_LABELS = 50
 MIN_VARIED = 5
 
 
@@ -49,9 +49,9 @@ def corrected_interval(
         return Corrected(alone, alone, False, "the correction would put the score outside its scale")
     interval = replace(
         both,
-        low=max(both.low, lowest),
-        high=min(both.high, highest),
-        percentile=(max(both.percentile[0], lowest), min(both.percentile[1], highest)),
+        low=clip(both.low, scale),
+        high=clip(both.high, scale),
+        percentile=(clip(both.percentile[0], scale), clip(both.percentile[1], scale)),
         n=alone.n,
         n_a=None,
         n_b=None,

@@ -24,8 +24,7 @@ from eval_assets.stats.bounds import COMPOUND, mean_bounds
 from eval_assets.stats.interval import MIN_ITEMS, Interval
 from eval_assets.stats.samples import Sample, influence_sample, standard_error
 
-# Scores with more distinct values than this allows are matched in bands of about this many outputs.
-BAND = 10
+MIN_BANDS = 10
 
 
 def matched_effect(
@@ -93,10 +92,13 @@ def matched_effect(
 
 
 def _bands(scores: Floats) -> Codes:
+    """Equal scores match. Where too many differ for that, bands of equal count do, which narrow as the data grow."""
     distinct, counts, codes = categories(scores)
-    if len(distinct) <= max(len(scores) // BAND, BAND):
+    bands = max(MIN_BANDS, 2 * len(scores) ** (1 / 3))
+    if len(distinct) <= bands:
         return codes
-    return ((counts.cumsum() - counts / 2) // BAND).astype(np.intp)[codes]
+    midranks: Floats = counts.cumsum() - counts / 2
+    return (midranks[codes] * bands / len(scores)).astype(np.intp)
 
 
 def _within(swap: Floats, in_a: Mask, strata: Codes, units: Codes, n: int, width: float) -> Sample:
@@ -107,6 +109,8 @@ def _within(swap: Floats, in_a: Mask, strata: Codes, units: Codes, n: int, width
     weights = system / total(system**2)
     effect = total(weights * centred)
     pulls = weights * (centred - effect * system)
-    inflated = pulls / np.sqrt(1 - 1 / sizes)
+    # Each stratum's mean, and the effect itself, were fitted to these outputs and so hide part of their deviations.
+    own_share = np.minimum(group_totals(units, weights * system), 0.5)
+    inflated = group_totals(units, pulls / np.sqrt(1 - 1 / sizes)) / (1 - own_share)
     possible = (min(-width, effect), max(width, effect))
-    return influence_sample(effect, group_totals(units, pulls), group_totals(units, inflated), n, possible)
+    return influence_sample(effect, group_totals(units, pulls), inflated, n, possible)

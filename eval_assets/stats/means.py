@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval_assets.stats.arrays import Codes, Floats, Mask, Scale, count_distinct, group_totals
+from eval_assets.stats.arrays import Codes, Floats, Mask, Scale, clip, count_distinct, group_totals
 from eval_assets.stats.bounds import COMPOUND, DIFFERENCE, SCORE, bootstrap_bounds, unseen_share
 from eval_assets.stats.percentile import percentile_bounds
 from eval_assets.stats.samples import Sample, cluster_sample, influence_sample, leverage, standard_error
@@ -28,7 +28,8 @@ class SumOfMeans:
         self._means, self._scale, self._clusters = means, scale, clusters
         self._possible = _reach([mean.weight for mean in means], scale)
         self._terms = [self._sample(mean.scores[mean.member], mean.member, scale) for mean in means]
-        self.estimate = math.fsum(mean.weight * term.mean for mean, term in zip(means, self._terms, strict=True))
+        estimate = math.fsum(mean.weight * term.mean for mean, term in zip(means, self._terms, strict=True))
+        self.estimate = clip(estimate, self._possible)
 
         strata = _strata(means)
         spanning = self._clusters_span([items for items, _ in strata])
@@ -45,7 +46,7 @@ class SumOfMeans:
         self.standard_error = standard_error(self._samples)
 
     def percentile(self, confidence: float) -> Scale:
-        return percentile_bounds([sample.histogram for sample in self._resampled], confidence)
+        return percentile_bounds(self._resampled, self._possible, confidence)
 
     def bounds(self, confidence: float) -> Scale:
         low, high = bootstrap_bounds(self._samples, self._guard, confidence)
@@ -55,7 +56,7 @@ class SumOfMeans:
             room = unseen_share(term, self._guard, confidence, ties)
             moves = [room * mean.weight * (end - term.mean) for end in self._scale]
             low, high = min(low, self.estimate + min(moves)), max(high, self.estimate + max(moves))
-        return max(low, self._possible[0]), min(high, self._possible[1])
+        return clip(low, self._possible), clip(high, self._possible)
 
     def _sample(self, values: Floats, items: Mask, possible: Scale) -> Sample:
         return cluster_sample(values, None if self._clusters is None else self._clusters[items], possible)

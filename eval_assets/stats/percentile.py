@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
-from eval_assets.stats.arrays import Floats, Scale
+from eval_assets.stats.arrays import Floats, Scale, clip
+from eval_assets.stats.samples import Sample
 
 # The grid spans this many standard errors each way; what lies beyond wraps round, and is negligible.
 SPAN = 8
@@ -14,25 +15,25 @@ SPAN = 8
 RESOLUTION = 8
 
 
-def percentile_bounds(strata: Sequence[tuple[Floats, Floats]], confidence: float) -> Scale:
-    """Quantiles of the sum, over strata, of the mean of a resample. A stratum is its sorted values and their counts.
+def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: float) -> Scale:
+    """Quantiles of the sum of the means of the samples, each resampled by itself.
 
     The distribution of a sum of n draws is the n-th power of the Fourier transform of their histogram. That is exact
     for values on a lattice. Others are shared between two grid points, and the variance that this adds is taken out.
     """
     centre = variance = draws = 0.0
     varying = []
-    for values, counts in strata:
-        n = float(counts.sum())
-        mean = float(values @ counts) / n
-        centre += mean
+    for sample in samples:
+        values, counts = sample.histogram
+        centre += sample.mean
         if len(values) > 1:
+            n = float(counts.sum())
             heights = (values - values[0]) / n
-            variance += float((values - mean) ** 2 @ counts) / n**2
+            variance += float((values - sample.mean) ** 2 @ counts) / n**2
             draws += n
             varying.append((heights, counts, n))
     if not varying:
-        return centre, centre
+        return clip(centre, possible), clip(centre, possible)
 
     finest = math.sqrt(variance / max(draws, 64)) / RESOLUTION
     step = _lattice([heights for heights, _, _ in varying], finest / 4) or finest
@@ -57,7 +58,8 @@ def percentile_bounds(strata: Sequence[tuple[Floats, Floats]], confidence: float
     tail = (1 - confidence) / 2
     low, high = cumulative.searchsorted((tail, 1 - tail)).tolist()
     step *= math.sqrt(variance / (variance + blur * step**2))
-    return centre + (first + low - middle) * step, centre + (first + high - middle) * step
+    start = centre + (first - middle) * step
+    return clip(start + low * step, possible), clip(start + high * step, possible)
 
 
 def _lattice(heights: Sequence[Floats], finest: float) -> float | None:

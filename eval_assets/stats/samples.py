@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, dense, group_totals, tally, total
+from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, clip, dense, group_totals, tally, total
 
 
 class Sample(NamedTuple):
@@ -28,7 +28,7 @@ def plain_sample(values: Floats, possible: Scale) -> Sample:
     """Units that count equally."""
     ordered, n = np.sort(values), len(values)
     distinct, counts = tally(ordered, _tolerance(possible))
-    mean = float(ordered.sum()) / n
+    mean = float(ordered.sum()) / n if len(distinct) > 1 else float(distinct[0])
     moments = _power_sums(distinct - mean, counts / n) if len(distinct) > 1 else (0.0, 0.0)
     observed = float(distinct[0]), float(distinct[-1])
     return Sample(n, mean, moments, observed, possible, len(distinct), float(counts.max()) / n, (distinct, counts))
@@ -37,7 +37,7 @@ def plain_sample(values: Floats, possible: Scale) -> Sample:
 def weighted_sample(values: Floats, sizes: Floats, possible: Scale) -> Sample:
     """Units that count by their size, such as the means of clusters."""
     shares = sizes / total(sizes)
-    mean = total(values * sizes) / total(sizes)
+    mean = clip(total(values * sizes) / total(sizes), possible)
     pulls = shares * (values - mean)
     by_size = influence_sample(mean, pulls, pulls * leverage(shares), effective_count(shares), possible)
     alike = plain_sample(values, possible)

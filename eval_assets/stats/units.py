@@ -54,6 +54,6 @@ class Units(NamedTuple):
 
 def sample_interval(sample: Sample, method: str, confidence: float) -> Interval:
     low, high = mean_bounds(sample, SCORE, confidence)
-    percentile = percentile_bounds([sample.histogram], confidence)
+    percentile = percentile_bounds([sample], sample.possible, confidence)
     error = standard_error([sample])
     return Interval("ok", None, sample.mean, low, high, percentile, method=method, standard_error=error)
