@@ -1,0 +1,77 @@
+"""How numbers are written: pass rates as percentages, their differences as points, other scales as they are."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from eval_assets.suite import Scale
+
+Finding = Mapping[str, Any]
+MINUS = "\N{MINUS SIGN}"
+MOST_EXTRA_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Units:
+    digits: int = 2
+    percent: bool = False
+    signed: bool = False
+    """Whether the numbers are differences."""
+
+    @classmethod
+    def of(cls, scale: Scale | None, *, signed: bool = False) -> Self:
+        if scale is None:
+            return cls(3, signed=signed)
+        if scale.pass_fail:
+            return cls(1, True, signed)
+        return cls(max(0, 2 - math.floor(math.log10((scale.high - scale.low) / 2))), signed=signed)
+
+    def number(self, value: float) -> str:
+        text = f"{self._scaled(value):{'+' if self.signed else ''}z,.{self.digits}f}"
+        return self._finish(text if text.strip("+0.") else text.lstrip("+"))
+
+    def exact(self, value: float) -> str:
+        """A threshold or a tick, with only the digits that it has."""
+        return self._finish(f"{round(self._scaled(value), 10):{'+' if self.signed and value else ''}z,.10g}")
+
+    @property
+    def word(self) -> str:
+        return " points" if self.percent and self.signed else ""
+
+    def size(self, value: float) -> str:
+        """A margin, which has no direction."""
+        text = self.exact(abs(value)).lstrip("+")
+        return text + (self.word.removesuffix("s") if text == "1" else self.word)
+
+    def resolving(self, finding: Finding, thresholds: Iterable[float]) -> Self:
+        """With enough digits that no bound reads as a threshold that it differs from."""
+        pairs = [(finding[key], t) for t in thresholds for key in ("low", "high") if abs(finding[key] - t) > 1e-9]
+        finer = [replace(self, digits=self.digits + extra) for extra in range(MOST_EXTRA_DIGITS + 1)]
+        return next((units for units in finer if all(units.number(a) != units.number(b) for a, b in pairs)), finer[-1])
+
+    def parts(self, finding: Finding, thresholds: Iterable[float] = ()) -> tuple[str, str]:
+        """The estimate and its range. Without an interval, only a reported mean is shown."""
+        if finding.get("low") is None:
+            shown = finding.get("reported") and finding["estimate"] is not None
+            return self.number(finding["estimate"]) if shown else "", "no interval"
+        units = self.resolving(finding, [*thresholds, *([0.0] if self.signed else [])])
+        return units.number(finding["estimate"]), f"{units.number(finding['low'])} to {units.number(finding['high'])}"
+
+    def interval(self, finding: Finding, thresholds: Iterable[float] = ()) -> str:
+        estimate, span = self.parts(finding, thresholds)
+        return f"{estimate}{self.word} ({span})" if estimate else span
+
+    def _scaled(self, value: float) -> float:
+        return 100 * value if self.percent else value
+
+    def _finish(self, text: str) -> str:
+        return text.replace("-", MINUS) + ("%" if self.percent and not self.signed else "")
+
+
+SHARE = Units(1, percent=True)
+COEFFICIENT = Units(2)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
