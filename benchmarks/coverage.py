@@ -2,7 +2,8 @@
 
     python benchmarks/coverage.py [--trials N] [GROUP...]
 
-A blocked interval makes no claim and is left out. Exits 1 if a cell is significantly below 93.5%.
+A blocked interval makes no claim and is left out. Exits 1 if a cell is significantly below 93.5%, the
+group `limits` aside.
 """
 
 import argparse
@@ -73,13 +74,14 @@ def items(rng: Rng, n: int, correlation: float, copies: int) -> np.ndarray:
     return related(rng, rng.standard_normal(n), correlation, copies)
 
 
-def scores() -> Iterator[Cell]:
-    def single(rng: Rng, x: Scores, n: int, criteria: int) -> Interval:
-        return stats.score_interval(x(items(rng, n, 0.5, criteria)).mean(axis=0), scale=x.scale)
+def single(rng: Rng, x: Scores, n: int, criteria: int = 1) -> Interval:
+    return stats.score_interval(x(items(rng, n, 0.5, criteria)).mean(axis=0), scale=x.scale)
 
+
+def scores() -> Iterator[Cell]:
     for n in (5, 10, 20, 60, 300):
         for x in (*map(passing, (50, 80, 94, 98)), MIDDLE, HIGH, DISASTER, PERCENT, SKEWED):
-            yield Cell(f"{x.name}, n={n}", partial(single, x=x, n=n, criteria=1), x.mean)
+            yield Cell(f"{x.name}, n={n}", partial(single, x=x, n=n), x.mean)
         for x in (passing(90), HIGH):
             yield Cell(f"mean of 5 criteria, {x.name}, n={n}", partial(single, x=x, n=n, criteria=5), x.mean)
 
@@ -107,6 +109,25 @@ def overlapping() -> Iterator[Cell]:
     for (a, b), sizes in itertools.product(PAIRS, ((30, 30, 30), (55, 3, 2), (3, 20, 60), (10, 10, 10), (200, 12, 1))):
         name = f"{a.name}, shared and own {sizes}"
         yield Cell(name, lambda rng, a=a, b=b, sizes=sizes: trial(rng, a, b, *sizes), a.mean - b.mean)
+
+
+def missing() -> Iterator[Cell]:
+    def trial(rng: Rng, a: Scores, b: Scores, n: int) -> Interval:
+        """System a loses the scores of its worst 5%."""
+        u, v = items(rng, n, 0.7, 2)
+        return stats.paired_interval(np.where(u < np.sort(u)[n // 20], np.nan, a(u)), b(v), scale=a.scale)
+
+    for (a, b), n in itertools.product(PAIRS, (20, 60, 1000)):
+        yield Cell(f"{a.name}, n={n}", partial(trial, a=a, b=b, n=n), a.mean - b.mean)
+
+
+def limits() -> Iterator[Cell]:
+    """Where the method is known not to hold: rare disasters among scores that otherwise vary."""
+    for name, x in (("0-100", PERCENT), ("1-10", points("", 0, 0, 0, 0, 0, 0, 25, 35, 30, 10))):
+        values = np.sort(np.append(x.values, np.full(len(x.values) * 3 // 100, x.scale[0])))
+        for n in (20, 60, 300):
+            spoiled = Scores(name, values, x.scale)
+            yield Cell(f"{name} with 3% at the bottom, n={n}", partial(single, x=spoiled, n=n), spoiled.mean)
 
 
 def clusters() -> Iterator[Cell]:
@@ -262,26 +283,27 @@ def matched() -> Iterator[Cell]:
 GROUPS: dict[str, Callable[[], Iterator[Cell]]] = {
     **{group.__name__: group for group in (scores, comparisons, overlapping, clusters, ladder, probe, pairwise, alpha)},
     **{key: partial(validity, key) for key in ("kappa", "false_pass", "false_fail")},
-    **{group.__name__: group for group in (corrected, leaderboard, matched)},
+    **{group.__name__: group for group in (corrected, leaderboard, matched, missing, limits)},
 }
 
 
-def coverage(cell: Cell, trials: int) -> tuple[float, int, float]:
-    """The share of claims that held, their number, and their mean width."""
+def coverage(cell: Cell, trials: int) -> tuple[float, float, int, float]:
+    """The share of claims that held, the share that missed on the worse side, their number and their mean width."""
     rng = np.random.default_rng(zlib.crc32(cell.name.encode()))
     families = [found if isinstance(found, list) else [found] for found in (cell.trial(rng) for _ in range(trials))]
-    limits = np.array([[(i.low, i.high) for i in family] for family in families if family[0].status == "ok"])
-    low, high = limits[..., 0], limits[..., 1]
-    held = ((low - 1e-9 <= cell.truth) & (cell.truth <= high + 1e-9)).all(axis=1)
-    return float(held.mean()), len(held), float((high - low).mean())
+    bounds = np.array([[(i.low, i.high) for i in family] for family in families if family[0].status == "ok"])
+    low, high = bounds[..., 0], bounds[..., 1]
+    over, under = (low - 1e-9 > cell.truth).any(axis=1), (high + 1e-9 < cell.truth).any(axis=1)
+    return 1 - np.mean(over | under), max(over.mean(), under.mean()), len(over), np.mean(high - low)
 
 
 def measure(group: str, trials: int) -> int:
     shares, short = [], 0
     for cell in GROUPS[group]():
-        share, claims, width = coverage(cell, trials)
-        holds = share >= TARGET - 2.5 * np.sqrt(TARGET * (1 - TARGET) / claims)
-        print(f"{group:12}{cell.name:72}{share:7.1%}  width {width:.3f}{'' if holds else '  SHORT'}")
+        share, one_side, claims, width = coverage(cell, trials)
+        holds = group == "limits" or share >= TARGET - 2.5 * np.sqrt(TARGET * (1 - TARGET) / claims)
+        print(f"{group:12}{cell.name:72}{share:7.1%}  one side {one_side:5.1%}  width {width:.3f}", end="")
+        print("" if holds else "  SHORT", flush=True)
         shares.append(share)
         short += not holds
     print(f"{group}: {len(shares)} cells, lowest {min(shares):.1%}, median {np.median(shares):.1%}, {short} short")

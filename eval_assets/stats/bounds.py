@@ -66,7 +66,7 @@ def mean_bounds(sample: Sample, guard: Guard, confidence: float) -> Scale:
 def _bound(samples: Sequence[Sample], guard: Guard, tail: float, side: int) -> float:
     centre = variance = third = noise = 0.0
     for sample in samples:
-        mean, second_moment, third_moment = _with_pseudo_observation(sample, guard, side)
+        mean, second_moment, third_moment = _with_pseudo_observation(sample, guard, side, len(samples))
         n = sample.n + guard.damping
         centre += mean
         variance += second_moment / n
@@ -83,7 +83,7 @@ def _bound(samples: Sequence[Sample], guard: Guard, tail: float, side: int) -> f
     return centre + side * half
 
 
-def _with_pseudo_observation(sample: Sample, guard: Guard, side: int) -> tuple[float, float, float]:
+def _with_pseudo_observation(sample: Sample, guard: Guard, side: int, samples: int) -> tuple[float, float, float]:
     """The mean and the second and third moments, after adding one observation split between the sample's extremes."""
     (least, most), (floor, ceiling) = sample.observed, sample.possible
     if sample.distinct <= 2:
@@ -91,8 +91,9 @@ def _with_pseudo_observation(sample: Sample, guard: Guard, side: int) -> tuple[f
         weight, reach_down, reach_up = 1.0, 1.0, 1.0
     else:
         # A very small sample often misses its long tail, which lies where the scale leaves most room.
-        weight = min(max(guard.pseudo, SMALL / sample.n), 1)
-        reach_down = (2 * sample.mean - floor - ceiling) / (ceiling - floor) * TAIL_REACH * (SMALL / sample.n) ** 2
+        smallness = SMALL / (sample.n * math.sqrt(samples))
+        weight = min(max(guard.pseudo, smallness), 1)
+        reach_down = (2 * sample.mean - floor - ceiling) / (ceiling - floor) * TAIL_REACH * smallness**2
         reach_up = -reach_down
     spread = most - least
     least = min(least, max(least - reach_down * spread, floor))

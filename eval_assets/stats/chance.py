@@ -17,6 +17,8 @@ from eval_assets.stats.units import Units
 
 # One row's observed and expected disagreement.
 Row = tuple[float, float]
+# The pseudo-units lie at least this part of the way from the most extreme units seen to the most extreme possible,
+# and at least SMALL_REACH / n of it.
 MIN_REACH = 0.1
 SMALL_REACH = 4
 
@@ -32,15 +34,19 @@ def beyond_chance(
     method: str,
     confidence: float,
 ) -> Interval:
-    """`agreeing` is the possible row that would raise the statistic most, and `split` the one that would lower it."""
+    """`agreeing` is the possible row that would raise the statistic most, and `split` the one that would lower it.
+
+    One pseudo-unit is split between the two directions. It reaches further towards those rows the more one value
+    dominates (`commonest` is its share), since the rare values decide the statistic and may not have shown up.
+    """
     sizes = np.bincount(units.codes).astype(np.float64)
-    sums = np.array([units.totals(observed), units.totals(expected), sizes])
+    sums = np.array([units.totals(observed), units.totals(expected)])
     # As complex numbers, the pairs of sums sort and merge in one call.
     patterns, counts = np.unique(sums[0] + 1j * sums[1], return_counts=True)
     ratio = total(sums[0]) / total(sums[1])
     n = effective_count(sizes / len(observed))
 
-    per_row = sums[:2] / sizes
+    per_row = sums / sizes
     order = np.lexsort((*per_row, per_row[0] - ratio * per_row[1]))
     reach = min(max(commonest**2, commonest_share(per_row[0]) ** 2, MIN_REACH, SMALL_REACH / n), 1)
     pseudo = (per_row[:, order[[0, -1]]] * (1 - reach) + np.array([agreeing, split]).T * reach) * len(observed) / n

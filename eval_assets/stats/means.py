@@ -24,6 +24,8 @@ class Mean(NamedTuple):
 
 
 class SumOfMeans:
+    """Strata are resampled separately, unless clusters span them or one is too small to show its own spread."""
+
     def __init__(self, means: Sequence[Mean], scale: Scale, clusters: Codes | None) -> None:
         self._means, self._scale, self._clusters = means, scale, clusters
         self._possible = _reach([mean.weight for mean in means], scale)

@@ -72,12 +72,14 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
     ends = np.array([min(judge.min(), people.min()), max(judge.max(), people.max())])
     if ends[0] == ends[1]:
         ends = np.array([0.0, 1.0])
+    # The tangent is flat when the two means lie at opposite ends, so neither row may say less than at even shares.
+    widest = float(ends[1] - ends[0]) ** 2
     return beyond_chance(
         units,
         (judge - people) ** 2 + spread,
         expected,
-        agreeing=(0, float(by_chance(ends, ends).max())),
-        split=(float(ends[1] - ends[0]) ** 2, float(by_chance(ends, ends[::-1]).min())),
+        agreeing=(0, max(float(by_chance(ends, ends).max()), widest / 2)),
+        split=(widest, min(float(by_chance(ends, ends[::-1]).min()), widest / 2)),
         commonest=max(commonest_share(judge), commonest_share(people)),
         method=method,
         confidence=confidence,

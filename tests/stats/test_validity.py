@@ -50,6 +50,11 @@ def test_a_judge_that_always_passes_is_worthless_however_often_it_is_right():
     assert found["false_pass"].low == pytest.approx(proportion_confint(6, 6, method="beta")[0])
 
 
+def test_kappa_has_width_even_when_the_judge_and_people_never_agree():
+    kappa = judge_validity([1] * 20, [0] * 20, **BINARY)["kappa"]
+    assert kappa.low < -0.02 and kappa.estimate == 0 and kappa.high > 0.02
+
+
 def test_outputs_without_both_scores_are_counted_as_missing():
     kappa = judge_validity([None, 1] + [1, 0] * 10, [1, None] + [1, 0] * 10, **BINARY)["kappa"]
     assert (kappa.estimate, kappa.n, kappa.missing) == (1, 20, 2)
