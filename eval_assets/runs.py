@@ -11,7 +11,7 @@ from eval_assets.report import REPORT, report_node, withdraw, withhold, withhold
 from eval_assets.stages.gates import summarize
 from eval_assets.stages.graph import stage_nodes
 from eval_assets.store import Record, State, Store
-from eval_assets.store.catalogue import ensure_catalogue
+from eval_assets.store.catalogue import ensure_catalogue, set_aside_truncated
 from eval_assets.store.record import now
 from eval_assets.suite import Project, Suite
 
@@ -29,7 +29,7 @@ class SuiteRun:
         try:
             self.suite = project.suite(name)
         except InputError as error:
-            if project.suite_dir(name).resolve().parent == project.root / "frozen" and project.suite_dir(name).is_dir():
+            if name in project.suite_names() or self.store.state(name):
                 withdraw_suite(self.store, name, error.problems)
             raise
         self.engine = Engine(self.suite, suite_nodes(self.suite), self.store, run, code)
@@ -46,6 +46,7 @@ class SuiteRun:
             raise InputError(f"suite.yaml no longer declares {name}. Reload the definitions.")
         # What is outdated is withdrawn before any work, so that a killed run leaves none of it showing.
         if not self._begun:
+            set_aside_truncated(self.store)
             self._withdraw_outdated()
             self._begun = True
         if name == REPORT:
@@ -105,6 +106,7 @@ def withdraw_deleted_suites(store: Store) -> None:
 def reverify(store: Store) -> list[str]:
     """Check the last runs' results against the files as they are now. Gives a line for each suite that fell behind."""
     withdraw_deleted_suites(store)
+    set_aside_truncated(store)
     notices = []
     for state in store.states():
         try:

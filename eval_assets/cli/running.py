@@ -82,3 +82,17 @@ def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, m
     os.chdir(home)
     arguments = ["dev", "-w", "workspace.yaml", "--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
     os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])
+
+
+@app.command()
+def worker(
+    project: ProjectOption = HERE,
+    name: Annotated[str, typer.Option(help="Must differ among the workers of one host.")] = "eval-assets",
+    concurrency: Annotated[int, typer.Option(min=1, help="Steps at a time.")] = 1,
+) -> None:
+    """Run steps for a project whose execution.yaml asks for Celery."""
+    from eval_assets.defs.executors import serve_steps
+    from eval_assets.suite import Project
+
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    serve_steps(Project.at(project), name, concurrency)

@@ -43,6 +43,24 @@ def sql(
         _print_table(names, rows)
 
 
+@app.command()
+def prune(
+    project: ProjectOption = HERE,
+    older_than: Annotated[float, typer.Option(min=0, metavar="DAYS", help="Spare anything newer.")] = 30,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much would go.")] = False,
+) -> None:
+    """Delete old derived tables. Verdicts, labels and all that a release rests on are always kept."""
+    from eval_assets.store import Store
+    from eval_assets.store.prune import delete, prunable
+    from eval_assets.suite import Project
+
+    paths = prunable(Store(Project.at(project)), older_than)
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
+    for path in [] if dry_run else paths:
+        delete(path)
+    typer.echo(f"{'Would delete' if dry_run else 'Deleted'} {len(paths):,} files, {megabytes:,.1f} MB.")
+
+
 def _cell(value: Any) -> str:
     text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
     return printable(text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}...")

@@ -6,11 +6,12 @@ from typing import Any
 
 import dagster as dg
 
+from eval_assets.defs.executors import broker_url
 from eval_assets.defs.instance import open_instance
 from eval_assets.defs.project import project_definitions, suite_keys
 from eval_assets.defs.resource import REJUDGE_TAG, note_failures, step_failures
 from eval_assets.engine import Run
-from eval_assets.errors import EvalAssetsError, InputError, RefusedError
+from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.judging import begin_rejudging
 from eval_assets.runs import SuiteRun, withdraw_deleted_suites
 from eval_assets.stages.gates import unreadable_summary
@@ -54,10 +55,31 @@ def _run_suite(
 ) -> dict[str, Any]:
     with SuiteRun(project, name, Run("summary", may_spend=False)) as run:
         keys = suite_keys(project, name, run.engine.nodes)
-        job = project_definitions(project, [name]).resolve_job_def(keys.job)
         tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
-        result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
+        result = _execute(project, name, instance, tags)
         failures = step_failures(result.all_events)
+        if not result.success and not result.get_step_failure_events():
+            cause = next((e.job_failure_data.error for e in result.all_events if e.is_job_failure), None)
+            raise StoreError(f"The run of {name} did not finish. {cause.message if cause else ''}".strip())
         note_failures(run, keys, failures)
         outcome.errors |= {f.message: f.exit_code for f in failures if f.exit_code != RefusedError.exit_code}
         return run.summary()
+
+
+def suite_job(root: str, name: str) -> dg.JobDefinition:
+    """Also how a worker rebuilds the job."""
+    project = Project.at(root)
+    return project_definitions(project, [name]).resolve_job_def(suite_keys(project, name, {}).job)
+
+
+def _execute(
+    project: Project, name: str, instance: dg.DagsterInstance, tags: dict[str, str]
+) -> dg.ExecuteInProcessResult | dg.JobExecutionResult:
+    if (execution := project.execution()).executor == "in_process":
+        job = suite_job(str(project.root), name)
+        return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
+    broker_url(execution)  # Its error is clearer than Dagster's.
+    portable = dg.build_reconstructable_job(
+        __name__, suite_job.__name__, None, {"root": str(project.root), "name": name}
+    )
+    return dg.execute_job(portable, instance, run_config=_QUIET, tags=tags)

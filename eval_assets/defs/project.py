@@ -6,6 +6,7 @@ import dagster as dg
 from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
 from eval_assets.defs.assets import drawn_edges, stage_asset, unreadable_suite_asset
+from eval_assets.defs.executors import executor_of
 from eval_assets.defs.judges import judge_resources
 from eval_assets.defs.keys import Keys
 from eval_assets.defs.nightly import nightly_schedules
@@ -37,7 +38,7 @@ def project_definitions(project: Project, suites: list[str] | None = None) -> dg
 
 def standalone_definitions(project: Project) -> dg.Definitions:
     """With the executor that "Materialize all" uses."""
-    return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=dg.in_process_executor))
+    return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=executor_of(project)))
 
 
 def _suite_definitions(project: Project, name: str, endpoints: Collection[str]) -> dg.Definitions:
@@ -47,7 +48,7 @@ def _suite_definitions(project: Project, name: str, endpoints: Collection[str]) 
     except InputError as error:
         keys = suite_keys(project, name, {})
         assets = [unreadable_suite_asset(name, keys, error)]
-        return dg.Definitions(assets, jobs=[_job(name, keys, assets)])
+        return dg.Definitions(assets, jobs=[_job(project, name, keys, assets)])
     nodes = suite_nodes(suite)
     keys, patterns, designs = suite_keys(project, name, nodes), file_patterns(nodes), _last_designs(suite, nodes)
     assets = [files_asset(suite, patterns, keys)]
@@ -56,16 +57,19 @@ def _suite_definitions(project: Project, name: str, endpoints: Collection[str]) 
         for n, parents in drawn_edges(nodes).items()
     ]
     return dg.Definitions(
-        assets, jobs=[_job(name, keys, assets)], sensors=[files_sensor(suite, patterns, keys)], schedules=schedules
+        assets,
+        jobs=[_job(project, name, keys, assets)],
+        sensors=[files_sensor(suite, patterns, keys)],
+        schedules=schedules,
     )
 
 
-def _job(suite: str, keys: Keys, assets: list[dg.AssetsDefinition]) -> UnresolvedAssetJobDefinition:
+def _job(project: Project, suite: str, keys: Keys, assets: list[dg.AssetsDefinition]) -> UnresolvedAssetJobDefinition:
     return dg.define_asset_job(
         keys.job,
         dg.AssetSelection.assets(*assets),
         description=f"Everything from the frozen set of {suite} to its report.",
-        executor_def=dg.in_process_executor,
+        executor_def=executor_of(project),
     )
 
 

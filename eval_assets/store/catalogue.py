@@ -1,7 +1,10 @@
 """store/lineage.duckdb: views over the store's files, which stay current without the file being rewritten."""
 
 import json
+import logging
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from eval_assets import sql
 from eval_assets.files import replacing, write_text
@@ -12,6 +15,7 @@ from eval_assets.store.verdicts import read_verdicts
 
 # A glob must match something, so each folder holds an empty file by this name.
 PLACEHOLDER = "empty"
+_PARQUET_END = b"PAR1"
 _HASHES = "MAP(VARCHAR, VARCHAR)"
 _STATE_COLUMNS = {"suite": "VARCHAR", "as_of": "TIMESTAMP", "versions": _HASHES}
 _RECORD_COLUMNS = {
@@ -69,14 +73,35 @@ def views(store: Store) -> dict[str, str]:
     return queries
 
 
-def create_views(con: sql.Connection, store: Store) -> None:
-    for table in TABLES:
-        if not store.table_file(table, PLACEHOLDER).exists():
-            store.write_table(con, table, [], dict.fromkeys(STAMP, PLACEHOLDER))
+def set_aside_truncated(store: Store) -> None:
+    """One cut-off file would fail every query of its view. If it is still needed, a run computes it again."""
+    for path in store.dir.glob("tables/*/*.parquet"):
+        # Another run may be moving or pruning the same file.
+        with suppress(FileNotFoundError):
+            with path.open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - len(_PARQUET_END), 0))
+                if file.read() == _PARQUET_END:
+                    continue
+            (store.dir / "damaged").mkdir(exist_ok=True)
+            path.rename(store.dir / "damaged" / f"{path.parent.name}-{path.name}")
+            logging.getLogger("eval_assets").warning(
+                "%s was cut short, and has been moved to store/damaged/.", store.project.show(path)
+            )
+
+
+def _write_placeholders(store: Store) -> None:
+    if lacking := [table for table in TABLES if not store.table_file(table, PLACEHOLDER).exists()]:
+        with sql.connect() as con:
+            for table in lacking:
+                store.write_table(con, table, [], dict.fromkeys(STAMP, PLACEHOLDER))
     # The hyphen keeps these apart from any suite's name.
     for file in ("current/{0}-.json", "records/{0}-.json", "journal/{0}-/{0}/{0}.jsonl"):
         if not (path := store.dir / file.format(PLACEHOLDER)).exists():
             write_text(path, "", durable=False)
+
+
+def create_views(con: sql.Connection, store: Store) -> None:
+    _write_placeholders(store)
     for name, query in views(store).items():
         con.execute(f"CREATE VIEW {name} AS {query}")
 
@@ -86,6 +111,7 @@ def ensure_catalogue(store: Store) -> None:
     path, marker = store.dir / "lineage.duckdb", store.dir / "lineage.json"
     wanted = json.dumps({"views": value_hash(views(store))}) + "\n"
     with store.lock("catalogue"):
+        _write_placeholders(store)
         if path.exists() and marker.exists() and marker.read_text() == wanted:
             return
         with replacing(path) as scratch:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eval_assets.errors import InputError
+from eval_assets.suite.execution import Execution
 from eval_assets.suite.loading import load_model
 from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
@@ -47,6 +48,10 @@ class Project:
         if Path(name).name != name or name == ".." or not path.exists():
             raise InputError(f"There is no suite {name!r} in frozen/. {suggestion(name, self.suite_names())}")
         return Suite(self, name, load_model(path, self.show(path), SuiteConfig, find_problems))
+
+    def execution(self) -> Execution:
+        path = self.root / "execution.yaml"
+        return load_model(path, path.name, Execution) if path.exists() else Execution()
 
     def resource_names(self) -> list[str]:
         return sorted(path.stem for path in self.root.glob("resources/*.yaml"))

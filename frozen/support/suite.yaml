@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../suite.schema.json
 # An example. Every text, score and rationale here is invented by a seeded script: no model or person made any of them.
 description: >-
   Why does the judge pass 93% of the answers of a support bot, and people 71%?

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../suite.schema.json
 # An example. Every text and score here is invented by a seeded script: no model or person made any of them.
 description: >-
   Can a distilled English-to-French model replace the large one?
