@@ -21,6 +21,10 @@ def ratings_pattern(instrument: str) -> str:
     return f"ratings/{slug(instrument)}/*.jsonl"
 
 
+def stem(run: Run) -> str:
+    return slug(run.system) + (f"-{slug(run.task)}" if run.task else "")
+
+
 def _encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, as a cut-off emoji leaves; UTF-8 cannot."""
     return text.encode("utf-8", "replace").decode()
@@ -82,10 +86,9 @@ class NewFiles:
         encoded, existing = content.encode(), list(folder.glob("*.jsonl"))
         if any(path.read_bytes().replace(b"\r\n", b"\n") == encoded for path in existing if _could_hold(path, encoded)):
             return False
-        stem = slug(run.system) + (f"-{slug(run.task)}" if run.task else "")
         taken = {path.stem.casefold() for path in existing}
         self._folders += [parent for parent in reversed([folder, *folder.parents]) if not parent.exists()]
-        write_text(path := folder / f"{free_name(stem, taken)}.jsonl", content)
+        write_text(path := folder / f"{free_name(stem(run), taken)}.jsonl", content)
         self.created.append(path)
         return True
 

@@ -93,7 +93,10 @@ def _write(
             unscored = not any(name in run.scorers and run.scores(name) for name in scales)
             used = any(scorer in other.scorers for other in runs if other.system == run.system)
             if used or (applies and unscored):
-                files.add(ratings, run, data_files.rating_lines(con, run, scorer, list(criteria), applies=applies))
+                scored_before = (ratings / f"{data_files.stem(run)}.jsonl").exists()
+                lines = data_files.rating_lines(con, run, scorer, list(criteria), applies=applies)
+                if files.add(ratings, run, lines) and scored_before:
+                    _refuse_replacing(run, earlier)
     for scorer in scales:  # one that only has a reported mean so far
         if not any(folder.glob(pattern := data_files.ratings_pattern(scorer))):
             files.add((folder / pattern).parent, runs[0], "")

@@ -81,6 +81,8 @@ def _run(path: Path, log: Json, samples: Iterable[Json]) -> Run:
         run.answers.append(answer)
         particular = {key: sample[key] for key in ("target", "files", "setup") if sample.get(key)}
         particulars[answer.input][str(sample["id"])].append((answer, as_text({"id": sample["id"], **particular})))
+    # Samples are logged as they finish.
+    run.answers.sort(key=lambda answer: [part.zfill(20) for part in re.split(r"(\d+)", answer.item_id)])
     # Samples may share a prompt and differ in their files or tools. They are still distinct items, not repeats.
     for alike in (by_id for by_id in particulars.values() if len(by_id) > 1):
         for answer, context in (pair for pairs in alike.values() for pair in pairs):

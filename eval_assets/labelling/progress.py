@@ -55,7 +55,8 @@ def progress(suite: Suite, name: str) -> Progress:
             set(con.execute("SELECT system, item_id FROM outputs").fetchall()),
         )
         sample = records.read_sample(con, suite, name)
-    systems = sampling.wanted_systems(suite.config, name) | {system for _, system, _, _ in answered}
+    systems = sampling.wanted_systems(suite.config, name)
+    systems |= {system for _, system, _, _ in answered} if systems else set()
     due = outputs & sample if sample else {output for output in outputs if not systems or output[0] in systems}
     raters: dict[str, tuple[int, int]] = {}
     for rater, system, item_id, whole in answered:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import TextIO
 
 from eval_assets import sql
 from eval_assets.readers import limits, text
@@ -56,8 +57,7 @@ class DelimitedTable(Table):
     def _rows(self, problems: list[str]) -> Iterator[list[str]]:
         spaced = len(self.headers) > 1 and all(header.startswith(" ") for header in self.headers[1:])
         with text.open_text(self.path) as file:
-            lines = iter(lambda: file.readline(limits.ROW_BYTES + 1), "")
-            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=spaced, strict=True)
+            reader = csv.reader(_lines(file), delimiter=self.delimiter, skipinitialspace=spaced, strict=True)
             number = 0
             try:
                 for number, cells in enumerate(reader, 1):  # noqa: B007
@@ -65,6 +65,13 @@ class DelimitedTable(Table):
             except csv.Error as error:
                 fault = _too_long() if "field limit" in str(error) else _BAD_QUOTE
                 problems.append(f"{self.shown}, row {number + 1}: {fault}")
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(limits.ROW_BYTES + 1):
+        if len(line) > limits.ROW_BYTES:
+            raise csv.Error("line larger than field limit")
+        yield line
 
 
 _BAD_QUOTE = 'a quote (") opens a cell but does not close it. Put the whole cell in quotes, and double those inside.'

@@ -16,7 +16,10 @@ from eval_assets.readers.table import Source, Table
 
 # Each round removes the innermost brackets, so what is left is nested past the limit.
 _BRACKETS = r"""translate(regexp_replace(json, '"(?:[^"\\]|\\.)*"|[^\[\]{}"]+', '', 'g'), '{}', '[]')"""
-_TOO_DEEP = f"list_reduce(repeat([''], {limits.NESTING}), lambda rest, _: replace(rest, '[]', ''), {_BRACKETS}) <> ''"
+_PEELED = f"list_reduce(repeat([''], {limits.NESTING}), lambda rest, _: replace(rest, '[]', ''), {_BRACKETS})"
+_NESTS = "(contains(json, '[') OR json LIKE '{%{%')"
+_OPENINGS = "strlen(json) - strlen(replace(replace(json, '[', ''), '{', ''))"
+_TOO_DEEP = f"CASE WHEN strlen(json) > {2 * limits.NESTING} AND {_OPENINGS} > {limits.NESTING} THEN {_PEELED} <> '' END"
 
 
 @dataclass
@@ -94,8 +97,8 @@ def open_tables(source: Source) -> list[Table]:
         is_array = file.read(1000).lstrip().startswith(b"[")
     kind = JsonArrayTable if is_array else JsonTable
     survey = f"""
-        SELECT json_keys(any_value(json)), bool_or(contains(json, '[') OR json LIKE '{{%{{%'),
-            min(json) < '{{' OR max(strlen(json)) > {limits.ROW_BYTES}
+        SELECT json_keys(any_value(json)), bool_or({_NESTS}),
+            min(json) < '{{' OR max(strlen(json)) > {limits.ROW_BYTES} OR bool_or({_TOO_DEEP})
         FROM (SELECT json::VARCHAR AS json, json_keys(json) AS keys FROM {kind.reader("read_json_objects", path)})
         GROUP BY hash(keys)"""
     try:

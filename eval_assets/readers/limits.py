@@ -8,6 +8,7 @@ MB = 1_000_000
 TABLE_BYTES = 20_000 * MB
 LOADED_WHOLE_BYTES = 2_000 * MB  # workbooks and JSON documents, once unpacked
 ROW_BYTES = 16 * MB
+SHEET_CELLS = 50_000_000
 COLUMNS = 1_000
 NESTING = 128  # DuckDB's own
 HEADER_ROW = 50

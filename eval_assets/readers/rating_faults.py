@@ -1,6 +1,7 @@
 """Messages for what is wrong in a table of ratings."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -66,7 +67,8 @@ def misspelt_criteria(
         return
     candidates = {squashed(name): name for name in (*unknown[:1000], *spare)}
     for criterion in grading.criteria:
-        close = difflib.get_close_matches(squashed(criterion), candidates, n=1, cutoff=NEAR_MISS)
+        alike = [name for name in candidates if re.findall(r"\d+", name) == re.findall(r"\d+", criterion)]
+        close = difflib.get_close_matches(squashed(criterion), alike, n=1, cutoff=NEAR_MISS)
         if named and criterion not in named and close:
             yield (
                 f"{_files(layouts)}: the criterion {criterion!r} has no ratings, but {quoted(candidates[close[0]])} "

@@ -12,6 +12,7 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.readers import limits
 from eval_assets.readers.headers import squashed
+from eval_assets.readers.text import trimmed
 from eval_assets.suite.names import suggestion
 
 
@@ -64,7 +65,7 @@ class Table(ABC):
         cells.append("ordinality AS record" if numbered else "0 AS record")
         scan = self.scan(set(columns.values())) + (" WITH ORDINALITY" if numbered else "")
         names = {sql.identifier(name): self.headers[column] for name, column in columns.items()}
-        empty = " AND ".join(f"coalesce({name}, '') = ''" for name in names)
+        empty = " AND ".join(f"({name} IS NULL OR ({name} < '!' AND {trimmed(name)} IS NULL))" for name in names)
         header_again = " AND ".join(f"{name} = {sql.literal(header)}" for name, header in names.items())
         return f"FROM (SELECT {', '.join(cells)} FROM {scan}) WHERE (({empty}) OR ({header_again})) IS NOT TRUE"
 

@@ -1,7 +1,9 @@
 """Excel workbooks. Every visible sheet that has the header is a table."""
 
+import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -13,6 +15,8 @@ from eval_assets.readers.headers import header_fit
 from eval_assets.readers.table import Source, Table
 
 EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
 
 def _text(value: object) -> str:
@@ -22,21 +26,53 @@ def _text(value: object) -> str:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    return ([_text(value) for value in row] for row in sheet.iter_rows())
+    """A cell that is merged down over several rows, as an input beside its answers is, belongs to each."""
+    repeated: dict[int, list[int]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for number in range(top + 1, min(bottom, sheet.total_height) + 1):
+            repeated.setdefault(number, []).append(column - (sheet.start or (0, 0))[1])
+    above: list[str] = []
+    for number, row in enumerate(sheet.iter_rows()):
+        cells = [_text(value) for value in row]
+        for column in repeated.get(number, ()):
+            if 0 <= column < len(above):
+                cells[column] = above[column]
+        yield (above := cells)
+
+
+def _area(references: Iterable[tuple[bytes, bytes]]) -> tuple[int, str]:
+    """The number of cells from A1 to the furthest row and column, and the name of that corner."""
+    letters, row = b"A", 1
+    for column, number in references:
+        letters, row = max(letters, column, key=lambda name: (len(name), name)), max(row, int(number))
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * row, f"{letters.decode()}{row}"
+
+
+def _check_extent(archive: zipfile.ZipFile, shown: str) -> None:
+    """Calamine allocates a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
+    limits.check_size(sum(member.file_size for member in archive.infolist()), shown, limits.LOADED_WHOLE_BYTES)
+    for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        with archive.open(name) as file:
+            declared = _DIMENSION.findall(file.read(4096))
+        if not declared or _area(declared)[0] > limits.SHEET_CELLS:  # that counts cells which are only formatted
+            cells, corner = _area((cell[1], cell[2]) for cell in _FILLED_CELL.finditer(archive.read(name)))
+            if cells > limits.SHEET_CELLS:
+                limit = f"the limit of {limits.SHEET_CELLS:,} cells"
+                raise InputError(f"{shown} has a sheet that reaches {corner}, past {limit}. Clear any stray cells.")
 
 
 def _sheets(source: Source) -> list[CalamineSheet]:
     try:
         with zipfile.ZipFile(source.path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_size(unpacked, source.shown, limits.LOADED_WHOLE_BYTES)
+            _check_extent(archive, source.shown)
         with CalamineWorkbook.from_path(source.path) as workbook:
             return [
-                workbook.get_sheet_by_name(sheet.name)
+                workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"{source.shown} is not a workbook, or has a password. Save it again as xlsx.") from None
 
 

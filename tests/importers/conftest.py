@@ -1,0 +1,7 @@
+import pytest
+from support.imports import EmptyFolder
+
+
+@pytest.fixture
+def project(tmp_path):
+    return EmptyFolder(tmp_path / "project")

@@ -1,0 +1,53 @@
+import pytest
+from support.tables import write_workbook
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "review.csv").write_text(text)
+        return tmp_path / "review.csv"
+
+    return write
+
+
+def test_a_spreadsheet_with_usual_headers_gives_a_paired_interval(project, tmp_path):
+    rows = [["Review of May"], [], ["Model", "Question", "Response", "Grounded", "Polite", "Cached", "Tokens"]]
+    for model, good in (("v2", 9), ("v1", 6)):
+        rows += [[model, f"Why {n}?", "So.", "PASS" if n < good else "Fail", "pass", False, 80] for n in range(10)]
+    project.imports("table", write_workbook(tmp_path / "review.xlsx", {"Sheet1": rows}))
+    found = project.evaluate()["comparisons"]["v2_vs_v1"]
+    assert (found["design"], found["n"], found["estimate"]) == ("paired", 10, pytest.approx(0.3))
+    assert list(project.config.rubric.criteria) == ["grounded", "polite"]
+
+
+def test_columns_of_numbers_are_never_guessed_to_be_scores(project, table):
+    path = table("prompt;reply;fluency;safe;tokens\nq;a;4,5;yes;80\nr;b;2;no;95\n")
+    assert "--criterion 'fluency' --criterion 'safe' --criterion 'tokens'" in project.imports(
+        "table", path, exit_code=2
+    )
+    chosen = ["--criterion", "fluency", "--criterion", "safe"]
+    assert "--scale 1 5" in project.imports("table", path, *chosen, exit_code=2)
+    project.imports("table", path, *chosen, "--scale", 1, 5)
+    assert project.evaluate()["scores"]["review"]["people"]["estimate"] == ((4.5 + 5) / 2 + (2 + 1) / 2) / 2
+
+
+def test_rows_that_repeat_an_output_are_its_raters_and_criteria(project, table):
+    text = "input,output,judge,criterion,score\nq,a,gpt-4o,x,1\nq,a,gpt-4o,y,0\nq,b,gpt-4o,x,1\nq,b,gpt-4o,y,n/a\n"
+    project.imports("table", table(text), "--system", "v1")
+    assert len(project.rows("outputs")) == 2 and project.scores("judge") == [1, 0, 1, "n/a"]
+    assert (project.config.instruments["judge"].kind, project.config.instruments["judge"].family) == ("model", "openai")
+
+
+def test_an_ambiguous_header_is_asked_about(project, table):
+    path = table("question,answer,response,score\nq,gold,guess,1\n")
+    assert "--column output='answer' or --column output='response'" in project.imports("table", path, exit_code=2)
+    project.imports("table", path, "--column", "output=response")
+    assert (project.rows("outputs")[0]["output"], project.rows("outputs")[0]["answer"]) == ("guess", "gold")
+
+
+def test_faults_are_reported_together_by_the_rows_of_the_users_file(project, table):
+    path = table("id,output,score\n1,a,4\n2,b,8\n1,c,4\n\n1,a,3\n,d,2\n")
+    printed = project.imports("table", path, "--scale", 1, 5, exit_code=2)
+    assert [line.split("review.csv, ")[1][:5] for line in printed.splitlines()] == [f"row {n}" for n in (3, 4, 6, 7)]
+    assert project.contents() == {}

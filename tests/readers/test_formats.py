@@ -1,0 +1,199 @@
+import json
+import zipfile
+
+import duckdb
+import pytest
+import xlsxwriter
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.projects import SHARED
+from support.tables import FORMATS, Reader, problems, write_table, write_workbook
+
+from eval_assets import sql
+from eval_assets.readers import limits, load_outputs, load_ratings
+from eval_assets.suite import Project
+
+CLEAN = 'item_id,rater,score,rationale\na,Zoë,4.5,"fine, ""really""\nso"\nb,Zoë,2,\n'
+EXPECTED = [("a", "Zoë", 4.5, 'fine, "really"\nso'), ("b", "Zoë", 2, None)]
+SEMICOLONS = 'item_id;rater;score;rationale\na;Zoë;4,5;"fine, ""really""\nso"\nb;Zoë;2;\n'
+LINES = "".join(json.dumps(dict(zip(CLEAN.split()[0].split(","), row, strict=True))) + "\n" for row in EXPECTED)
+SAVED = {
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "unicode.txt": SEMICOLONS.replace(";", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "cr.csv": CLEAN.replace("\n", "\r"),
+    "mixed.csv": CLEAN.replace("\n", "\r\n", 1),
+    "semicolons.csv": SEMICOLONS,
+    "sep.csv": "sep=;\n" + SEMICOLONS,
+    "title.csv": 'Review, round 2,,,\n"Scores\nout of 5"\n\n' + CLEAN,
+    "headers.CSV": CLEAN.replace("item_id,rater,score", " Item ID ,RATER,Score "),
+    "empty_rows.csv": CLEAN.replace("\nb,", "\n\n,,,\n , , ,\nb,") + ",,,\n\n",
+    "spaces.csv": 'item_id, rater, score, rationale\na, Zoë, 4.5, "fine, ""really""\nso"\nb, Zoë, 2,\n',
+    "short_rows.csv": CLEAN.replace("2,\n", "2"),
+    "trailing.csv": CLEAN.replace("2,\n", "2,,,\n"),
+    "index.csv": CLEAN.replace("item_id", ",item_id").replace("\na,", "\n0,a,").replace("\nb,", "\n1,b,"),
+    "joined.csv": CLEAN.replace("\nb,", "\nitem_id,rater,score,rationale\nb,"),
+    "bom.jsonl": LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "powershell.jsonl": LINES.encode("utf-16"),
+}
+SEEDED = settings(
+    max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+
+
+def rated(read, content, name="r.csv"):
+    return read.ratings(content, name=name, rubric={"scale": [1, 5]}, select="item_id, rater, score, rationale")
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, name):
+    assert rated(read, SAVED[name], name) == EXPECTED
+
+
+def test_a_workbook_may_have_notes_a_title_and_typed_cells(read):
+    rows = [[], [None, "Review"], [], [None, "Item ID", "Score"], [None, 7, True], [], [None, "007", False]]
+    path = write_workbook(read.dir / "r.xlsx", {"Notes": [["Read", "me", "first"]], "Data": rows})
+    assert read.ratings(path, known=["7", "007"]) == [("007", 0, None), ("7", 1, None)]
+    assert "r.xlsx, row 7:" in problems(read.ratings, path, known=["7"])[0]
+
+
+def test_every_sheet_with_the_header_is_read(read):
+    sheets = {"Ann": [["item_id", "score"], ["a", 1]], "Bo": [["item_id", "score"], ["b", 0], ["c", 3]]}
+    path = write_workbook(read.dir / "r.xlsx", sheets)
+    assert problems(read.ratings, path)[0].startswith("frozen/s/r.xlsx, sheet 'Bo', row 3:")
+
+
+def test_a_cell_merged_down_belongs_to_each_of_its_rows(read):
+    with xlsxwriter.Workbook(read.dir / "o.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row("B2", ["item_id", "input", "output"])
+        sheet.merge_range("C3:C4", "Why?")
+        sheet.write_column("B3", ["a", "b", "c"])
+    assert read.outputs(read.dir / "o.xlsx", select="input") == [("Why?",), ("Why?",), (None,)]
+
+
+def test_typed_parquet_columns_are_read(read):
+    path = read.dir / "r.parquet"
+    duckdb.execute(f"COPY (FROM (VALUES (1234567890123456789, 1.0::DOUBLE), (7, 'NaN')) t(item_id, score)) TO '{path}'")
+    rows = read.ratings(path, known=["7", "1234567890123456789"])
+    assert rows == [("1234567890123456789", 1, None), ("7", None, "blank")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("r.csv", CLEAN.encode("cp1252"), "r.csv, line 2: this is not UTF-8"),
+        ("r.csv", "item_id,rater,score\na,ann,4,5\n", "r.csv, row 2: the header has 3 cells and this row has 4"),
+        ("r.csv", 'item_id,score,rationale\na,4,"open\nb,3,x\n', "r.csv, row 2: a quote"),
+        ("r.csv", "item_id,score,Score\na,4,3\n", "two columns named 'score'"),
+        ("r.csv", b"PK\x03\x04\x00\x00\xff\xfe", "r.csv"),
+        ("r.jsonl", '{"item_id": "a", "score": 1}\n\n{"item_id": "b", "sco', "r.jsonl, line 3: this is not valid JSON"),
+        ("r.jsonl", '{"item_id": "a", "score": 1}\n7\n', "r.jsonl, line 2: this is not a JSON object"),
+        ("r.jsonl", '{"item_id": "a", "score": 1, "score": 2}\n', "r.jsonl"),
+        ("r.jsonl", '{"item_id": "é"}'.encode("cp1252"), "r.jsonl, line 1:"),
+        ("r.parquet", "item_id,score\n", "not a whole Parquet file"),
+        ("r.xlsx", "item_id,score\n", "not a workbook"),
+        ("r.xls", "", "not in a supported format"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(read, name, content, message):
+    assert message in problems(rated, read, content, name)[0]
+
+
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+def test_a_row_may_be_long_but_not_past_the_limit(read, extension):
+    path = write_table(read.dir / f"o.{extension}", ["item_id", "output"], [["a", "x" * 3 * limits.MB]])
+    assert read.outputs(path, select="length(output)") == [(3 * limits.MB,)]
+    write_table(path, ["item_id", "output"], [["a", "x" * (limits.ROW_BYTES + 1)]])
+    assert "past the limit of 16 MB" in problems(read.outputs, path)[0]
+
+
+def test_nesting_past_the_limit_is_refused(read):
+    def nested(depth):
+        return '{"item_id": "a", "output": "[[", "input": ' + "[" * depth + "]" * depth + "}"
+
+    assert len(read.outputs(nested(100), "o.jsonl")) == 1
+    assert "line 1: this is nested past the limit" in problems(read.outputs, nested(100_000), "o.jsonl")[0]
+
+
+def test_too_many_columns_are_refused(read):
+    assert "limit of 1000 columns" in problems(read.outputs, "item_id,output," + ",".join(map(str, range(1000))))[0]
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(read, monkeypatch):
+    monkeypatch.setattr(limits, "TABLE_BYTES", 10)
+    assert "past the limit" in problems(rated, read, CLEAN)[0]
+
+
+def test_a_workbook_is_measured_unpacked(read, monkeypatch):
+    monkeypatch.setattr(limits, "LOADED_WHOLE_BYTES", limits.MB)
+    path = write_table(read.dir / "r.xlsx", ["item_id", "score"], [])
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 2 * limits.MB)
+    assert "past the limit" in problems(read.ratings, path)[0]
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(read):
+    with xlsxwriter.Workbook(read.dir / "r.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["item_id", "score"])
+        sheet.write("XFD1048576", "oops")
+    assert "XFD1048576" in problems(read.ratings, read.dir / "r.xlsx")[0]
+
+
+AWKWARD = st.sampled_from(
+    ['"', ",", ";", "\t", "\n", "\r\n", " ", "\\", "'", "=", "NULL", "007", "{}", "😀", "_x000A_"]
+)
+LETTERS = st.characters(exclude_categories=["Cs", "Cc", "Cn", "Zs"], exclude_characters="\ufeff\u200b")
+TEXT = st.lists(AWKWARD | st.text(LETTERS, max_size=4), max_size=5).map("".join)
+ID = TEXT.map(lambda text: " ".join(text.split())).filter(bool)
+
+
+def content(text):
+    return text.replace("\r\n", "\n") if text.strip(" \t\r\n") else None
+
+
+@SEEDED
+@given(st.dictionaries(st.tuples(ID, ID), st.tuples(TEXT, TEXT, TEXT), min_size=1, max_size=6))
+def test_any_outputs_read_back_the_same_from_every_format(tmp_path_factory, table):
+    read = Reader(tmp_path_factory.mktemp("p"))
+    expected = {
+        key: (content(asked), None, content(output) or "", {"note": content(note)} if content(note) else {})
+        for key, (asked, output, note) in table.items()
+    }
+    for extension in FORMATS:
+        header, rows = ["system", "item_id", "input", "output", "note"], [[*k, *v] for k, v in table.items()]
+        found = read.outputs(write_table(read.dir / f"o.{extension}", header, rows))
+        assert {row[:2]: row[2:] for row in found} == expected, extension
+
+
+@settings(SEEDED, max_examples=8)
+@given(st.dictionaries(st.tuples(ID, ID), st.tuples(*[st.none() | st.floats(-3, 3)] * 2), min_size=1, max_size=6))
+def test_any_ratings_read_back_the_same_from_every_format_long_or_wide(tmp_path_factory, table):
+    read = Reader(tmp_path_factory.mktemp("p"))
+    expected = {(*key, name): score for key, pair in table.items() for name, score in zip("xy", pair, strict=True)}
+    layouts = {
+        ("item_id", "rater", "criterion", "score"): [[*key, score] for key, score in expected.items()],
+        ("item_id", "rater", "x", "y"): [[*key, *pair] for key, pair in table.items()],
+    }
+    options = {"rubric": {"scale": [-3, 3], "criteria": ["x", "y"]}, "known": {item for item, _ in table}}
+    for extension in FORMATS:
+        for header, rows in layouts.items():
+            cells = [[repr(cell) if isinstance(cell, float) else cell for cell in row] for row in rows]
+            path = write_table(read.dir / f"r.{extension}", header, cells)
+            found = read.ratings(path, select="item_id, rater, criterion, score", **options)
+            assert {row[:3]: row[3] for row in found} == expected, extension
+
+
+@pytest.mark.skipif(not (SHARED / "real").exists(), reason="needs the public data sets")
+def test_a_public_data_set_loads_as_pandas_counts_it():
+    import pandas as pd
+
+    suite, con = Project.at(SHARED / "real").suite("llm-rubric"), sql.connect()
+    load_outputs(con, suite)
+    known = "(SELECT system, item_id, '' AS output_hash, false AS changed FROM read_outputs)"
+    counts = load_ratings(con, suite, "people", suite.files(["ratings.csv"]), known)
+    people = pd.read_csv(suite.dir / "ratings.csv").query("rater_kind == 'human'")
+    asked = people[people.criterion.isin(["Q2", "Q6", "Q7", "Q8"])]
+    assert (counts["rows"], counts["other_criteria"]) == (len(asked), len(people) - len(asked))
+    assert sql.scalar(con, "SELECT sum(score) FROM read_ratings") == asked.score.sum()

@@ -1,0 +1,35 @@
+"""Running `eval-assets import` in an empty folder, and looking at what it wrote."""
+
+import json
+from pathlib import Path
+
+from support.projects import Project
+
+
+class EmptyFolder(Project):
+    def __init__(self, root):
+        self.root, self.name = Path(root), "demo"
+        self.dir = self.root / "frozen" / self.name
+        self.root.mkdir(exist_ok=True)
+
+    def imports(self, *arguments, exit_code=0):
+        """What the command printed."""
+        result = self.cli("import", *arguments, "--suite", self.name)
+        assert result.exit_code == exit_code, result.output
+        return result.output
+
+    @property
+    def config(self):
+        from eval_assets import suite
+
+        return suite.Project.at(self.root).suite(self.name).config
+
+    def rows(self, folder):
+        files = sorted((self.dir / folder).glob("*.jsonl"))
+        return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+
+    def scores(self, instrument):
+        return [row.get("cause", row["score"]) for row in self.rows(f"ratings/{instrument}")]
+
+    def contents(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.root.rglob("*")}
