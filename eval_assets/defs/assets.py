@@ -8,13 +8,14 @@ import dagster as dg
 
 from eval_assets.defs.judges import judge_key
 from eval_assets.defs.keys import SUITE_FILE, Keys
-from eval_assets.defs.metadata import describe
+from eval_assets.defs.metadata import as_text, describe
 from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.defs.resource import EXIT_CODE, RESOURCE_KEY
 from eval_assets.engine import Node
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.report import REPORT
 from eval_assets.stages.frozen import FROZEN
+from eval_assets.stages.ladder import LADDER
 from eval_assets.store import Check
 from eval_assets.store.hashing import value_hash
 
@@ -32,19 +33,17 @@ def _parents(node: Node, nodes: Mapping[str, Node]) -> set[str]:
 
 
 def drawn_edges(nodes: Mapping[str, Node]) -> dict[str, list[str]]:
-    """Each asset's parents, less the long edges that others imply: those from raw tables, and those to the report."""
+    """Each asset's parents, less those that others imply. An edge from per-item rows to their interval always stays."""
     ancestors: dict[str, set[str]] = {}
     edges = {}
     for name, node in nodes.items():
         parents = _parents(node, nodes)
         implied = {ancestor for parent in parents for ancestor in ancestors[parent]}
         ancestors[name] = parents | implied
-        edges[name] = sorted(p for p in parents if p not in implied or not (name == REPORT or _is_raw(nodes[p])))
+        edges[name] = sorted(
+            p for p in parents if p not in implied or (node.stage, nodes[p].stage) == (LADDER, "items")
+        )
     return edges
-
-
-def _is_raw(node: Node) -> bool:
-    return node.stage in (FROZEN, "judge", "labels")
 
 
 def stage_asset(
@@ -55,7 +54,7 @@ def stage_asset(
     spec = dg.AssetSpec(
         key,
         deps=[*map(keys.of, parents), *map(keys.of_file, dict.fromkeys(files))],
-        description=node.description,
+        description=as_text(node.description),
         group_name=keys.group,
         kinds={*([node.stage] if "/" in node.name else []), *([design] if design else [])},
         code_version=value_hash(node.config)[:12],
@@ -74,7 +73,9 @@ def stage_asset(
         name=keys.step(node.name),
         specs=[spec],
         check_specs=[
-            dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=check.severity == "block")
+            dg.AssetCheckSpec(
+                check.name, asset=key, description=as_text(check.description), blocking=check.severity == "block"
+            )
             for check in node.checks
         ],
         required_resource_keys={RESOURCE_KEY, *({judge_key(node.resource or "")} & set(endpoints))},
@@ -102,7 +103,12 @@ def stage_asset(
 def unreadable_suite_asset(suite: str, keys: Keys, error: InputError) -> dg.AssetsDefinition:
     """Stands in for a suite whose suite.yaml is invalid, so that the other suites still load."""
 
-    @dg.asset(key=keys.of(REPORT), group_name=keys.group, description=str(error), required_resource_keys={RESOURCE_KEY})
+    @dg.asset(
+        key=keys.of(REPORT),
+        group_name=keys.group,
+        description=as_text(str(error)),
+        required_resource_keys={RESOURCE_KEY},
+    )
     def unreadable(context: dg.AssetExecutionContext) -> None:
         try:
             nightly_schedules(getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context).suite, keys)

@@ -20,7 +20,9 @@ def executor_of(project: Project) -> dg.ExecutorDefinition:
     from dagster_celery import celery_executor
 
     url = {"env": execution.broker_env}
-    return celery_executor.configured({"broker": url, "backend": url, "config_source": _settings(execution)}, "celery")
+    settings = {"broker": url, "backend": url, "config_source": _settings(execution)}
+    executor: dg.ExecutorDefinition = celery_executor.configured(settings, "celery")
+    return executor
 
 
 def broker_url(execution: Execution) -> str:

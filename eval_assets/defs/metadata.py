@@ -55,12 +55,16 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
     }
 
 
+def as_text(text: str) -> str:
+    """Dagster renders descriptions and previews as Markdown, in which users' text must stay text."""
+    return re.sub(r"[\\`*<>\[\]|~&]|\b_|_\b", r"\\\g<0>", text)
+
+
 def _cell(value: Any) -> str:
-    """Users' text, with all that Markdown would act on escaped."""
     if value is None or isinstance(value, float):
         return "" if value is None else f"{round(value, 3):g}"
     text = " ".join((", ".join(value) if isinstance(value, list) else str(value)).split())
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…")
+    return as_text(text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…")
 
 
 def _preview(run: SuiteRun, table: str, version: str) -> dg.MetadataValue[Any]:

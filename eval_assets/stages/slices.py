@@ -11,7 +11,8 @@ from eval_assets.scoring.design import Design
 from eval_assets.scoring.grid import Cell, load_grid
 from eval_assets.scoring.measure import Measurer, measuring_settings
 from eval_assets.stages.frozen import FROZEN, output_column, require_column
-from eval_assets.stages.items import items_needs, rated_cells
+from eval_assets.stages.items import items_needs
+from eval_assets.stages.scores import SCORES
 from eval_assets.suite import Suite, SuiteConfig
 
 SLICES = "slices"
@@ -26,7 +27,7 @@ def slices_node(suite: Suite, columns: list[str]) -> Node:
         f"Scores and comparisons by {', '.join(columns)}.",
         partial(_compute, config, columns),
         settings(columns=columns, comparisons=config.comparisons, **measuring_settings(config, config.instruments)),
-        [Need(FROZEN), *items_needs(config), *(Need(f"design/{name}") for name in config.comparisons)],
+        [Need(FROZEN), Need(SCORES), *items_needs(config), *(Need(f"design/{name}") for name in config.comparisons)],
     )
 
 
@@ -78,7 +79,10 @@ def _of_slice(
         )
 
     for name in config.instruments:
-        if cells := [cell for cell in rated_cells(inputs) if cell[1] == name]:
+        rated = (
+            system for system, by in inputs.results[SCORES][SCORES].items() if by.get(name, {}).get("status") == "ok"
+        )
+        if cells := [(system, name) for system in rated]:
             scores = measurer(cells)
             for cell in (cell for cell in cells if scores.meant([cell]).any()):
                 yield {"system": cell[0], "instrument": name, **scores.paired({cell: 1})}

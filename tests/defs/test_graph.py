@@ -35,7 +35,7 @@ def test_the_whole_graph_loads_without_reading_any_outputs(tmp_path):
         "agreement": items,
         "decomposition": "agreement control_design items/rival items/v2",
         "probe": "items/v2 items/v2_plain probe_design",
-        "leaderboard": f"{items} scores",
+        "leaderboard": "scores",
         "gates": "agreement decomposition interval/v2_vs_rival probe scores",
         "report": "gates leaderboard",
     }
