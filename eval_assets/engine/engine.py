@@ -50,6 +50,15 @@ def _hash_read(need: Need, record: Record) -> str:
     return value_hash([record.system_hashes.get(system) for system in need.systems])
 
 
+def content_hashes(
+    hashes: Mapping[str, Mapping[str, object]], result: Mapping[str, object], blocked: str | None
+) -> tuple[str, dict[str, str]]:
+    """A record's `content_hash` and `system_hashes`, from `Store.hash_rows` of each of its tables."""
+    systems = sorted({system for parts in hashes.values() for system in parts if system})
+    by_system = {s: value_hash({t: parts.get(s) for t, parts in hashes.items()}) for s in systems}
+    return value_hash([hashes, result, blocked]), by_system
+
+
 class Engine:
     def __init__(
         self, suite: Suite, nodes: Mapping[str, Node], store: Store, run: Run, code: str | None = None
@@ -172,12 +181,12 @@ class Engine:
         stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}
         files = [self.store.write_table(con, table, rows, stamp) for table, rows in product.tables.items()]
         hashes = {table: self.store.hash_rows(con, table, identity.version) for table in product.tables}
-        systems = sorted({system for parts in hashes.values() for system in parts if system})
+        content_hash, system_hashes = content_hashes(hashes, product.result, product.blocked)
         record = Record(
             **stamp,
             asset=node.name,
-            content_hash=value_hash([hashes, product.result, product.blocked]),
-            system_hashes={s: value_hash({t: parts.get(s) for t, parts in hashes.items()}) for s in systems},
+            content_hash=content_hash,
+            system_hashes=system_hashes,
             code_hash=self.code,
             config=node.config,
             sources=identity.sources,
