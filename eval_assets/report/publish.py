@@ -1,19 +1,21 @@
 """Keeps reports/SUITE/ true to the store: report.html while released, withheld.html while not."""
 
-import html
-import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.errors import RefusedError
-from eval_assets.files import write_text
-from eval_assets.stages.gates import summarize
+from eval_assets.report import ci, folder
+from eval_assets.report.bundle import write_bundle
+from eval_assets.report.document import Document, shareable
+from eval_assets.stages.gates import summarize, unreadable_summary
 from eval_assets.store import Check
 from eval_assets.store.record import now
-from eval_assets.suite import Suite
+from eval_assets.suite import Suite, SuiteConfig
 
 REPORT = "report"
 RELEASED = CheckSpec("released", "The report is current, and every gate passes.", "error")
@@ -24,40 +26,56 @@ def report_node(suite: Suite, stages: Mapping[str, Node]) -> Node:
         REPORT,
         "The release report. It exists only while every gate passes and every number in it is current.",
         partial(_release, suite),
-        settings(description=suite.config.description),
+        # The rest of suite.yaml is in the version of the gates.
+        settings(description=suite.config.description, outputs=suite.config.outputs),
         [Need(name, exact=True) for name in stages],
         checks=[RELEASED],
     )
 
 
 def _release(suite: Suite, inputs: Inputs) -> Product:
+    from eval_assets.report.pages import render
+
     summary = summarize(suite.config, inputs.records)
     if summary["withheld_because"]:
         raise RefusedError("The report is withheld.", *summary["withheld_because"])
-    withdraw(suite.reports_dir)
-    page = suite.reports_dir / "report.html"
-    write_text(page, _page(summary))
-    shown = suite.project.show(page)
-    return Product(result={"path": shown}, checks=[Check(name=RELEASED.name, passed=True, message=shown)], files=[page])
-
-
-def withdraw(reports_dir: Path) -> None:
-    """Leave nothing in the folder that looks current. A released report moves to history/."""
-    if (page := reports_dir / "report.html").exists():
-        (reports_dir / "history").mkdir(exist_ok=True)
-        page.rename(reports_dir / "history" / f"{now().replace(':', '')}.html")
-    (reports_dir / "withheld.html").unlink(missing_ok=True)
+    document, out = _document(suite, summary, inputs), suite.reports_dir
+    page = folder.writable(render(document))
+    folder.withdraw(out)
+    write_bundle(out / folder.BUNDLE, document, page)
+    # The page comes last, so that one which exists has all the rest beside it.
+    files = [out / folder.BUNDLE, *_for_ci(out, suite.config, summary), folder.write(out / folder.PAGE, page)]
+    shown = suite.project.show(out / folder.PAGE)
+    return Product(
+        result={"path": shown, "bundle": suite.project.show(files[0]), "fingerprint": document.fingerprint},
+        checks=[Check(name=RELEASED.name, passed=True, message=shown)],
+        files=files,
+    )
 
 
 def withhold(suite: Suite, summary: Mapping[str, Any], inputs: Inputs) -> None:
     """Write withheld.html. `inputs` holds only the assets that are current."""
-    write_text(suite.reports_dir / "withheld.html", _page(summary))
+    from eval_assets.report.pages import render
+
+    _for_ci(suite.reports_dir, suite.config, summary)
+    folder.write(suite.reports_dir / folder.WITHHELD, render(_document(suite, summary, inputs)))
 
 
 def withhold_unreadable(reports_dir: Path, problems: Sequence[str]) -> None:
     """Write withheld.html for a suite that could not even be read."""
-    write_text(reports_dir / "withheld.html", _page({"withheld_because": problems}))
+    from eval_assets.report.pages import render_unreadable
+
+    _for_ci(reports_dir, None, unreadable_summary(problems))
+    folder.write(reports_dir / folder.WITHHELD, render_unreadable(reports_dir.name, problems, now()))
 
 
-def _page(summary: Mapping[str, Any]) -> str:
-    return f"<!doctype html><meta charset=utf-8><pre>{html.escape(json.dumps(summary, indent=1))}</pre>"
+def _document(suite: Suite, summary: Mapping[str, Any], inputs: Inputs) -> Document:
+    config, records = shareable(suite.name, suite.config, inputs.records)
+    return Document(suite.name, config, summary, replace(inputs, records=records), now(), version("eval-assets"))
+
+
+def _for_ci(reports_dir: Path, config: SuiteConfig | None, summary: Mapping[str, Any]) -> list[Path]:
+    return [
+        folder.write(reports_dir / folder.SUMMARY, ci.markdown(reports_dir.name, config, summary)),
+        folder.write(reports_dir / folder.JUNIT, ci.junit(reports_dir.name, summary)),
+    ]

@@ -1,0 +1,150 @@
+"""All that a page is made from, with nothing in it that is private to this machine."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import Any
+
+from eval_assets.engine import Inputs
+from eval_assets.stages.items import OTHER_ITEMS
+from eval_assets.stages.ladder import LADDER
+from eval_assets.store import Record
+from eval_assets.store.hashing import value_hash
+from eval_assets.suite import SuiteConfig
+
+FLIPS_SHOWN = 50
+PROMPTS_SHOWN = 5
+LONGEST_TEXT = 1500
+HIDDEN = "(hidden)"
+_SECRET = re.compile("key|token|secret|auth|passw|credential|header|query", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Document:
+    suite: str
+    config: SuiteConfig
+    summary: Mapping[str, Any]
+    inputs: Inputs
+    """The assets that are current."""
+    made_at: str
+    made_by: str
+    """The version of eval-assets."""
+
+    @property
+    def records(self) -> Mapping[str, Record]:
+        return self.inputs.records
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return written_settings(self.config)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any setting, row or number, since each record holds the hashes of its files."""
+        return value_hash([self.settings, {name: record.model_dump() for name, record in self.records.items()}])
+
+    @cached_property
+    def _items(self) -> list[Record]:
+        return [record for name, record in self.records.items() if name.startswith("items/") or name == OTHER_ITEMS]
+
+    @cached_property
+    def coverage(self) -> list[dict[str, Any]]:
+        return [
+            {"system": system, "instrument": instrument, **row}
+            for record in self._items
+            for system, instruments in record.result["coverage"].items()
+            for instrument, row in instruments.items()
+        ]
+
+    @property
+    def gaps(self) -> list[dict[str, Any]]:
+        return [row for row in self.coverage if row["scored"] < row["outputs"] or row["unfinished_ratings"]]
+
+    def signature(self, asset: str) -> str:
+        """How an asset's rows or numbers were made."""
+        record = self.records[asset]
+        facts = sorted(set(_methods(record.result)))
+        if "ratings" in record.tables:
+            facts += [f"round {record.result['round']}"] if record.result.get("round") else []
+            facts += [f"prompt {version}" for version in self._prompt_versions(asset)]
+        return ", ".join(facts)
+
+    def _prompt_versions(self, asset: str) -> list[str]:
+        query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table("ratings", asset)}
+                    WHERE prompt_version IS NOT NULL ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
+        return [row["prompt_version"] for row in self.inputs.rows(query)]
+
+    @cached_property
+    def flips(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """By step, the `total` of flipped outputs and the `rows` of the largest, from both directions alike."""
+        if LADDER not in self.records:
+            return {}
+        texts = ", ".join(
+            f"CASE WHEN length({c}) > {LONGEST_TEXT} THEN left({c}, {LONGEST_TEXT}) || ' […]' ELSE {c} END AS {c}"
+            for c in ("input", "output", "from_rationale", "to_rationale")
+        )
+        flips = self.inputs.table("flips")
+        steps: dict[tuple[str, str], dict[str, Any]] = {}
+        for row in self.inputs.rows(
+            f"""WITH ranked AS (
+                    SELECT "from", "to", item_id, count(*) OVER (PARTITION BY "from", "to") AS total,
+                           row_number() OVER (PARTITION BY "from", "to", direction
+                                              ORDER BY abs(from_score - to_score) DESC, item_id) AS place, direction
+                    FROM {flips}),
+                chosen AS (
+                    SELECT * EXCLUDE (direction) FROM ranked
+                    QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {FLIPS_SHOWN})
+                SELECT "from", "to", item_id, total, direction, from_score, to_score, {texts}
+                FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
+        ):
+            steps.setdefault((row["from"], row["to"]), {"total": row["total"], "rows": []})["rows"].append(row)
+        return steps
+
+
+def _methods(result: Any) -> Iterator[str]:
+    if isinstance(result, dict) and "estimate" in result and isinstance(result.get("method"), str):
+        yield result["method"]
+    if isinstance(result, dict | list):
+        for part in result.values() if isinstance(result, dict) else result:
+            yield from _methods(part)
+
+
+def written_settings(config: SuiteConfig) -> dict[str, Any]:
+    """What suite.yaml says, less the schedule and the budget, on which no number rests."""
+    return config.model_dump(mode="json", exclude_unset=True, exclude={"nightly", "budget"})
+
+
+def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) -> tuple[SuiteConfig, dict[str, Record]]:
+    """The same, with paths outside the project cut to their file's name, and secrets in `params` hidden."""
+    patterns = [*config.outputs]
+    for instrument in config.instruments.values():
+        patterns += [*(instrument.ratings or ()), *([instrument.prompt] if instrument.prompt else ())]
+    outside = {pattern: _elsewhere(pattern) for pattern in patterns if _is_outside(pattern, f"frozen/{suite}")}
+
+    def clean(value: Any, key: str = "", *, in_params: bool = False) -> Any:
+        if in_params and _SECRET.search(key) and not isinstance(value, int | float | None):
+            return HIDDEN
+        if isinstance(value, dict):
+            is_params = key == "params" and "text" not in value and "kind" not in value
+            return {k: clean(v, k, in_params=in_params or is_params) for k, v in value.items()}
+        if isinstance(value, list):
+            return [clean(item, key, in_params=in_params) for item in value]
+        return outside.get(value, value) if isinstance(value, str) else value
+
+    def cleaned(record: Record) -> Record:
+        sources = {_elsewhere(path) if _is_outside(path) else path: digest for path, digest in record.sources.items()}
+        return record.model_copy(update={"config": clean(record.config), "sources": sources})
+
+    return SuiteConfig.model_validate(clean(written_settings(config))), {n: cleaned(r) for n, r in records.items()}
+
+
+def _is_outside(path: str, start: str = "") -> bool:
+    return bool(PureWindowsPath(path).anchor) or posixpath.normpath(posixpath.join(start, path)).startswith("../")
+
+
+def _elsewhere(path: str) -> str:
+    """The hash keeps two files of one name apart."""
+    return f"elsewhere-{value_hash(path)[:6]}/{PureWindowsPath(path).name}"

@@ -1,0 +1,221 @@
+"""Sentences about findings and gates. Each follows from an interval, and says no more than it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from eval_assets.report.charts import Plot, Row, side
+from eval_assets.report.units import COEFFICIENT, SHARE, Finding, Units, count
+from eval_assets.stages.gates import NO_GATES
+from eval_assets.suite import Gate, Scale, SuiteConfig
+
+TONES = {"pass": "good", "fail": "bad", "inconclusive": "warn", "blocked": "unsure"}
+METRICS = {
+    "alpha": ("agreement beyond chance (alpha)", COEFFICIENT),
+    "pairwise": ("share of agreeing pairs", SHARE),
+    "kappa": ("agreement beyond chance (kappa)", COEFFICIENT),
+    "false_pass": ("false-pass rate", SHARE),
+    "false_fail": ("false-fail rate", SHARE),
+}
+_DESIGNS = {"paired": "Paired", "independent": "Independent", "overlapping": "Overlapping"}
+_ACCEPTED = {
+    "dropped": "This gate is set to accept dropped rows, which may be the worst ones.",
+    "same_family": "This gate is set to accept a judge of the system's own family, which may flatter it.",
+}
+
+
+def scale_of(config: SuiteConfig, instrument: str, criterion: str | None = None) -> Scale:
+    return config.grading(instrument).scale_of(criterion)
+
+
+def good_side(config: SuiteConfig, instrument: str) -> int:
+    return 1 if config.grading(instrument).better == "higher" else -1
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:.6g}%"
+
+
+def headline(summary: Finding) -> str:
+    statuses = [gate["status"] for gate in summary["gates"].values()]
+    unmet = len(statuses) - statuses.count("pass")
+    if summary["release"] == "released":
+        return {0: f"There are {NO_GATES}.", 1: "Its one gate passes.", 2: "Both gates pass."}.get(
+            len(statuses), f"All {len(statuses)} gates pass."
+        )
+    if unmet:
+        names = [name for name, gate in summary["gates"].items() if gate["status"] != "pass"]
+        listed = ", ".join(names[:3]) + (f" and {unmet - 3} more" if unmet > 3 else "")
+        return f"Stopped by {unmet} of {count(len(statuses), 'gate')}: {listed}."
+    return "Some results are blocked or not current."
+
+
+def other_obstacles(summary: Finding) -> list[str]:
+    """The reasons to withhold that are not a gate's."""
+    of_gates = tuple(f"Gate {name}: " for name in summary["gates"])
+    return [reason for reason in summary["withheld_because"] if not reason.startswith(of_gates)]
+
+
+def size(finding: Finding) -> str:
+    if finding.get("n_a") is not None:
+        return f"{finding['n_a']:,} and {finding['n_b']:,} items"
+    clusters = f" in {count(finding['clusters'], 'cluster')}" if finding.get("clusters") else ""
+    return count(finding["n"], "item") + clusters
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {what.replace('_', ' ')}" for what, number in counts.items() if number)
+
+
+def flags(finding: Finding) -> list[str]:
+    """The weaknesses of one interval."""
+    found = []
+    if finding.get("dropped"):
+        found.append("Rows were dropped, and they may be the worst ones.")
+    elif finding["status"] == "ok" and finding["missing"]:
+        allowed = "; the interval allows for any score on them" if "worst-case" in (finding["method"] or "") else ""
+        found.append(f"{finding['missing']:,} missing{allowed}.")
+    if finding.get("targeted"):
+        found.append("A targeted sample: this describes those outputs only.")
+    return found
+
+
+def design(finding: Finding) -> str:
+    """Paired or independent, and why."""
+    if not finding.get("design"):
+        return ""
+    said = f"{_DESIGNS[finding['design']]}{', as declared' if finding['basis'] == 'declared' else ''}"
+    if finding["basis"] == "declared" and finding.get("content_says") not in (None, finding["design"]):
+        said += f", though the content says {finding['content_says']}"
+    return f"{said}: {finding['design_reason']}" if finding.get("design_reason") else f"{said}."
+
+
+def comparison_tone(config: SuiteConfig, finding: Finding) -> str:
+    return {1: "good", -1: "bad", 0: "unsure"}[side(finding) * good_side(config, finding["instrument"])]
+
+
+def comparison_says(config: SuiteConfig, finding: Finding) -> str:
+    if finding["status"] != "ok":
+        return f"Blocked. {finding['reason']}"
+    where = " on the targeted outputs" if finding.get("targeted") else ""
+    where += " among the rows that were kept" if finding.get("dropped") else ""
+    if not side(finding):
+        return f"No separation shown{where}: either system could be ahead."
+    better = "better" if comparison_tone(config, finding) == "good" else "worse"
+    return f"{finding['a']} scores {better} than {finding['b']}{where}."
+
+
+@dataclass(frozen=True)
+class GateAccount:
+    name: str
+    status: str
+    says: str
+    evidence: str
+    """The numbers, or why there are none."""
+    remedy: str = ""
+    caveats: tuple[str, ...] = ()
+    plot: Plot | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.says, self.evidence, self.remedy, *self.caveats]))
+
+
+def gate_accounts(config: SuiteConfig, summary: Finding) -> list[GateAccount]:
+    """Those that stop the release come first."""
+    accounts = (_account(config, name, found) for name, found in summary["gates"].items())
+    return sorted(accounts, key=lambda account: account.status == "pass")
+
+
+def _account(config: SuiteConfig, name: str, found: Finding) -> GateAccount:
+    gate, status = config.gates[name], found["status"]
+    claim, subject, units = gate_claim(config, gate)
+    says = {
+        "pass": f"The data show that {claim}.",
+        "fail": f"The data rule out that {claim}.",
+        "inconclusive": f"The data do not settle whether {claim}.",
+        "blocked": f"It could not be checked whether {claim}.",
+    }[status]
+    caveats = tuple(_ACCEPTED[weakness] for weakness in gate.accept)
+    if gate.drift:
+        # A test that finds no change does not show that there is none.
+        tested = {"pass": f"No drift of {gate.drift} was detected.", "fail": f"The judge {gate.drift} has drifted."}
+        return GateAccount(name, status, tested.get(status, says), found["reason"])
+    if status == "blocked":
+        return GateAccount(name, status, says, found["reason"], caveats=caveats)
+    limits = {word: found[key] for word, key in (("above", "floor"), ("below", "ceiling")) if key in found}
+    needed = " and ".join(f"{word} {units.exact(limit)}" for word, limit in limits.items())
+    estimate, span = units.parts(found, limits.values())
+    evidence = (
+        f"{subject} is {estimate}{units.word}, with a {level(config.confidence)} interval of {span}. "
+        f"The gate needs all of it {needed}."
+    )
+    plot = Plot([Row(name, found, TONES[status])], units, list(limits.values()))
+    return GateAccount(name, status, says, evidence, _remedy(found), caveats, plot)
+
+
+def _remedy(found: Finding) -> str:
+    if found["status"] == "fail":
+        return "More items are unlikely to change this: what is measured has to improve."
+    if found["status"] == "pass":
+        return ""
+    if not found["more_items"]:
+        return "The estimate is too near the threshold to say how many more items would settle it."
+    inside = found.get("floor", -float("inf")) < found["estimate"] < found.get("ceiling", float("inf"))
+    return f"About {found['more_items']:,} more items would probably settle it, as a {'pass' if inside else 'fail'}."
+
+
+def gate_claim(config: SuiteConfig, gate: Gate) -> tuple[str, str, Units]:
+    """What the gate claims, what its number is, and that number's units."""
+    if gate.drift:
+        return f"{gate.drift} has drifted", "", COEFFICIENT
+    if gate.comparison:
+        asked = config.comparisons[gate.comparison]
+        units = Units.of(scale_of(config, asked.instrument, asked.criterion), signed=True)
+        how = f"not worse than {asked.b} by {units.size(gate.non_inferior)} or more" if gate.non_inferior else ""
+        on = f" on {asked.criterion}" if asked.criterion else ""
+        claim = f"{asked.a} is {how or f'better than {asked.b}'}{on}, as graded by {asked.instrument}"
+        return claim, f"{asked.a} minus {asked.b}", units
+    if gate.gap and config.ladder:
+        first, *_, last = config.ladder.rungs
+        units = Units.of(scale_of(config, first), signed=True)
+        return f"{first} and {last} differ by less than {units.size(gate.at_most or 0)}", "The gap", units
+
+    def bound(units: Units) -> str:
+        if gate.at_least is not None:
+            return f"above {units.exact(gate.at_least)}"
+        return f"below {units.exact(gate.at_most or 0)}"
+
+    if gate.agreement:
+        metric, units = METRICS[gate.metric or ("kappa" if gate.against else "alpha")]
+        whose = f"of {gate.agreement} against {gate.against}" if gate.against else f"within {gate.agreement}"
+        return f"the {metric} {whose} is {bound(units)}", "It", units
+    if gate.corrected:
+        fixed = config.corrected[gate.corrected]
+        units = Units.of(scale_of(config, fixed.labels))
+        return f"{fixed.labels} would score {fixed.system} {bound(units)}", "The corrected score", units
+    units = Units.of(scale_of(config, str(gate.instrument), gate.criterion))
+    on = f" on {gate.criterion}" if gate.criterion else ""
+    return f"{gate.system} scores {bound(units)}{on}, as graded by {gate.instrument}", "Its score", units
+
+
+def instrument_is(config: SuiteConfig, name: str) -> str:
+    return " ".join(_instrument_facts(config, name))
+
+
+def _instrument_facts(config: SuiteConfig, name: str) -> Iterator[str]:
+    instrument, grading = config.instruments[name], config.grading(name)
+    if instrument.panel:
+        yield f"The mean of {', '.join(instrument.panel)}."
+        return
+    who = "People"
+    if instrument.kind == "model":
+        who = f"The model {instrument.model}" if instrument.model else "A judge model"
+        who += f" of the {instrument.family} family" if instrument.family else ""
+    asked = "applying the rubric's text" if instrument.reading == "literal" else "judging each criterion freely"
+    yield f"{who}, {'answering the overall question' if instrument.question == 'overall' else asked}."
+    yield f"Scale: {grading.scale}{'; lower is better' if grading.better == 'lower' else ''}."
+    if len(grading.criteria) > 1:
+        combined = "An output must pass all" if grading.combine == "all" else "An output gets the mean of"
+        yield f"{combined} {len(grading.criteria)} criteria."
+    if instrument.sampling:
+        yield f"It rated a {instrument.sampling} sample."
