@@ -36,7 +36,7 @@ class AnthropicMessages(Endpoint):
         super().__init__(judge)
         self.client = anthropic.AsyncAnthropic(**self.options, open_telemetry=False)
 
-    def body(self, call: Call) -> Body:
+    def fields(self, call: Call) -> Body:
         settings = self.judge.settings
         content: Any = call.shared_part + call.own_part
         if self.is_worth_caching(call):
@@ -44,13 +44,14 @@ class AnthropicMessages(Endpoint):
                 {"type": "text", "text": call.shared_part, "cache_control": {"type": "ephemeral"}},
                 {"type": "text", "text": call.own_part},
             ]
+        output_config = settings.params.get("output_config", {})
         reply_format = {"type": "json_schema", "schema": call.question.schema}
         return {
             "model": settings.model,
             "messages": [{"role": "user", "content": content}],
             "max_tokens": settings.max_tokens,
             **settings.params,
-            "output_config": {**settings.params.get("output_config", {}), "format": reply_format},
+            "output_config": None if output_config is None else {**output_config, "format": reply_format},
         }
 
     def content(self, body: Body) -> tuple[str, Cause | None]:

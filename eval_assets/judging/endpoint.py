@@ -57,7 +57,7 @@ class Endpoint(ABC):
         }
 
     @abstractmethod
-    def body(self, call: Call) -> Body: ...
+    def fields(self, call: Call) -> Body: ...
 
     @abstractmethod
     def content(self, body: Body) -> tuple[str, Cause | None]:
@@ -80,6 +80,10 @@ class Endpoint(ABC):
     @abstractmethod
     def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
         """Each result with its custom id, which is None for a failure of the whole batch."""
+
+    def body(self, call: Call) -> Body:
+        """A null in `params` removes a field that the server does not take."""
+        return {name: value for name, value in self.fields(call).items() if value is not None}
 
     def is_worth_caching(self, call: Call) -> bool:
         return len(self.judge.prompt.questions) > 1 and len(call.shared_part) >= SHORTEST_CACHED_PREFIX

@@ -58,6 +58,8 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._index.close()
         if self._file is not None:
+            with suppress(OSError):  # Whatever ended the run has the better message.
+                self.sync()
             os.close(self._file)
 
     def _open(self) -> int:

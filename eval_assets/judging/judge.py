@@ -62,7 +62,7 @@ class Judge:
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: Outputs, resource: Resource | None = None) -> "Judge":
         settings = suite.config.instruments[name]
-        if reserved := [key for key in (*RESERVED_PARAMS, "max_tokens") if key in settings.params]:
+        if reserved := [key for key in RESERVED_PARAMS if settings.params.get(key) is not None]:
             raise InputError(
                 f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}.params cannot set "
                 f"{', '.join(reserved)}. Remove it; `model` and `max_tokens` are keys of the instrument itself."

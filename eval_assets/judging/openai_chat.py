@@ -27,7 +27,7 @@ class OpenAIChat(Endpoint):
         super().__init__(judge)
         self.client = openai.AsyncOpenAI(**self.options)
 
-    def body(self, call: Call) -> Body:
+    def fields(self, call: Call) -> Body:
         judge = self.judge
         content: Any = call.shared_part + call.own_part
         # Other servers and older models may reject the breakpoint.

@@ -1,7 +1,6 @@
 """A judge's rounds: their names, which are finished, and which one is pinned."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -16,7 +15,6 @@ from eval_assets.judging.journal import Verdict, encode, slot_of
 from eval_assets.suite import Suite, slug
 
 NAME_FORMAT = "%Y-%m-%dT%H-%M-%SZ"
-NAME = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ")
 # Longer than a retry waits, and shorter than the gap between two nights.
 RESUMED_WITHIN = timedelta(hours=20)
 
@@ -28,6 +26,13 @@ def round_name(moment: datetime) -> str:
 
 def round_time(name: str) -> datetime:
     return datetime.strptime(name, NAME_FORMAT).replace(tzinfo=UTC)
+
+
+def is_round_name(name: object) -> bool:
+    try:
+        return isinstance(name, str) and round_name(round_time(name)) == name
+    except ValueError:
+        return False
 
 
 def journal_dir(suite: Suite) -> Path:
@@ -76,21 +81,24 @@ class Rounds:
     def pinned_verdicts(self) -> Iterator[Verdict]:
         if not self.pinned_file.exists():
             return
+        name = None
         with self.pinned_file.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if line.strip():
-                    yield self._checked(line, number)
+                    yield (verdict := self._checked(line, number, name))
+                    name = verdict["round"]
 
-    def _checked(self, line: bytes, number: int) -> Verdict:
+    def _checked(self, line: bytes, number: int, name: str | None) -> Verdict:
         try:
             verdict = dict(json.loads(line))
             slot_of(verdict)
-            if NAME.fullmatch(verdict["round"]) and isinstance(verdict["score"], int | float | None):
+            is_in_round = verdict["round"] == name if name else is_round_name(verdict["round"])
+            if is_in_round and isinstance(verdict["score"], int | float | None):
                 return verdict
         except (ValueError, KeyError, TypeError):
             pass
         raise InputError(
-            f"{self.suite.project.show(self.pinned_file)}, line {number}: this is not a verdict. "
+            f"{self.suite.project.show(self.pinned_file)}, line {number}: this is not a verdict of the pinned round. "
             "Restore the file from version control; after a merge conflict, keep one side whole."
         )
 

@@ -78,12 +78,10 @@ class Runner:
         except CallFailedError as error:
             result = error
         self.settle(call.slot, call.question, result, seconds=round(time.monotonic() - started, 3))
-        if self._failure and self._failures_in_a_row >= min(FAILURES_IN_A_ROW, self._patience(self._failure)):
+        # Failures that outlasted their retries in every worker mean that the server is down.
+        patience = min(FAILURES_IN_A_ROW, max(2, self.work.judge.resource.concurrency))
+        if self._failure and self._failures_in_a_row >= patience:
             self._stop(self._failure)
-
-    def _patience(self, failure: CallFailedError) -> float:
-        """A failure that outlasted its retries in every worker means that the server is down."""
-        return float("inf") if failure.kind == "rejected" else max(2, self.work.judge.resource.concurrency)
 
     def settle(
         self, slot: Slot, question: Question, result: Reply | CallFailedError, *, seconds: float | None = None
@@ -96,12 +94,13 @@ class Runner:
         self.progress.add(result.usage, self.work.record(slot, question, result, seconds=seconds))
 
     def fail(self, error: CallFailedError, slot: Slot | None = None, question: Question | None = None) -> None:
-        self._failures_in_a_row += 1
-        if error.kind == "fatal":
-            self._stop(error)
-        elif error.kind == "rejected" and slot and question:
+        if error.kind == "rejected" and slot and question:
             self._rejected.append((slot, question, error))
-        self._failure = error
+        else:
+            self._failures_in_a_row += 1
+            self._failure = error
+        if error.kind == "fatal" or len(self._rejected) > REJECTED_SHARE * self.work.size:
+            self._stop(error)
 
     def _stop(self, reason: BaseException) -> None:
         self._reason = self._reason or reason
@@ -111,7 +110,7 @@ class Runner:
         """Raise why the round is unfinished, if it is."""
         if self._reason:
             raise self._reason
-        if not self._stopped.is_set() and len(self._rejected) <= REJECTED_SHARE * self.work.size:
+        if not self._stopped.is_set():
             for slot, question, error in self._rejected:
                 self.settle(slot, question, Reply(str(error), cause="error"))
         if call := next(self.work.pending(), None):

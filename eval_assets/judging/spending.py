@@ -30,7 +30,7 @@ def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
     progress = Progress(works[0].judge.suite.name, planned.calls, say)
     progress.say(f"{planned.calls:,} judge calls to make, estimate: {planned.show_cost()}")
     errors = {}
-    for runner in asyncio.run(_run(works, progress)):
+    for runner in _run_until_stopped(works, progress):
         try:
             runner.conclude()
         except CallFailedError as error:
@@ -46,8 +46,21 @@ def _unfinished(work: Work, error: CallFailedError) -> JudgingError:
     )
 
 
-async def _run(works: Sequence[Work], progress: Progress) -> list[Runner]:
+def _run_until_stopped(works: Sequence[Work], progress: Progress) -> list[Runner]:
     stopped = asyncio.Event()
+    with asyncio.Runner() as scope:
+        loop = scope.get_loop()
+        task = loop.create_task(_run(works, progress, stopped))
+        try:
+            return loop.run_until_complete(task)
+        finally:
+            # After Ctrl-C, the replies in flight are still worth their moment.
+            if not task.done():
+                stopped.set()
+                loop.run_until_complete(task)
+
+
+async def _run(works: Sequence[Work], progress: Progress, stopped: asyncio.Event) -> list[Runner]:
     limits = {str(work.judge.settings.resource): Limits(work.judge.resource) for work in works}
     by_resource: dict[str, list[Runner]] = defaultdict(list)
     async with AsyncExitStack() as clients:

@@ -1,5 +1,6 @@
 """Bringing a suite's pinned rounds up to date, judging a fresh round, and moving the pin."""
 
+import sqlite3
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from eval_assets.judging.cost import Tally
 from eval_assets.judging.journal import Journal, slot_of
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.progress import Say, to_stderr
-from eval_assets.judging.rounds import Rounds, begin_rejudging, journal_dir, new_round
+from eval_assets.judging.rounds import Rounds, begin_rejudging, is_round_name, journal_dir, new_round
 from eval_assets.judging.work import Summary, Work
 from eval_assets.suite import Suite
 
@@ -29,9 +30,9 @@ def exclusively(suite: Suite, say: Say) -> Iterator[None]:
             say(f"{suite.name}: waiting for another run that is judging this suite")
             lock.acquire()
         yield
-    except OSError as error:
+    except (OSError, sqlite3.OperationalError) as error:
         raise JudgingError(
-            f"The verdicts of suite {suite.name!r} cannot be written: {error.strerror or error}. Those written so "
+            f"The verdicts of suite {suite.name!r} cannot be written: {error}. Those written so "
             "far are kept. Free some space or mend this, and the next run asks only for the rest."
         ) from None
     finally:
@@ -84,6 +85,8 @@ def update(
     Returns, by instrument, why any could not finish.
     """
     suite = judges[0].suite
+    if rejudge and not is_round_name(rejudge):
+        raise InputError(f"{rejudge!r} cannot name a round. Give a time in UTC, such as 2027-01-31T02-00-00Z.")
     with exclusively(suite, say), ExitStack() as stack:
         works = _plan(judges, rejudge, stack, read_only=False)
         errors = {}

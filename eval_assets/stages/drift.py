@@ -49,8 +49,8 @@ def _alike(rounds: Rounds) -> list[str]:
 def _compared(rounds: Rounds) -> list[str]:
     """The first rounds after the pinned one, which show the judge's noise, and then the latest."""
     pinned = rounds.pinned() or ""
-    later = [name for name in _alike(rounds) if name > pinned and rounds.file(name).exists()]
-    return later[:-1][:MOST_REPEATS] + later[-1:]
+    later = [name for name in _alike(rounds) if name > pinned]
+    return [name for name in later[:-1][:MOST_REPEATS] + later[-1:] if rounds.file(name).exists()]
 
 
 def _sources(rounds: Rounds) -> list[Path]:
@@ -68,8 +68,9 @@ def _compute(rounds: Rounds, grading: Grading, inputs: Inputs) -> Product:
         status, reason = "pass", f"The pin was moved to the latest round, {pinned}."
     else:
         status, reason = "blocked", f"No round has finished since the pinned one, {pinned}. {REJUDGE}"
+    comparable = set(alike)
     result["trend"] = [
-        {"round": name, "pinned": name == pinned, "comparable": name in alike}
+        {"round": name, "pinned": name == pinned, "comparable": name in comparable}
         | {key: value for key, value in summary.items() if key != "setup"}
         for name, summary in rounds.finished().items()
     ]

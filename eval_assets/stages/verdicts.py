@@ -31,9 +31,12 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
                 if (run.id, other) not in outcomes and (other == name or run.includes(ratings_asset(config, other)))
             ]
             judges = judges_over(suite, together, inputs.con, inputs.table("outputs"), run)
-            errors = judging.update(
-                judges, run.id, rejudge=run.rejudge, may_spend=run.may_spend, say=run.say or to_stderr
-            )
+            try:
+                errors = judging.update(
+                    judges, run.id, rejudge=run.rejudge, may_spend=run.may_spend, say=run.say or to_stderr
+                )
+            except JudgingError as shared:
+                errors = dict.fromkeys(together, shared)
             outcomes.update({(run.id, other): errors.get(other) for other in together})
         if error := outcomes[run.id, name]:
             raise error

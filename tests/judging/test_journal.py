@@ -2,6 +2,7 @@ import asyncio
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -15,8 +16,9 @@ from eval_assets.errors import InputError, JudgingError
 
 NIGHTS = ["2090-01-01T02-00-00Z", "2090-01-02T02-00-00Z"]
 JUDGE = """
-import sys
+import signal, sys
 from support.live_project import Project, judges_of, judging
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.exit(bool(judging.update(judges_of(Project.at(sys.argv[1]).suite("demo")), "other-process")))
 """
 
@@ -135,6 +137,21 @@ def test_a_damaged_pinned_file_is_named_and_left_alone(project, server):
     assert path.read_bytes() == damaged
 
 
+def test_a_pinned_file_merged_from_two_rounds_is_refused(project):
+    project.outputs = project.outputs[:1]
+    project.judge()
+    project.judge(rejudge=NIGHTS[0])
+    rounds = project.rounds()
+    rounds.pinned_file.write_bytes(rounds.pinned_file.read_bytes() + rounds.file(NIGHTS[0]).read_bytes())
+    with pytest.raises(InputError, match="line 6: this is not a verdict of the pinned round"):
+        project.judge()
+
+
+def test_a_round_is_named_by_a_time_and_never_by_a_path(project):
+    with pytest.raises(InputError, match="cannot name a round"):
+        project.judge(rejudge="../elsewhere")
+
+
 def test_a_killed_run_resumes_even_in_a_moved_folder(project, server):
     async def answer(request):
         await asyncio.sleep(0 if request.number <= 170 else 60)
@@ -152,6 +169,16 @@ def test_a_killed_run_resumes_even_in_a_moved_folder(project, server):
     server.answer = lambda request: verdict("pass")
     assert calls_made(project, server) == 130
     assert len(project.journal()) == len({row["key"] for row in project.journal()}) == 300
+
+
+def test_ctrl_c_keeps_the_replies_that_were_in_flight(project, server):
+    server.latency = 0.2
+    project.write()
+    with start(project) as process:
+        while len(server.requests) < 8 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+    assert 8 <= len(project.journal()) == len(server.requests) < 300
 
 
 def test_two_runs_at_once_do_not_both_pay(project, server):

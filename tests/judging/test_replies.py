@@ -104,8 +104,9 @@ def test_the_request_is_blind_asks_evidence_first_and_sets_no_sampling(small, se
 
 
 def test_params_are_sent_but_cannot_swap_the_judge(small, server):
-    small.settings["params"] = {"temperature": 0}
+    small.settings["params"] = {"temperature": 0, "store": None}
     small.judge()
+    assert "store" not in server.requests[0].body
     assert server.requests[0].body["temperature"] == 0
     small.settings["params"] = {"fallbacks": ["other"]}
     with pytest.raises(InputError, match="cannot set fallbacks"):
