@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from typing import Any, Literal, cast
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile
 
 from pydantic import BaseModel
 
@@ -99,7 +99,7 @@ class Archive:
 
     def hash(self, name: str) -> str:
         with self._zip.open(name) as member:
-            return hashlib.file_digest(member, "sha256").hexdigest()[:DIGITS]  # type: ignore[arg-type]
+            return hashlib.file_digest(cast(ZipExtFile, member), "sha256").hexdigest()[:DIGITS]
 
     def copy(self, name: str, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

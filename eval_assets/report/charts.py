@@ -31,6 +31,7 @@ class Row:
     """Where a waterfall's step starts and ends."""
     units: Units | None = None
     """Its own, where they are not the axis's."""
+    tag: str = ""
     says: str = ""
     flags: Sequence[str] = ()
 
@@ -51,10 +52,13 @@ class Plot:
     """Zero, or a gate's thresholds."""
     scale: Scale | None = None
     """No tick is drawn outside it."""
+    reach: Sequence[float] = ()
+    """Further values that the axis must hold, so that several plots can share one."""
 
     @cached_property
     def _range(self) -> tuple[float, float]:
-        return _spanning([*self.lines, *(value for row in self.rows for value in (*row.whisker, *(row.bar or ())))])
+        drawn = (value for row in self.rows for value in (*row.whisker, *(row.bar or ())))
+        return _spanning([*self.lines, *self.reach, *drawn])
 
     @cached_property
     def ticks(self) -> list[float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eval_assets.report.charts import side
 from eval_assets.report.units import Finding, Units
-from eval_assets.report.wording import good_side, scale_of
+from eval_assets.report.wording import good_side, grader, scale_of
 from eval_assets.suite import SuiteConfig
 
 _CHANGES = {
@@ -27,7 +27,7 @@ _FIXES = {
     ),
     "reading": (
         "Rewrite the rubric",
-        "Its text and what people mean by it have come apart. Write what they really ask for into the criteria.",
+        "The text and what people mean by it have come apart. Write what they really ask for into the criteria.",
     ),
     "question": (
         "Revisit which criteria there are",
@@ -70,10 +70,11 @@ def gap_says(config: SuiteConfig, ladder: Finding) -> str:
     gap = ladder["gap"]
     if gap["status"] != "ok":
         return f"The ladder is blocked. {gap['reason']}"
-    first, last = (
-        Units.of(scale_of(config, rung)).parts(ladder["rungs"][rung])[0] for rung in (gap["from"], gap["to"])
+    ends = gap["from"], gap["to"]
+    first, last = (Units.of(scale_of(config, rung)).parts(ladder["rungs"][rung])[0] for rung in ends)
+    scores = (
+        f"{ladder['system']} gets {first} from {grader(config, ends[0])}, and {last} from {grader(config, ends[1])}."
     )
-    scores = f"{gap['from']} gives {ladder['system']} {first}, and {gap['to']} gives it {last}."
     amount = change_units(config, gap).interval(gap)
     return f"{scores} " + (f"The gap is {amount}." if gap["established"] else f"No gap is established: {amount}.")
 
@@ -101,16 +102,16 @@ def _advise(config: SuiteConfig, ladder: Finding, step: Finding) -> Advice:
     where = " on the targeted outputs" if step.get("targeted") else ""
     where += f", which shows in {', '.join(criteria)}" if criteria else ""
     warning = step.get("reference", {}).get("warning")
-    text = f"{stricter} is stricter than {kinder}{where}. {cure}" + (f" But first: {warning}" if warning else "")
+    text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" But first: {warning}" if warning else "")
     return Advice(title, change_units(config, step).interval(step), text)
 
 
 def probe_says(config: SuiteConfig, probe: Finding) -> str:
     if probe["status"] != "ok":
         return f"The probe is blocked. {probe['reason']}"
-    judge, control = probe["judge"], probe["control"]
+    judge, control = (f"“{probe[role]}”" for role in ("judge", "control"))
     return {
         1: f"{judge} favours the original form more than {control} does, so form moves their verdicts differently.",
         -1: f"{judge} favours the rewritten form more than {control} does, so form moves their verdicts differently.",
         0: f"It is not shown that form moves {judge} more than {control}. Nor is that ruled out.",
-    }[side(probe) * good_side(config, judge)]
+    }[side(probe) * good_side(config, probe["judge"])]

@@ -15,7 +15,7 @@ from eval_assets.store import Record
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import SuiteConfig
 
-FLIPS_SHOWN = 50
+FLIPS_PER_STEP, FLIPS_IN_ALL = 50, 160
 PROMPTS_SHOWN = 5
 LONGEST_TEXT = 1500
 HIDDEN = "(hidden)"
@@ -80,13 +80,14 @@ class Document:
     @cached_property
     def flips(self) -> dict[tuple[str, str], dict[str, Any]]:
         """By step, the `total` of flipped outputs and the `rows` of the largest, from both directions alike."""
-        if LADDER not in self.records:
+        if not self.config.ladder or LADDER not in self.records:
             return {}
         texts = ", ".join(
             f"CASE WHEN length({c}) > {LONGEST_TEXT} THEN left({c}, {LONGEST_TEXT}) || ' […]' ELSE {c} END AS {c}"
             for c in ("input", "output", "from_rationale", "to_rationale")
         )
         flips = self.inputs.table("flips")
+        shown = min(FLIPS_PER_STEP, FLIPS_IN_ALL // (len(self.config.ladder.rungs) - 1))
         steps: dict[tuple[str, str], dict[str, Any]] = {}
         for row in self.inputs.rows(
             f"""WITH ranked AS (
@@ -96,7 +97,7 @@ class Document:
                     FROM {flips}),
                 chosen AS (
                     SELECT * EXCLUDE (direction) FROM ranked
-                    QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {FLIPS_SHOWN})
+                    QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown})
                 SELECT "from", "to", item_id, total, direction, from_score, to_score, {texts}
                 FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
         ):

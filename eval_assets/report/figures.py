@@ -1,15 +1,17 @@
 """Which findings go on which plot, with their labels."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from eval_assets.report import diagnosis, wording
 from eval_assets.report.charts import Plot, Row, side, waterfall
 from eval_assets.report.units import Finding, Units
-from eval_assets.report.wording import flags, scale_of, size
+from eval_assets.report.wording import flags, grader, scale_of, size
 from eval_assets.suite import Scale, SuiteConfig
 
-MOST_ROWS = 100
+MOST_ROWS = 200
+MOST_SLICE_ROWS = 600
 
 
 @dataclass(frozen=True)
@@ -45,22 +47,27 @@ def comparisons(config: SuiteConfig, summary: Finding) -> list[Figure]:
     groups: dict[tuple[Scale, str], list[Row]] = {}
     for name, found in summary["comparisons"].items():
         instrument, criterion = found["instrument"], found["criterion"]
-        note = f"{found['a']} minus {found['b']}, by {instrument}" + (f" on {criterion}" if criterion else "")
+        note = f"{found['a']} minus {found['b']}, by “{instrument}”" + (f" on “{criterion}”" if criterion else "")
         says = f"{wording.comparison_says(config, found)} {wording.design(found)}"
         reported = bool(config.reported(found["a"]) or config.reported(found["b"]))
         row = _row(name, {**found, "reported": reported}, says, wording.comparison_tone(config, found))
         key = scale_of(config, instrument, criterion), _difference_in(config, instrument, criterion)
-        groups.setdefault(key, []).append(replace(row, note=" · ".join(filter(None, [note, row.note]))))
+        tag = found["design"] if found["status"] == "ok" else "blocked"
+        groups.setdefault(key, []).append(replace(row, tag=tag, note=" · ".join(filter(None, [note, row.note]))))
     return [_figure(rows, scale, f"Difference {unit}") for (scale, unit), rows in groups.items()]
 
 
 def slices(config: SuiteConfig, values: Finding) -> Iterator[Figure]:
-    """Each comparison within the values of one column."""
-    for name, asked in config.comparisons.items():
+    """Each comparison within the values of one column. Where there is no room for all, gated ones come first."""
+    gated = {gate.comparison for gate in config.gates.values()}
+    room = MOST_SLICE_ROWS // len(config.slices or [None])
+    for name, asked in sorted(config.comparisons.items(), key=lambda entry: entry[0] not in gated):
         parts = {value: found["comparisons"][name] for value, found in values.items() if name in found["comparisons"]}
         if rows := [_row(value, found, tone=wording.comparison_tone(config, found)) for value, found in parts.items()]:
             title = f"{name}: {asked.a} minus {asked.b}, {_difference_in(config, asked.instrument, asked.criterion)}"
-            yield _figure(rows, scale_of(config, asked.instrument, asked.criterion), title)
+            figure = _figure(rows[:room], scale_of(config, asked.instrument, asked.criterion), title)
+            yield replace(figure, left_out=len(rows) - len(figure.plot.rows))
+            room -= len(figure.plot.rows)
 
 
 def slice_scores(values: Finding) -> list[Finding]:
@@ -78,17 +85,19 @@ def ladder(config: SuiteConfig, found: Finding) -> Figure:
             rows.append(replace(row, note=f"{before} to {after} · {row.note}", says=says))
         else:
             rows.append(_row(row.label, row.finding) if row.finding["status"] != "ok" else replace(row, note="score"))
-    return Figure(replace(plot, rows=rows))
+    unit = ", in percentage points" if scale.pass_fail else ""
+    return Figure(replace(plot, rows=rows), f"The first and last score, and each step's part of the gap{unit}")
 
 
 def ladder_effects(config: SuiteConfig, found: Finding) -> Figure:
     rows = []
     if family := found["family_effect"]:
-        what = f"The swap from {family['from']} to {family['to']} on {found['system']}, minus on {family['control']}."
-        outcome = family["verdict"] if family["status"] == "ok" else f"Blocked. {family['reason']}"
-        rows.append(_effect("Family effect", family, f"{outcome} {what} {wording.design(family)}"))
+        says = f"What the swap of judges does to {found['system']}, minus what it does to {family['control']}."
+        says = f"{says} {wording.design(family)}" if family["status"] == "ok" else ""
+        rows.append(_effect("Family effect", family, says))
         if matched := family["matched"]:
-            rows.append(_effect(f"Among outputs that {matched['people']} scored alike", matched))
+            says = f"The same among outputs that “{matched['people']}” scored alike, which takes out mere leniency."
+            rows.append(_effect("Among like outputs", matched, says if matched["status"] == "ok" else ""))
     if sampling := found.get("sampling_effect"):
         says = "The first rung's score of the whole suite, minus its score of the targeted sample."
         rows.append(_effect("Due to sampling", sampling, says if sampling["status"] == "ok" else ""))
@@ -105,7 +114,10 @@ def probe(config: SuiteConfig, found: Finding) -> Figure:
 
 
 def scores(config: SuiteConfig, summary: Finding) -> Iterator[Figure]:
-    """For each instrument, its leaderboard and then the systems that have no rank."""
+    """For each instrument, its leaderboard and then the systems that have no rank. One scale has one axis."""
+    bounds: dict[Scale, list[float]] = defaultdict(list)
+    for name, score in (pair for by in summary["scores"].values() for pair in by.items()):
+        bounds[scale_of(config, name)] += Row(name, score).whisker
     for name in config.instruments:
         found = {system: by[name] for system, by in summary["scores"].items() if name in by}
         ranked = {row["system"]: row for row in summary["leaderboard"].get(name, {}).get("systems", ())}
@@ -118,7 +130,8 @@ def scores(config: SuiteConfig, summary: Finding) -> Iterator[Figure]:
             rows.append(row)
         if rows:
             lower = "; lower is better" if config.grading(name).better == "lower" else ""
-            yield _figure(rows, scale_of(config, name), f"Graded by {name}{lower}", signed=False)
+            figure = _figure(rows, scale_of(config, name), f"Graded by {grader(config, name)}{lower}", signed=False)
+            yield replace(figure, plot=replace(figure.plot, reach=bounds[scale_of(config, name)]))
 
 
 def corrected(config: SuiteConfig, summary: Finding) -> Iterator[Figure]:
@@ -130,5 +143,5 @@ def corrected(config: SuiteConfig, summary: Finding) -> Iterator[Figure]:
         rows = [_row("Corrected score", found, says)]
         if found.get("used_judge"):
             rows.append(_row("Labels alone", found["labels_only"]))
-        title = f"{name}: what {found['labels']} would give {found['system']}"
+        title = f"{name}: what {grader(config, found['labels'])} would give {found['system']}"
         yield _figure(rows, scale_of(config, found["labels"]), title, signed=False)

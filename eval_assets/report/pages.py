@@ -49,7 +49,7 @@ def _prose(errors: Sequence[str]) -> Callable[[str], Markup]:
             if error in told:
                 text = text.replace(error, "The reason is given above.")
             told.add(error)
-        return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+        return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
     return prose
 

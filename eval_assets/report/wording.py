@@ -128,20 +128,17 @@ def gate_accounts(config: SuiteConfig, summary: Finding) -> list[GateAccount]:
 
 def _account(config: SuiteConfig, name: str, found: Finding) -> GateAccount:
     gate, status = config.gates[name], found["status"]
-    claim, subject, units = gate_claim(config, gate)
-    says = {
-        "pass": f"The data show that {claim}.",
-        "fail": f"The data rule out that {claim}.",
-        "inconclusive": f"The data do not settle whether {claim}.",
-        "blocked": f"It could not be checked whether {claim}.",
-    }[status]
-    caveats = tuple(_ACCEPTED[weakness] for weakness in gate.accept)
     if gate.drift:
         # A test that finds no change does not show that there is none.
-        tested = {"pass": f"No drift of {gate.drift} was detected.", "fail": f"The judge {gate.drift} has drifted."}
-        return GateAccount(name, status, tested.get(status, says), found["reason"])
+        tested = {"pass": "No drift of {} was detected.", "fail": "Drift of {} was detected."}
+        says = tested.get(status, "Drift of {} could not be checked.").format(grader(config, gate.drift))
+        return GateAccount(name, status, says, found["reason"])
+    caveats = tuple(_ACCEPTED[weakness] for weakness in gate.accept)
     if status == "blocked":
+        says = f"It could not be checked, so nothing is claimed about “{getattr(gate, gate.subject)}”."
         return GateAccount(name, status, says, found["reason"], caveats=caveats)
+    claim, subject, units = _claim(config, gate, holds=status != "fail")
+    says = f"The data {'do not settle whether' if status == 'inconclusive' else 'show that'} {claim}."
     limits = {word: found[key] for word, key in (("above", "floor"), ("below", "ceiling")) if key in found}
     needed = " and ".join(f"{word} {units.exact(limit)}" for word, limit in limits.items())
     estimate, span = units.parts(found, limits.values())
@@ -164,38 +161,56 @@ def _remedy(found: Finding) -> str:
     return f"About {found['more_items']:,} more items would probably settle it, as a {'pass' if inside else 'fail'}."
 
 
-def gate_claim(config: SuiteConfig, gate: Gate) -> tuple[str, str, Units]:
-    """What the gate claims, what its number is, and that number's units."""
-    if gate.drift:
-        return f"{gate.drift} has drifted", "", COEFFICIENT
+def _claim(config: SuiteConfig, gate: Gate, *, holds: bool) -> tuple[str, str, Units]:
+    """What the gate claims, or the opposite; what its number is; and that number's units."""
     if gate.comparison:
         asked = config.comparisons[gate.comparison]
         units = Units.of(scale_of(config, asked.instrument, asked.criterion), signed=True)
-        how = f"not worse than {asked.b} by {units.size(gate.non_inferior)} or more" if gate.non_inferior else ""
-        on = f" on {asked.criterion}" if asked.criterion else ""
-        claim = f"{asked.a} is {how or f'better than {asked.b}'}{on}, as graded by {asked.instrument}"
-        return claim, f"{asked.a} minus {asked.b}", units
+        how = f"{'better' if holds else 'worse'} than {asked.b}"
+        if gate.non_inferior:
+            how = f"{'no more than' if holds else 'more than'} {units.size(gate.non_inferior)} worse than {asked.b}"
+        return (
+            f"{asked.a} is {how}{_graded(config, asked.instrument, asked.criterion)}",
+            f"{asked.a} minus {asked.b}",
+            units,
+        )
     if gate.gap and config.ladder:
         first, *_, last = config.ladder.rungs
         units = Units.of(scale_of(config, first), signed=True)
-        return f"{first} and {last} differ by less than {units.size(gate.at_most or 0)}", "The gap", units
+        amount = f"{'less' if holds else 'more'} than {units.size(gate.at_most or 0)}"
+        return f"{grader(config, first)} and {grader(config, last)} differ by {amount}", "The gap", units
 
     def bound(units: Units) -> str:
-        if gate.at_least is not None:
-            return f"above {units.exact(gate.at_least)}"
-        return f"below {units.exact(gate.at_most or 0)}"
+        limit = gate.at_most if gate.at_least is None else gate.at_least
+        return f"{'above' if holds == (gate.at_least is not None) else 'below'} {units.exact(limit or 0)}"
 
     if gate.agreement:
         metric, units = METRICS[gate.metric or ("kappa" if gate.against else "alpha")]
-        whose = f"of {gate.agreement} against {gate.against}" if gate.against else f"within {gate.agreement}"
+        whose = f"within “{gate.agreement}”"
+        if gate.against:
+            whose = f"of {grader(config, gate.agreement)} against {grader(config, gate.against)}"
         return f"the {metric} {whose} is {bound(units)}", "It", units
     if gate.corrected:
         fixed = config.corrected[gate.corrected]
         units = Units.of(scale_of(config, fixed.labels))
-        return f"{fixed.labels} would score {fixed.system} {bound(units)}", "The corrected score", units
+        return f"{grader(config, fixed.labels)} would score {fixed.system} {bound(units)}", "The corrected score", units
     units = Units.of(scale_of(config, str(gate.instrument), gate.criterion))
-    on = f" on {gate.criterion}" if gate.criterion else ""
-    return f"{gate.system} scores {bound(units)}{on}, as graded by {gate.instrument}", "Its score", units
+    return (
+        f"{gate.system} scores {bound(units)}{_graded(config, str(gate.instrument), gate.criterion)}",
+        "Its score",
+        units,
+    )
+
+
+def _graded(config: SuiteConfig, instrument: str, criterion: str | None) -> str:
+    return f"{f' on “{criterion}”' if criterion else ''}, as graded by {grader(config, instrument)}"
+
+
+def grader(config: SuiteConfig, instrument: str) -> str:
+    """In quotes, since a name such as `own` would read as a word of the sentence."""
+    role = "panel" if config.instruments[instrument].panel else "judge"
+    role = "human panel" if config.kind(instrument) == "human" else role
+    return f"the {role}" if role == instrument else f"the {role} “{instrument}”"
 
 
 def instrument_is(config: SuiteConfig, name: str) -> str:
