@@ -63,7 +63,7 @@ def _shared_phrases(rows: str, inputs: Inputs) -> list[dict[str, Any]]:
                 FROM {rows} QUALIFY row_number() OVER (PARTITION BY fell ORDER BY output_hash) <= {PHRASE_SAMPLE}),
             uses AS (
                 SELECT fell, unnest(list_distinct(list_transform(
-                    range(1, len(words) - 1), lambda i: array_to_string(words[i : i + 2], ' ')))) AS phrase
+                    list_zip(words, words[2:], words[3:], true), lambda w: concat_ws(' ', w[1], w[2], w[3])))) AS phrase
                 FROM sample),
             sizes AS (SELECT count(*) FILTER (fell) AS fallen, count(*) FILTER (NOT fell) AS rest FROM sample)
             SELECT phrase, count(*) FILTER (fell) / fallen AS flipped, count(*) FILTER (NOT fell) / rest AS others
