@@ -35,7 +35,7 @@ def find(folder: Path) -> list[Path]:
 def read(paths: Iterable[Path]) -> Iterator[Run]:
     for path in paths:
         with expecting(path, "an Inspect AI log"):
-            if path.suffix == ".eval":
+            if path.suffix.lower() == ".eval":
                 yield _read_archive(path)
             else:
                 log = read_json(path)
@@ -142,14 +142,12 @@ def _value(value: Any, score: Json) -> float | str:
     if score.get("reason") == "grader_failed" or (score.get("explanation") or "").startswith("Grade not found in"):
         return "unparseable"
     if isinstance(value, str):
-        try:
-            value = _GRADES.get(value, _WORDS.get(value.lower(), value))
-            value = float(value)
-        except ValueError:
-            return "unparseable"
+        value = _GRADES.get(value, _WORDS.get(value.lower(), value))
     if (number := finite(value)) is not None:
         return number
-    return "unparseable" if isinstance(value, list) else "error" if score.get("reason") == "scoring_failed" else "blank"
+    if isinstance(value, str | list):
+        return "unparseable"
+    return "error" if score.get("reason") == "scoring_failed" else "blank"
 
 
 def _judge(score: Json, options: Json, spec: Json, sample: Json) -> str | None:

@@ -12,7 +12,7 @@ from eval_assets.readers.documents import expecting, read_json, read_json_lines
 
 Json = dict[str, Any]
 _DATE = r"\d{4}-\d\d-\d\dT[\d.-]+"
-_SAMPLES = re.compile(rf"(?:samples_)?(?P<task>.+?)(?:_(?P<date>{_DATE}))?\.jsonl")
+_SAMPLES = re.compile(rf"(?:samples_)?(?P<task>.+?)(?:_(?P<date>{_DATE}))?\.jsonl", re.IGNORECASE)
 _CORPUS_METRICS = ("perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte", "bleu", "chrf", "ter", "mcc")
 _FIELDS = ("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter")
 
@@ -36,7 +36,7 @@ def read(paths: Iterable[Path]) -> Iterator[Run]:
     """Either kind of file stands for its run: the other kind is looked for beside it."""
     runs: dict[Path, dict[Path, None]] = {}
     for path in paths:
-        if path.suffix == ".jsonl":
+        if path.suffix.lower() == ".jsonl":
             runs.setdefault(_results_of(path) or path, {})[path] = None
         else:
             date = re.search(_DATE, path.stem)
@@ -44,7 +44,7 @@ def read(paths: Iterable[Path]) -> Iterator[Run]:
             runs.setdefault(path, {}).update(dict.fromkeys(sorted(beside)))
     for path, samples in runs.items():
         with expecting(path, "an lm-evaluation-harness results or samples file"):
-            results = {"results": {}, "configs": {}} if path.suffix == ".jsonl" else read_json(path)
+            results = {"results": {}, "configs": {}} if path.suffix.lower() == ".jsonl" else read_json(path)
             model = results.get("model_name") or path.resolve().parent.name.replace("__", "/")
             if not samples:
                 yield from (_run(path, results, model, task) for task in results["configs"])

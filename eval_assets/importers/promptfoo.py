@@ -22,7 +22,9 @@ def read(paths: Iterable[Path]) -> Iterator[Run]:
     for path in paths:
         with expecting(path, "a promptfoo results file"):
             summary = (
-                {"results": list(read_json_lines(path))} if path.suffix == ".jsonl" else read_json(path)["results"]
+                {"results": list(read_json_lines(path))}
+                if path.suffix.lower() == ".jsonl"
+                else read_json(path)["results"]
             )
             yield from _runs(path, summary["results"], summary.get("prompts") or [])
 

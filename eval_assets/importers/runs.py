@@ -82,7 +82,11 @@ def as_text(value: Any) -> str:
 
 
 def finite(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    """None for what is not a number, or text that spells one."""
+    try:
+        return number if math.isfinite(number := float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def scalars(metadata: dict[str, Any] | None) -> dict[str, Any]:

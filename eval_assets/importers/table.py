@@ -32,6 +32,10 @@ USUAL_NAMES = {
     "rationale": ("comment", "comments", "explanation", "reason", "notes"),
 }
 _ANY_NUMBER = Scale(-1e12, 1e12)
+_REPEATS = (
+    "Some inputs have several outputs, which count as one system's repeats. "
+    "If they are different systems', import again into a new suite with --column system=HEADER."
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,10 @@ def read(paths: Sequence[Path], options: TableOptions) -> list[Run]:
 
 def _runs(tables: list[Table], options: TableOptions) -> list[Run]:
     collector = _Collector(options)
-    for table in tables:
+    names = [table.sheet or table.source.path.stem for table in tables]
+    for table, name in zip(tables, names, strict=True):
         limits.check_file(table.source.path, table.shown, limits.LOADED_WHOLE_BYTES)
-        collector.add(table, table.source.path.stem)
+        collector.add(table, name if names.count(name) == 1 else table.shown)
     limits.refuse(collector.problems)
     return list(collector.runs.values())
 
@@ -188,6 +193,8 @@ class _Collector:
             number = len(outputs)
         else:
             number = outputs.index(cells["output"]) + 1
+        if number == 2 and "system" not in cells:
+            run.notes.append(_REPEATS)
         return stem if number == 1 else f"{stem}#{number}"
 
     def _check_one_vote(self, place: str, system: str, item_id: str, mark: Mark) -> None:

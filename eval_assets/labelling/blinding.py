@@ -1,10 +1,12 @@
 """Ids and orders that tell a rater nothing. Both come from hashes, so no key file has to survive."""
 
 import hashlib
+import re
 
 from eval_assets import sql
 
 KEY_LENGTH = 15
+WELL_FORMED = re.compile(r"L[0-9a-f]{14}-[0-9a-f]{6}")
 
 
 def label_id(suite: str, instrument: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.errors import InputError
+from eval_assets.labelling.blinding import WELL_FORMED
 from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Question
 from eval_assets.readers import limits
 from eval_assets.readers.formats import read_tables
@@ -54,7 +55,8 @@ def read_sheet(con: sql.Connection, path: Path, questions: list[Question]) -> Re
             for place, row in table.records(columns):
                 label_id, rater, comment = (row.get(name) or "" for name in (LABEL_ID, RATER, COMMENT))
                 cells = {question.criterion: row[question.header] for question in questions}
-                returned.responses.append(Response(place, label_id.strip(), unguarded(rater), cells, comment))
+                label_id = label_id.strip() if WELL_FORMED.fullmatch(label_id.strip()) else ""
+                returned.responses.append(Response(place, label_id, unguarded(rater), cells, comment))
         return returned
 
     return read_tables(con, {path: [LABEL_ID]}, str, read)

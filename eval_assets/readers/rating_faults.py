@@ -129,14 +129,14 @@ def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], grading: Grading
 def conflicts(con: sql.Connection, layouts: Sequence[Layout], grading: Grading, known: str) -> Iterator[str]:
     answers = "(score IS NOT NULL OR cause = 'n/a')"
     differing = f"""
-        SELECT hash({KEY}) FROM read_ratings WHERE {answers} GROUP BY ALL
+        SELECT key FROM read_ratings WHERE {answers} GROUP BY ALL
         HAVING min(coalesce(score, 'inf')) < max(coalesce(score, 'inf'))"""
     if not con.execute(f"{differing} LIMIT 1").fetchall():
         return
     query = f"""
         SELECT {KEY}, arg_min((part, record, cell), (part, record)) AS place, coalesce(score, 'inf') AS answer
         FROM ({classified(layouts, grading, known, numbered=True)})
-        WHERE {answers} AND hash({KEY}) IN ({differing}) GROUP BY ALL"""
+        WHERE {answers} AND key IN ({differing}) GROUP BY ALL"""
     pairs = f"SELECT {KEY}, min(place, 2) AS places FROM ({query}) GROUP BY ALL HAVING count(*) > 1"
     for _, item_id, rater, criterion, (first, second) in con.execute(f"{pairs} ORDER BY places {_CAP}").fetchall():
         layout = layouts[second[0]]

@@ -21,32 +21,33 @@ def _rows(layouts: Sequence[Layout], numbered: bool) -> str:
     return " UNION ALL ".join(parts) or nothing
 
 
-def _rubric_name(cell: str, grading: Grading) -> str:
+def _rubric_position(cell: str, grading: Grading) -> str:
     squashing = f"regexp_replace(lower(nfc_normalize({trimmed(cell)})), '{SEPARATORS}', '', 'g')"
-    loose = " ".join(f"WHEN {sql.literal(squashed(name))} THEN {sql.literal(name)}" for name in grading.criteria)
-    exact = " ".join(f"WHEN {name} THEN {name}" for name in map(sql.literal, grading.criteria))
+    loose = " ".join(f"WHEN {sql.literal(squashed(name))} THEN {i}" for i, name in enumerate(grading.criteria, 1))
+    exact = " ".join(f"WHEN {sql.literal(name)} THEN {i}" for i, name in enumerate(grading.criteria, 1))
     return f"CASE {cell} {exact} ELSE CASE {squashing} {loose} END END"
 
 
 def _score(grading: Grading) -> str:
     scales = {criterion.scale for criterion in grading.criteria.values()}
     names = {scale: tuple(n for n, c in grading.criteria.items() if c.scale == scale) for scale in scales}
-    cases = (f"WHEN {is_one_of('named', names[scale])} THEN {score_of('score', scale)}" for scale in scales)
-    return f"CASE {' '.join(cases)} END" if len(scales) > 1 else score_of("score", *scales)
+    cases = (f"WHEN {is_one_of('named', names[scale])} THEN {score_of('score', scale, 'number')}" for scale in scales)
+    return f"CASE {' '.join(cases)} END" if len(scales) > 1 else score_of("score", scales.pop(), "number")
 
 
 def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbered: bool = False) -> str:
-    """The columns of `read_ratings`; and, for messages, `fault`, the score's `cell`, `part` and `record`."""
+    """The columns of `read_ratings`, a hash of KEY as `key`, and what a message about the row needs."""
     return f"""
         WITH spelt AS (
-            SELECT *, {_rubric_name("criterion", grading)} AS named,
+            SELECT *, {_rubric_position("criterion", grading)} AS position, TRY_CAST(score AS DOUBLE) AS number,
+                ({sql.literals(grading.criteria)})[position] AS named,
                 CASE WHEN cause IS NOT NULL AND {_STATES_CAUSE} THEN lower(cause) END AS stated
             FROM ({_rows(layouts, numbered)})
         ), parsed AS (
             SELECT *, {_score(grading)} AS value FROM spelt
         ), joined AS (
-            SELECT r.*, k.output_hash AS current_hash, CASE
-                WHEN named IS NULL THEN if({trimmed("criterion")} IS NULL, 'criterion', '{OTHER}')
+            SELECT r.*, k.output_hash AS current_hash, hash(output_key, rater, position) AS key, CASE
+                WHEN position IS NULL THEN if({trimmed("criterion")} IS NULL, 'criterion', '{OTHER}')
                 WHEN k.item_id IS NULL THEN 'unknown'
                 WHEN k.output_hash IS NULL THEN '{REMOVED}'
                 WHEN rater IS NULL THEN 'rater'
@@ -55,7 +56,7 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
                 WHEN value IS NOT NULL THEN CASE WHEN stated IS NOT NULL THEN 'cause' END
                 WHEN {gap_of("score")} IS NULL THEN 'score'
             END AS fault
-            FROM parsed r LEFT JOIN (FROM {known}) k USING (system, item_id)
+            FROM parsed r LEFT JOIN (SELECT *, hash(system, item_id) AS output_key FROM {known}) k USING (system, item_id)
         )
         SELECT system, item_id, rater, coalesce(named, criterion) AS criterion,
             CASE WHEN fault IS NULL THEN value END::DOUBLE AS score,
@@ -63,5 +64,5 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
                 WHEN value IS NULL THEN coalesce(stated, {gap_of("joined.score")}) END AS cause,
             CASE WHEN fault IS NULL THEN rationale END AS rationale, current_hash AS output_hash,
             CASE WHEN fault IS NULL THEN prompt_version END AS prompt_version,
-            fault, joined.score AS cell, stated, joined.output_hash AS given_hash, part, record
+            key, fault, joined.score AS cell, stated, joined.output_hash AS given_hash, part, record
         FROM joined"""

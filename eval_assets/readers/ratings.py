@@ -31,7 +31,12 @@ def load_ratings(
         path: ["item_id" if path == suite.labels_file(instrument) else mapping.get("item_id", "item_id")]
         for path in files
     }
-    return read_tables(con, keys, suite.project.show, lambda tables: _load(con, suite, instrument, tables, known))
+    # DuckDB takes a text file for a few rows, and would hold all the ratings in a hash table to look up the outputs.
+    con.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+    try:
+        return read_tables(con, keys, suite.project.show, lambda tables: _load(con, suite, instrument, tables, known))
+    finally:
+        con.execute("RESET disabled_optimizers")
 
 
 def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], known: str) -> list[Layout]:
@@ -66,9 +71,11 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
     layouts = _layouts(con, suite, instrument, tables, known)
     # One pass loads a sound file. Rows are numbered, in a second pass, only to name those at fault.
     con.execute(
-        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS} FROM ({classified(layouts, grading, known)})"
+        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({classified(layouts, grading, known)})"
     )
-    tally: dict[str, int] = dict(con.execute("SELECT cause, count(*) FROM read_ratings GROUP BY ALL").fetchall())
+    tally: dict[str, int] = dict(
+        con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
+    )
     problems = [problem for table in tables for problem in table.problems]
     problems += rating_faults.unmatched_filter(con, layouts, instrument)
     problems += rating_faults.misspelt_criteria(con, layouts, grading, others=OTHER in tally)
@@ -81,6 +88,7 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
         problems += rating_faults.conflicts(con, layouts, grading, known)
     limits.refuse(problems)
     duplicates = _collapse_repeats(con) if repeats else 0
+    con.execute("ALTER TABLE read_ratings DROP COLUMN key")
     if STALE in tally:
         con.execute(f"UPDATE read_ratings SET cause = 'absent' WHERE cause = '{STALE}'")
     return {
@@ -94,7 +102,7 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
 
 def _may_repeat(con: sql.Connection) -> bool:
     """Sorting the keys' hashes takes a fraction of the time and memory of grouping by the keys."""
-    hashes = np.sort(con.execute(f"SELECT hash({KEY}) AS key FROM read_ratings").fetchnumpy()["key"])
+    hashes = np.sort(con.execute("SELECT key FROM read_ratings").fetchnumpy()["key"])
     return bool((hashes[1:] == hashes[:-1]).any())
 
 
@@ -104,7 +112,7 @@ def _collapse_repeats(con: sql.Connection) -> int:
     gone = con.execute(f"""
         DELETE FROM read_ratings WHERE rowid IN (
             SELECT rowid FROM read_ratings
-            WHERE hash({KEY}) IN (SELECT hash({KEY}) FROM read_ratings GROUP BY ALL HAVING count(*) > 1)
+            WHERE key IN (SELECT key FROM read_ratings GROUP BY ALL HAVING count(*) > 1)
             QUALIFY row_number() OVER (PARTITION BY {KEY} ORDER BY {order}, prompt_version) > 1)
         RETURNING cause IS DISTINCT FROM '{STALE}' AS fresh""").fetchnumpy()
     return int(gone["fresh"].sum())

@@ -22,11 +22,11 @@ def is_one_of(word: str, words: Iterable[str]) -> str:
     return f"list_position({sql.literals(words)}, {word}) IS NOT NULL"
 
 
-def score_of(cell: str, scale: Scale) -> str:
-    """SQL for the score that a cell stands for; NULL if it is not one on this scale."""
+def score_of(cell: str, scale: Scale, plain: str) -> str:
+    """SQL for the score that a cell stands for; NULL if it is not one on this scale. `plain` is its cast to DOUBLE."""
     word = f"lower({trimmed(cell)})"
     fits = "IN (0, 1)" if scale.pass_fail else f"BETWEEN {scale.low!r} AND {scale.high!r}"
-    plain, local = (f"TRY_CAST({text} AS DOUBLE)" for text in (cell, f"translate({word}, ',\u2212', '.-')"))
+    local = f"TRY_CAST(translate({word}, ',\u2212', '.-') AS DOUBLE)"
     cases = [f"WHEN {plain} {fits} THEN {plain} + 0.0"]  # the sum turns -0 into 0
     if scale.bounds == (0, 1):
         cases += [f"WHEN {cell} = 'pass' THEN 1 WHEN {cell} = 'fail' THEN 0"]
@@ -47,7 +47,8 @@ def parse_scores(
     con: sql.Connection, cells: Iterable[str | None], scale: Scale
 ) -> dict[str | None, float | str | None]:
     """What each cell stands for: a score, 'n/a' or 'blank'; None if it is none of these."""
-    query = f"SELECT cell, {score_of('cell', scale)}, {gap_of('cell')} FROM unnest($1::VARCHAR[]) cells(cell)"
+    score = score_of("cell", scale, "TRY_CAST(cell AS DOUBLE)")
+    query = f"SELECT cell, {score}, {gap_of('cell')} FROM unnest($1::VARCHAR[]) cells(cell)"
     return {cell: gap or score for cell, score, gap in con.execute(query, [list(set(cells))]).fetchall()}
 
 

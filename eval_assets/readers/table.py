@@ -36,6 +36,8 @@ class Table(ABC):
     rows_above: int = 0
     problems: list[str] = field(default_factory=list)
     """Rows that could not be parsed, and are not in the table."""
+    sheet: str | None = None
+    """Its name, where a workbook has several tables."""
     unit: ClassVar[str] = "row"
 
     def __post_init__(self) -> None:
@@ -67,7 +69,10 @@ class Table(ABC):
         names = {sql.identifier(name): self.headers[column] for name, column in columns.items()}
         empty = " AND ".join(f"({name} IS NULL OR ({name} < '!' AND {trimmed(name)} IS NULL))" for name in names)
         header_again = " AND ".join(f"{name} = {sql.literal(header)}" for name, header in names.items())
-        return f"FROM (SELECT {', '.join(cells)} FROM {scan}) WHERE (({empty}) OR ({header_again})) IS NOT TRUE"
+        first, header = next(iter(names.items()))
+        is_data = f"""CASE WHEN {first} >= '!' AND {first} <> {sql.literal(header)} THEN true
+            ELSE (({empty}) OR ({header_again})) IS NOT TRUE END"""
+        return f"FROM (SELECT {', '.join(cells)} FROM {scan}) WHERE {is_data}"
 
     def records(self, columns: Mapping[str, int]) -> list[tuple[str, dict[str, str | None]]]:
         """Each row's place and cells, for tables of a size that people fill in."""

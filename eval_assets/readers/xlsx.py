@@ -89,4 +89,5 @@ def open_tables(source: Source) -> list[Table]:
     for _, sheet, number, headers in chosen:
         shown = f"{source.shown}, sheet {sheet.name!r}" if len(chosen) > 1 else source.shown
         tables.append(copied(source, shown, headers, number, islice(_rows(sheet), number, None), []))
+        tables[-1].sheet = sheet.name if len(chosen) > 1 else None
     return tables

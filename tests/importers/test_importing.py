@@ -107,8 +107,8 @@ def test_awkward_names_and_text_stay_inside_the_suite(project, log):
 
 
 def test_a_few_systems_are_all_compared_and_many_only_with_the_first():
-    assert pairs([], "abc", dict.fromkeys("abc", set("abc"))) == [("a", "b"), ("a", "c"), ("b", "c")]
-    assert pairs("a", "bcde", dict.fromkeys("abcde", set("abcde"))) == [(new, "a") for new in "bcde"]
+    assert pairs([], "abc", {name: set("abc") for name in "abc"}) == [("a", "b"), ("a", "c"), ("b", "c")]
+    assert pairs("a", "bcde", {name: set("abcde") for name in "abcde"}) == [(new, "a") for new in "bcde"]
 
 
 def test_a_family_comes_from_the_model_and_not_from_who_serves_it():

@@ -39,6 +39,15 @@ def test_rows_that_repeat_an_output_are_its_raters_and_criteria(project, table):
     assert (project.config.instruments["judge"].kind, project.config.instruments["judge"].family) == ("model", "openai")
 
 
+def test_files_and_sheets_with_no_system_column_are_never_pooled(project, tmp_path):
+    sheets = {name: [["prompt", "reply", "score"], ["q", name, 1]] for name in ("old", "new")}
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "results.csv").write_text(f"prompt,reply,score\nq,{name},1\n")
+    project.imports("table", write_workbook(tmp_path / "both.xlsx", sheets), *tmp_path.glob("?/results.csv"))
+    assert len(project.config.systems) == 4 and list(project.config.systems)[:2] == ["old", "new"]
+
+
 def test_an_ambiguous_header_is_asked_about(project, table):
     path = table("question,answer,response,score\nq,gold,guess,1\n")
     assert "--column output='answer' or --column output='response'" in project.imports("table", path, exit_code=2)

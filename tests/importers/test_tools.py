@@ -41,7 +41,8 @@ from inspect_ai.scorer import match
 
 @task
 def quiz():
-    samples = [Sample(input=f"Q{{n}} " + "pad " * 50, target="yes", metadata={{"topic": n % 2}}) for n in range({ITEMS})]
+    inputs = [f"Q{{n}} " + "long enough to be stored apart " * 10 for n in range({ITEMS})]
+    samples = [Sample(input=text, target="yes", metadata={{"topic": "words"}}) for text in inputs]
     return Task(dataset=samples, scorer=match(), epochs=2, fail_on_error=False)
 """
 CHUNK = """

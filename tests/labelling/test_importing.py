@@ -45,7 +45,7 @@ def test_a_changed_answer_is_a_conflict_until_the_user_says_what_it_is(review):
 
 def test_faults_are_reported_together_and_nothing_is_imported(review):
     rows = honestly(review.start().sheet())
-    rows[1]["good"], rows[2]["label_id"], rows[3]["rater"] = "maybe", "", ""
+    rows[1]["good"], rows[2]["label_id"], rows[3]["rater"] = "maybe", "L12 typed over", ""
     printed = review.deliver([*rows, rows[0] | {"good": "n/a"}], exit_code=2)
     assert sorted(int(line.split(", row ")[1].split(":")[0]) for line in printed.splitlines()) == [3, 4, 5, 26]
     assert not (review.dir / "labels" / "people.csv").exists()
