@@ -94,15 +94,15 @@ def _advise(config: SuiteConfig, ladder: Finding, step: Finding) -> Advice:
         cure = f"Family preference is not shown. {cure}"
     kinder, stricter = pair if side(step) == good_side(config, step["from"]) else pair[::-1]
     criteria = [
-        name
+        f"“{name}”"
         for name, part in ladder["criteria"].items()
         for own in part["steps"]
         if (own["from"], own["to"]) == pair and side(own) == side(step)
     ]
     where = " on the targeted outputs" if step.get("targeted") else ""
-    where += f", which shows in {', '.join(criteria)}" if criteria else ""
+    where += f", as is established for {', '.join(criteria)}" if criteria and len(ladder["criteria"]) > 1 else ""
     warning = step.get("reference", {}).get("warning")
-    text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" But first: {warning}" if warning else "")
+    text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" Take care: {warning}" if warning else "")
     return Advice(title, change_units(config, step).interval(step), text)
 
 

@@ -124,13 +124,14 @@ def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) ->
     for instrument in config.instruments.values():
         patterns += [*(instrument.ratings or ()), *([instrument.prompt] if instrument.prompt else ())]
     outside = {pattern: _elsewhere(pattern) for pattern in patterns if _is_outside(pattern, f"frozen/{suite}")}
+    params = [instrument.params for instrument in config.instruments.values()]
 
     def clean(value: Any, key: str = "", *, in_params: bool = False) -> Any:
         if in_params and _SECRET.search(key) and not isinstance(value, int | float | None):
             return HIDDEN
         if isinstance(value, dict):
-            is_params = key == "params" and "text" not in value and "kind" not in value
-            return {k: clean(v, k, in_params=in_params or is_params) for k, v in value.items()}
+            in_params = in_params or (key == "params" and value in params)
+            return {k: clean(v, str(k), in_params=in_params) for k, v in value.items()}
         if isinstance(value, list):
             return [clean(item, key, in_params=in_params) for item in value]
         return outside.get(value, value) if isinstance(value, str) else value

@@ -127,6 +127,8 @@ def scores(config: SuiteConfig, summary: Finding) -> Iterator[Figure]:
             if system in ranked and row.whisker:
                 best, worst = ranked[system]["best_rank"], ranked[system]["worst_rank"]
                 row = replace(row, note=f"rank {best}{'' if best == worst else f' to {worst}'} · {row.note}")
+            if row.whisker and config.system_family(system) in config.judge_families(name):
+                row = replace(row, tag="judged by its own family")
             rows.append(row)
         if rows:
             lower = "; lower is better" if config.grading(name).better == "lower" else ""

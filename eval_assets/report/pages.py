@@ -13,9 +13,6 @@ from eval_assets.report import charts, diagnosis, figures, units, wording
 from eval_assets.report.document import LONGEST_TEXT, Document
 from eval_assets.stages.ratings import ratings_asset
 
-# A reason longer than this is given once, however many numbers it blocks.
-LONG_REASON = 240
-
 
 @cache
 def _templates() -> Environment:
@@ -56,9 +53,9 @@ def _prose(errors: Sequence[str]) -> Callable[[str], Markup]:
 
 def render(document: Document) -> str:
     summary = document.summary
-    reasons = [found["reason"] for found in (*summary["gates"].values(), *summary["comparisons"].values())]
-    is_error = summary["release"] != "released"
-    errors = [reason for reason in reasons if is_error and reason and len(reason) > LONG_REASON]
+    # An error of many lines is the reason for every number that it blocks.
+    reasons = [found["reason"] or "" for found in (*summary["gates"].values(), *summary["comparisons"].values())]
+    errors = [reason for reason in reasons if "\n" in reason]
     return (
         _templates()
         .get_template("page.html")

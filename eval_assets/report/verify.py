@@ -120,6 +120,8 @@ def _unpack(archive: Archive, store: Store, records: Mapping[str, Record]) -> It
         expected.add(name)
         if "\0" in name or not path.resolve().is_relative_to(store.project.root):
             raise BadZipFile(f"{name!r} points outside it")
+        if path.exists():
+            raise BadZipFile(f"{name!r} would take the place of another file")
         if name not in archive.names:
             yield f"{name} is named in {LINEAGE}, but is not in the bundle."
             continue

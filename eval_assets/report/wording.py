@@ -45,7 +45,7 @@ def headline(summary: Finding) -> str:
     if unmet:
         names = [name for name, gate in summary["gates"].items() if gate["status"] != "pass"]
         listed = ", ".join(names[:3]) + (f" and {unmet - 3} more" if unmet > 3 else "")
-        return f"Stopped by {unmet} of {count(len(statuses), 'gate')}: {listed}."
+        return f"Stopped by {f'{unmet} of {len(statuses)} gates' if len(statuses) > 1 else 'its one gate'}: {listed}."
     return "Some results are blocked or not current."
 
 

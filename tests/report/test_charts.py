@@ -1,0 +1,49 @@
+from xml.etree import ElementTree
+
+import pytest
+from support.reports import HOSTILE
+
+from eval_assets.report.charts import forest_svg, waterfall_svg
+
+
+def finding(estimate, low, high, **more):
+    return {"status": "ok", "estimate": estimate, "low": low, "high": high, **more}
+
+
+def shapes(svg, tag):
+    return list(ElementTree.fromstring(svg).iter(f"{{http://www.w3.org/2000/svg}}{tag}"))
+
+
+def place(shape, attribute):
+    return float(shape.get(attribute).removesuffix("%"))
+
+
+def test_a_forest_plot_places_intervals_to_scale_and_draws_none_for_a_blocked_one():
+    blocked = {"status": "blocked", "estimate": 0.9, "low": None, "high": None}
+    svg = forest_svg({"clear": finding(0.2, 0.1, 0.3), "<b>\x00": finding(0, -0.1, 0.1), "lost": blocked})
+    clear, unsure = shapes(svg, "circle")
+    zero = next(line for line in shapes(svg, "line") if line.get("stroke-dasharray"))
+    whisker = next(line for line in shapes(svg, "line") if line.get("stroke-linecap"))
+    unit = (place(clear, "cx") - place(zero, "x1")) / 2
+    assert place(unsure, "cx") == place(zero, "x1")
+    assert [place(whisker, end) - place(zero, "x1") for end in ("x1", "x2")] == pytest.approx([unit, 3 * unit])
+    assert unsure.get("fill") == "#fff" != clear.get("fill")
+    texts = [text.text for text in shapes(svg, "text")]
+    assert {"<b> ", "blocked"} <= set(texts)
+    assert "+0.900" not in texts
+
+
+def test_each_step_of_a_waterfall_starts_where_the_last_ended():
+    def step(upper, lower, size):
+        return finding(size, size - 0.05, size + 0.05, to=lower, down=3, up=1, established=True) | {"from": upper}
+
+    rungs = {
+        name: finding(score, score - 0.1, score + 0.1) for name, score in {"a": 0.9, "b": 0.6, HOSTILE: 0.7}.items()
+    }
+    steps = [step("a", "b", 0.3), step("b", HOSTILE, -0.1)]
+    svg = waterfall_svg({"gap": step("a", HOSTILE, 0.2), "steps": steps, "rungs": rungs})
+    (first, last), (_, fall, rise) = shapes(svg, "circle"), shapes(svg, "rect")
+    assert place(fall, "x") + place(fall, "width") == pytest.approx(place(first, "cx"), abs=0.1)
+    assert place(rise, "x") == place(fall, "x")
+    assert place(rise, "x") + place(rise, "width") == pytest.approx(place(last, "cx"), abs=0.1)
+    assert "3 down, 1 up" in svg

@@ -1,0 +1,152 @@
+import json
+import re
+import shutil
+import zipfile
+
+import pytest
+from support.judge_server import INPUT_TOKENS, JudgeServer, verdict
+from support.live_project import LiveProject
+from support.projects import Project
+from support.reports import Bundle, page_text, two_systems
+
+RATINGS = "tables/ratings/judge.judge.parquet"
+
+
+@pytest.fixture
+def bundle(released, tmp_path):
+    return Bundle(released.reports / "bundle.zip", tmp_path)
+
+
+def test_a_bundle_verifies_with_no_project_and_gives_the_pages_fingerprint(example, project, tmp_path):
+    shutil.rmtree(project.root)
+    result = project.cli("verify", shutil.copy(example.reports / "bundle.zip", tmp_path))
+    assert result.exit_code == 0, result.output
+    assert re.search(r"Fingerprint: \w{32}", result.stdout)[0] in page_text(example)
+    assert not project.root.exists()
+
+
+def test_a_bundle_that_was_only_zipped_again_verifies(bundle, released):
+    assert released.cli("verify", bundle.save()).exit_code == 0
+    assert "120 ratings" in released.cli("verify", "reports/demo/bundle.zip").stdout
+
+
+@pytest.mark.parametrize(
+    ("table", "statement", "named"),
+    [
+        (RATINGS, "UPDATE t SET score = 0 WHERE item_id = 'i7' AND system = 'new'", "item_id 'i7'"),
+        (RATINGS, "UPDATE t SET rationale = 'Fine.' WHERE system = 'old'", "judge/judge: the rows of old"),
+        ("tables/items/items.old.parquet", "DELETE FROM t WHERE item_id = 'i3'", "items/old: the table items"),
+        ("tables/outputs/frozen.parquet", "UPDATE t SET output = 'x' WHERE item_id = 'i5'", "output of item 'i5'"),
+        ("tables/outputs/frozen.parquet", "UPDATE t SET input = 'x'", "report.html, line"),
+        ("tables/intervals/interval.ab.parquet", "UPDATE t SET low = 0.39", "interval/ab: the table intervals"),
+        (RATINGS, "ALTER TABLE t DROP COLUMN score", "judge/judge cannot be recomputed"),
+    ],
+)
+def test_a_changed_row_is_named_even_with_its_hashes_updated(bundle, released, table, statement, named):
+    bundle.update_table(table, statement)
+    result = released.cli("verify", bundle.save())
+    assert result.exit_code == 1
+    assert named in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "named"),
+    [
+        ("report.html", "+40.0", "+45.0", "report.html, line"),
+        ("results.json", '"n": 60', '"n": 600', "results.json: scores.new.judge.n is 600"),
+        ("lineage.json", '"shared": 60', '"shared": 61', "design/ab: shared is 61"),
+        ("suite.json", '"superior": true', '"non_inferior": 0.1', "gates.wins.non_inferior"),
+        ("suite.json", '"ab"', '"other"', "interval/other"),
+        ("manifest.json", '"made_at": "2', '"made_at": "1', "report.html, line"),
+    ],
+)
+def test_a_changed_setting_number_or_page_is_named(bundle, released, name, old, new, named):
+    bundle.replace(name, old, new)
+    result = released.cli("verify", bundle.save())
+    assert result.exit_code == 1
+    assert named in result.stdout
+
+
+def test_a_file_that_was_added_or_removed_is_named(bundle, released):
+    bundle.files["index.html"] = bundle.files.pop(RATINGS)
+    result = released.cli("verify", bundle.save(rehash=False))
+    assert result.exit_code == 1
+    assert f"{RATINGS} is missing" in result.stdout
+    assert "index.html is not part of the release" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "why"),
+    [
+        ("../escaped.txt", b"x", "points outside"),
+        ("manifest.json", b"[", "manifest.json"),
+        ("lineage.json", b'{"frozen": 1}', "lineage.json"),
+        ("suite.json", b"{}", "suite.json"),
+    ],
+)
+def test_a_malformed_bundle_gets_a_plain_error(bundle, released, name, content, why):
+    bundle.files[name] = content
+    result = released.cli("verify", bundle.save(rehash=False))
+    assert result.exit_code == 2
+    assert why in result.stderr
+
+
+def test_names_in_the_lineage_cannot_place_a_file_elsewhere(bundle, released):
+    bundle.replace("lineage.json", json.loads(bundle.files["lineage.json"])["frozen"]["version"], "../../../escaped")
+    assert released.cli("verify", bundle.save()).exit_code == 2
+
+
+def test_a_damaged_absent_or_swollen_zip_gets_a_plain_error(released, tmp_path, monkeypatch):
+    whole = (released.reports / "bundle.zip").read_bytes()
+    (tmp_path / "cut.zip").write_bytes(whole[:5000])
+    (tmp_path / "flipped.zip").write_bytes(whole.replace(b"+40.0", b"+41.0"))
+    monkeypatch.setattr("eval_assets.report.bundle.LARGEST_TEXT", 1_000_000)
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("manifest.json", bytes(5_000_000))
+    for name, why in {"cut": "damaged", "flipped": "CRC", "bomb": "would unpack", "absent": "is not a file"}.items():
+        result = released.cli("verify", tmp_path / f"{name}.zip")
+        assert (result.exit_code, why in result.stderr) == (2, True), result.output
+
+
+def test_sources_outside_the_project_are_bundled_without_their_paths(project, tmp_path):
+    (outside := tmp_path / "private-folder").mkdir()
+    two_systems(project)
+    for name in ("outputs.jsonl", "ratings.csv"):
+        shutil.copy(project.dir / name, outside)
+    judge = {"kind": "model", "ratings": "../../../private-folder/*.csv"}
+    two_systems(project, outputs=str(outside / "outputs.jsonl"), instruments={"judge": judge}).evaluate()
+    shutil.rmtree(outside)
+    content = (project.reports / "bundle.zip").read_bytes()
+    assert b"private-folder" not in content
+    assert tmp_path.name.encode() not in content
+    assert project.cli("verify", project.reports / "bundle.zip").exit_code == 0
+
+
+def test_a_live_judge_is_reported_and_verified_without_a_call_or_a_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", "sk-secret-one")
+    with JudgeServer() as server:
+        live = LiveProject(tmp_path / "live", server.base_url(), items=10)
+        live.resource["api_key_env"] = "JUDGE_KEY"
+        # A dollar a call, whatever number of input tokens the server reports.
+        price = {"input": 1e6 / INPUT_TOKENS, "output": 0}
+        live.settings.update(price=price, params={"gateway": {"api_key": "sk-secret-two"}, "temperature": 0})
+        project = Project(live.write())
+        project.evaluate()
+        assert "judge: not checked" in page_text(project)
+        server.answer = lambda request: verdict("fail", "It has <b>changed</b>.")
+        live.judge(rejudge=True)
+        project.evaluate()
+    text = page_text(project)
+    assert "the judge has drifted" in text.partition("Each number")[0]
+    assert "Mean verdict in each of 2 rounds" in text
+    assert "It has <b>changed</b>." in text
+    assert "judge $50.00 $50.00 2 $100.00" in text
+    assert "prompt version" in project.cli("explain", "demo", "v1").stdout
+
+    bundle = Bundle(project.reports / "bundle.zip", tmp_path)
+    for secret in ("sk-secret", str(tmp_path), f"127.0.0.1:{server.port}"):
+        assert not any(secret.encode() in content for content in bundle.files.values())
+    assert project.cli("verify", bundle.save()).exit_code == 0
+    latest = max(name for name in bundle.files if name.endswith("Z.jsonl"))
+    bundle.files[latest] = re.sub(rb'"score": ?0(\.0)?', b'"score":1', bundle.files[latest])
+    assert "drift/judge: " in project.cli("verify", bundle.save()).stdout
