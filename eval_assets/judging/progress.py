@@ -22,17 +22,20 @@ class Progress:
     def __init__(self, suite: str, planned: int, say: Say) -> None:
         self.spent = Tally()
         self._suite, self._planned, self._say = suite, planned, say
-        self._started = time.monotonic()
-        self._next_report = self._started + FIRST_REPORT_SECONDS
+        self._started = self._next_report = 0.0
 
     def say(self, message: str) -> None:
         self._say(f"{self._suite}: {message}")
 
     def add(self, usage: Usage | None, dollars: float | None) -> None:
         self.spent.add(usage, dollars)
-        if (now := time.monotonic()) >= self._next_report:
+        now = time.monotonic()
+        if self.spent.calls == 1:
+            # Timed from the first reply, so that importing an SDK or waiting for a lock does not skew the ETA.
+            self._started, self._next_report = now, now + FIRST_REPORT_SECONDS
+        elif now >= self._next_report:
             self._next_report = now + REPORT_SECONDS
-            left = (now - self._started) * max(0, self._planned - self.spent.calls) / self.spent.calls
+            left = (now - self._started) * max(0, self._planned - self.spent.calls) / (self.spent.calls - 1)
             self.say(f"{self.so_far()}, ETA {timedelta(seconds=round(left))}")
 
     def so_far(self) -> str:
