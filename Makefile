@@ -4,7 +4,7 @@ export DAGSTER_DISABLE_TELEMETRY := 1
 # uv takes seconds where pip takes minutes, but only pip knows of a mirror that is set in pip.conf.
 install = $(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt -e '$(1)' || $(BIN)/pip install -q -c constraints.txt -e '$(1)'
 
-.PHONY: run ui test lint test-browser test-daemon test-celery test-llama test-tools
+.PHONY: run ui test lint test-browser test-daemon test-faults test-install test-celery test-llama test-tools
 
 run: .venv/installed
 	$(BIN)/eval-assets run
@@ -20,8 +20,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-daemon: .venv/installed-dev
-	$(BIN)/pytest -q -m daemon
+test-daemon test-faults test-install: .venv/installed-dev
+	$(BIN)/pytest -q -m $(@:test-%=%)
 
 test-browser test-celery test-llama test-tools: .venv/installed-dev
 	scripts/$@.sh

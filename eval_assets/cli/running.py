@@ -59,7 +59,7 @@ def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, m
     """Open Dagster: the webserver, and the daemon that runs schedules and sensors."""
     import socket
 
-    from eval_assets.defs.instance import dagster_home, open_instance
+    from eval_assets.defs.instance import dagster_home, history
     from eval_assets.files import write_text
     from eval_assets.store import Store
     from eval_assets.suite import Project
@@ -69,8 +69,9 @@ def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, m
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
         raise InputError(f"Port {port} is not free: {error.strerror}. Choose another with --port.") from None
-    open_instance(store).dispose()
-    home = dagster_home(store)
+    # The webserver and the daemon would otherwise race to create the databases.
+    with history(store):
+        home = dagster_home(store)
     location = {"module_name": "eval_assets.definitions", "location_name": "eval_assets"}
     write_text(home / "workspace.yaml", json.dumps({"load_from": [{"python_module": location}]}))
     os.environ.update(DAGSTER_HOME=str(home), EVAL_ASSETS_PROJECT=str(store.project.root))

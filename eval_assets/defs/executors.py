@@ -10,6 +10,8 @@ from eval_assets.errors import InputError
 from eval_assets.suite import Project
 from eval_assets.suite.execution import Execution
 
+PINGS = 10
+
 
 def executor_of(project: Project) -> dg.ExecutorDefinition:
     execution = project.execution()
@@ -25,7 +27,7 @@ def executor_of(project: Project) -> dg.ExecutorDefinition:
     return executor
 
 
-def broker_url(execution: Execution) -> str:
+def _broker_url(execution: Execution) -> str:
     if execution.executor != "celery":
         raise InputError("This project runs in one process. For workers, set `executor: celery` in execution.yaml.")
     if not (url := os.environ.get(str(execution.broker_env))):
@@ -33,16 +35,34 @@ def broker_url(execution: Execution) -> str:
     return url
 
 
-def serve_steps(project: Project, name: str, concurrency: int) -> None:
-    """Be a Celery worker until stopped."""
-    execution = project.execution()
-    url = broker_url(execution)
+def _app(execution: Execution) -> Any:
+    url = _broker_url(execution)
     _require_extra()
     from dagster_celery.make_app import make_app
-    from dagster_celery.tasks import create_task
 
     app = make_app({"broker": url, "backend": url})
     app.conf.update(_settings(execution))
+    return app
+
+
+def require_workers(execution: Execution) -> None:
+    """With none, a run would wait in silence for ever."""
+    with _app(execution) as app:
+        from kombu.exceptions import OperationalError
+
+        try:
+            answered = any(app.control.ping(timeout=2, limit=1) for _ in range(PINGS))
+        except OperationalError as error:
+            raise InputError(f"The broker in {execution.broker_env} cannot be reached: {error}") from None
+    if not answered:
+        raise InputError("No Celery worker answers. Start one with `eval-assets worker`.")
+
+
+def serve_steps(project: Project, name: str, concurrency: int) -> None:
+    """Be a Celery worker until stopped."""
+    app = _app(project.execution())
+    from dagster_celery.tasks import create_task
+
     create_task(app)
     app.worker_main(["worker", f"--hostname={name}@%h", f"--concurrency={concurrency}", "--loglevel=WARNING"])
 

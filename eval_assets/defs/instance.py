@@ -1,16 +1,25 @@
 """The Dagster instance that keeps a project's history, in store/dagster."""
 
 import os
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import yaml
+from filelock import Timeout
+from sqlalchemy.exc import SQLAlchemyError
 
-from eval_assets.errors import InputError
+from eval_assets.defs.sqlite import quick_history
+from eval_assets.errors import InputError, StoreError
 from eval_assets.files import write_text
 from eval_assets.store import Store
 
+_OWNER_TAG = ".eval_assets/owner"
+_UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 _DEFAULTS: dict[str, Any] = {
     # Capturing a step's output starts two processes for each run, and the stages print nothing.
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
@@ -32,10 +41,38 @@ def dagster_home(store: Store) -> Path:
     return home
 
 
-def open_instance(store: Store) -> dg.DagsterInstance:
-    # Two first runs at once would both create the databases.
-    with store.lock("instance"):
-        try:
-            return dg.DagsterInstance.from_config(str(dagster_home(store)))
-        except dg.DagsterInvalidConfigError as error:
-            raise InputError(f"dagster.yaml is invalid. {error}") from None
+@contextmanager
+def history(store: Store) -> Iterator[dg.DagsterInstance]:
+    """The instance, with its faults in plain words."""
+    try:
+        with quick_history():
+            # Two first runs at once would both create the databases.
+            with store.lock("instance"):
+                instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
+            with instance:
+                yield instance
+    except dg.DagsterInvalidConfigError as error:
+        raise InputError(f"dagster.yaml is invalid. {error}") from None
+    except (dg.DagsterError, SQLAlchemyError, sqlite3.Error, ImportError) as error:
+        raise StoreError(
+            f"Dagster cannot keep its history: {str(error).partition(chr(10))[0]}. Check dagster.yaml and the free "
+            "disk space. If store/dagster is damaged, delete it: it holds no results."
+        ) from error
+
+
+@contextmanager
+def while_alive(store: Store, instance: dg.DagsterInstance) -> Iterator[dict[str, str]]:
+    """Tags for runs that this process drives. Those whose process has died are marked as failed first.
+
+    Left as started, they would fill Dagster's limit on concurrent runs, and no nightly run would start again.
+    """
+    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
+        if owner := run.tags.get(_OWNER_TAG):
+            with suppress(Timeout), store.lock(owner).acquire(blocking=False):
+                instance.report_run_failed(run, "The command that ran this was killed.")
+    lock = store.lock(owner := f"command_{uuid.uuid4().hex}")
+    try:
+        with lock:
+            yield {_OWNER_TAG: owner}
+    finally:
+        Path(lock.lock_file).unlink(missing_ok=True)

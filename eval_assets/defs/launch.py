@@ -6,14 +6,15 @@ from typing import Any
 
 import dagster as dg
 
-from eval_assets.defs.executors import broker_url
-from eval_assets.defs.instance import open_instance
+from eval_assets.defs.executors import require_workers
+from eval_assets.defs.instance import history, while_alive
 from eval_assets.defs.project import project_definitions, suite_keys
 from eval_assets.defs.resource import REJUDGE_TAG, note_failures, step_failures
 from eval_assets.engine import Run
+from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.judging import begin_rejudging
-from eval_assets.runs import SuiteRun, withdraw_deleted_suites
+from eval_assets.runs import SuiteRun, withdraw_deleted_suites, withdraw_suite
 from eval_assets.stages.gates import unreadable_summary
 from eval_assets.store import Store
 from eval_assets.suite import Project
@@ -40,30 +41,33 @@ def run_suites(project: Project, names: Sequence[str], *, rejudge: bool = False)
     withdraw_deleted_suites(store)
     if not (names := names or project.suite_names()):
         raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
-    with open_instance(store) as instance:
-        for name in dict.fromkeys(names):
-            try:
-                outcome.suites[name] = _run_suite(project, name, instance, rejudge, outcome)
-            except EvalAssetsError as error:
-                outcome.errors[str(error)] = error.exit_code
-                outcome.suites[name] = unreadable_summary(error.problems)
+    for name in dict.fromkeys(names):
+        try:
+            with plain_errors(), SuiteRun(project, name, Run("summary", may_spend=False)) as run:
+                outcome.suites[name] = _run_suite(run, rejudge, outcome)
+        except EvalAssetsError as error:
+            outcome.errors[str(error)] = error.exit_code
+            outcome.suites[name] = unreadable_summary(error.problems)
+            if name in project.suite_names():
+                withdraw_suite(store, name, error.problems)
     return outcome
 
 
-def _run_suite(
-    project: Project, name: str, instance: dg.DagsterInstance, rejudge: bool, outcome: Outcome
-) -> dict[str, Any]:
-    with SuiteRun(project, name, Run("summary", may_spend=False)) as run:
-        keys = suite_keys(project, name, run.engine.nodes)
-        tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
-        result = _execute(project, name, instance, tags)
-        failures = step_failures(result.all_events)
-        if not result.success and not result.get_step_failure_events():
-            cause = next((e.job_failure_data.error for e in result.all_events if e.is_job_failure), None)
-            raise StoreError(f"The run of {name} did not finish. {cause.message if cause else ''}".strip())
-        note_failures(run, keys, failures)
-        outcome.errors |= {f.message: f.exit_code for f in failures if f.exit_code != RefusedError.exit_code}
-        return run.summary()
+def _run_suite(run: SuiteRun, rejudge: bool, outcome: Outcome) -> dict[str, Any]:
+    project, name = run.suite.project, run.suite.name
+    tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
+    with history(run.store) as instance, while_alive(run.store, instance) as owner:
+        result = _execute(project, name, instance, tags | owner)
+    errors = [e.job_failure_data.error for e in result.all_events if e.is_job_failure]
+    errors += [e.step_failure_data.error for e in result.get_step_failure_events()]
+    if any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors):
+        raise KeyboardInterrupt
+    if not result.success and not result.get_step_failure_events():
+        raise StoreError(f"The run of {name} did not finish. {' '.join(e.message for e in errors if e)}".strip())
+    failures = step_failures(result.all_events)
+    note_failures(run, suite_keys(project, name, run.engine.nodes), failures)
+    outcome.errors |= {f.message: f.exit_code for f in failures if f.exit_code != RefusedError.exit_code}
+    return run.summary()
 
 
 def suite_job(root: str, name: str) -> dg.JobDefinition:
@@ -78,7 +82,7 @@ def _execute(
     if (execution := project.execution()).executor == "in_process":
         job = suite_job(str(project.root), name)
         return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
-    broker_url(execution)  # Its error is clearer than Dagster's.
+    require_workers(execution)
     portable = dg.build_reconstructable_job(
         __name__, suite_job.__name__, None, {"root": str(project.root), "name": name}
     )

@@ -36,7 +36,7 @@ def test_the_whole_graph_loads_without_reading_any_outputs(tmp_path):
         "decomposition": "agreement control_design items/rival items/v2",
         "probe": "items/v2 items/v2_plain probe_design",
         "leaderboard": "scores",
-        "gates": "agreement decomposition interval/v2_vs_rival probe scores",
+        "gates": "decomposition interval/v2_vs_rival probe scores",
         "report": "gates leaderboard",
     }
 
