@@ -42,18 +42,20 @@ def declare_instruments(
     for scorer_name, criteria in scales.items():
         scorers = [run.scorers[scorer_name] for run in runs if scorer_name in run.scorers]
         rubric, judges = _rubric(criteria, scorers[0].better), {scorer.judge for scorer in scorers if scorer.judge}
-        if scorer_name in names:
+        families = {family for judge in judges if (family := family_of(judge))}
+        if config and scorer_name in names:
+            if not families <= (stated := config.judge_families(names[scorer_name])):
+                editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
             _widen(editor, names[scorer_name], had[scorer_name], criteria, notes)
             continue
         if not shared:
             shared = rubric
             for key, value in rubric.items():
                 editor.set(["rubric", key], value)
-        families = {family_of(judge) for judge in judges}
         own = {key: value for key, value in rubric.items() if shared.get(key) != value}
         instrument = {
             "kind": scorers[0].kind,
-            "family": families.pop() if len(families) == 1 else None,
+            "family": ", ".join(sorted(families)),
             "ratings": ratings_pattern(scorer_name),
             "rubric": own,
         }

@@ -62,8 +62,9 @@ def _import(
     had = declaring.declared_scales(config, declaring.instruments_in(config, runs))
     scales = find_scales(runs, scale, had, notes)
     _read_outputs(con, before, "earlier")
-    if shortfalls and (described := " ".join(["Imported in part:", *shortfalls])) not in str(config):
-        editor.set(["description"], f"{(config and config.description) or ''} {described}".strip())
+    description = (config.description if config else None) or ""
+    if unsaid := [shortfall for shortfall in shortfalls if shortfall not in description]:
+        editor.set(["description"], " ".join([description, "Imported in part:", *unsaid]).strip())
     names = declaring.declare_instruments(editor, config, runs, scales, notes)
     _write(con, folder, runs, scales, config.columns if config else {}, files)
     scored_by = _check(con, editor.suite(), notes)

@@ -70,6 +70,14 @@ def _metrics(assertions: Iterable[Any]) -> set[str]:
     return {a["metric"] for a in stated if a.get("metric")}.union(*(_metrics(a.get("assert") or ()) for a in stated))
 
 
+def _graders(test: Json) -> set[str]:
+    """The models that the test names to grade it. promptfoo does not record its default."""
+    settings = [test.get("options"), *(test.get("assert") or ())]
+    providers = [setting.get("provider") for setting in settings if isinstance(setting, dict)]
+    names = (provider.get("id") if isinstance(provider, dict) else provider for provider in providers)
+    return {name for name in names if isinstance(name, str)}
+
+
 def _grader_failed(grading: Json) -> bool:
     parts = grading.get("componentResults") or ()
     return bool((grading.get("metadata") or {}).get("graderError")) or any(map(_grader_failed, filter(None, parts)))
@@ -79,6 +87,9 @@ def _add_answers(run: Run, results: list[Json], *, with_score: bool) -> None:
     named = sorted({name for result in results for name in result.get("namedScores") or ()})
     instruments = {name: plain_name(f"metric_{name}" if name in (PASSED, SCORE) else name) for name in named}
     run.scorers |= {name: Scorer() for name in [*[SCORE] * with_score, *instruments.values()]}
+    graders = sorted(set().union(*(_graders(result.get("testCase") or {}) for result in results)))
+    for scorer in run.scorers.values():
+        scorer.judge = graders[0] if len(graders) == 1 else None
     for result in results:
         test, grading = result.get("testCase") or {}, result.get("gradingResult") or {}
         extra = scalars(test.get("metadata")) | {"description": test.get("description")}

@@ -56,7 +56,8 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
                 WHEN value IS NOT NULL THEN CASE WHEN stated IS NOT NULL THEN 'cause' END
                 WHEN {gap_of("score")} IS NULL THEN 'score'
             END AS fault
-            FROM parsed r LEFT JOIN (SELECT *, hash(system, item_id) AS output_key FROM {known}) k USING (system, item_id)
+            FROM parsed r LEFT JOIN (SELECT *, hash(system, item_id) AS output_key FROM {known}) k
+                USING (system, item_id)
         )
         SELECT system, item_id, rater, coalesce(named, criterion) AS criterion,
             CASE WHEN fault IS NULL THEN value END::DOUBLE AS score,

@@ -70,9 +70,8 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
     grading = suite.config.grading(instrument)
     layouts = _layouts(con, suite, instrument, tables, known)
     # One pass loads a sound file. Rows are numbered, in a second pass, only to name those at fault.
-    con.execute(
-        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({classified(layouts, grading, known)})"
-    )
+    rows = classified(layouts, grading, known)
+    con.execute(f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({rows})")
     tally: dict[str, int] = dict(
         con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
     )

@@ -120,6 +120,6 @@ class SuiteEditor:
 
     def _last_alias(self, node: yaml.Node) -> int:
         """An alias has no node of its own: it stands for the anchor's, further up."""
-        ends = (t.end_mark.index for t in yaml.scan(self.text) if isinstance(t, yaml.AliasToken))
+        ends = (t.end_mark.index for t in yaml.scan(self.text) if isinstance(t, yaml.AliasToken) and t.end_mark)
         limit = node.end_mark.index if node.end_mark else 0
         return max((end for end in ends if end <= limit), default=0)

@@ -32,7 +32,7 @@ class Instrument(Model):
     kind: Literal["model", "human"] | None = None
     """Who grades. A panel takes its members' kind."""
     family: Name | None = None
-    """The judge's model family, such as openai."""
+    """The judge's model family, such as openai. Recorded verdicts of several judges list theirs with commas."""
     reading: Literal["literal", "own"] = "literal"
     """Whether raters apply the rubric's text or their own judgement of each criterion."""
     question: Literal["criteria", "overall"] = "criteria"

@@ -92,7 +92,8 @@ class SuiteConfig(Model):
 
     def judge_families(self, instrument: str) -> set[str]:
         members = (self.instruments[name] for name in self.members(instrument))
-        return {member.family.casefold() for member in members if member.kind == "model" and member.family}
+        stated = (member.family for member in members if member.kind == "model" and member.family)
+        return {family.strip().casefold() for families in stated for family in families.split(",")}
 
     def system_family(self, system: str) -> str | None:
         family = self.systems[system].family if system in self.systems else None

@@ -75,11 +75,15 @@ def test_a_zstandard_archive_reads_as_its_json_does(project, tmp_path):
     assert "has these results already" in project.imports("inspect", tmp_path / "a.json")
 
 
-def test_systems_that_graded_themselves_are_pointed_out(project, tmp_path):
-    for model in "ab":
+def test_systems_that_graded_themselves_are_pointed_out_and_pass_no_absolute_gate(project, tmp_path):
+    for model in ("claude-3", "gpt-4o"):
         score = {"value": "C", "metadata": {"grading": [{"role": "assistant", "model": model}]}}
-        inspect_log(tmp_path / f"{model}.json", model, "C", scores=lambda _, score=score: {"qa": score})
-    assert "graded by different models (a, b)" in project.imports("inspect", tmp_path / "a.json", tmp_path / "b.json")
+        log = inspect_log(tmp_path / f"{model}.json", model, "C" * 30, scores=lambda _, score=score: {"qa": score})
+        printed = project.imports("inspect", log)
+    assert "graded by different models (claude-3, gpt-4o)" in printed
+    with (project.dir / "suite.yaml").open("a") as file:
+        file.write("gates: {good: {system: gpt-4o, instrument: qa, at_least: 0.5}}\n")
+    assert project.evaluate()["gates"]["good"]["status"] == "blocked"
 
 
 def test_a_log_of_aggregates_becomes_a_reported_system_with_no_interval(project, tmp_path):

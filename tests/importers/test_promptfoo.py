@@ -41,6 +41,12 @@ def test_a_failed_assertion_is_a_fail_but_a_failed_provider_or_grader_is_missing
     assert project.scores("passed") == [0, "error", "error"]
 
 
+def test_a_named_grader_gives_the_instrument_its_family(project, results):
+    test = {"vars": {"q": "Why?"}, "assert": [{"type": "llm-rubric", "provider": {"id": "anthropic:claude-3"}}]}
+    project.imports("promptfoo", results(result(0, 0, "m", "p", True, testCase=test)))
+    assert project.config.instruments["passed"].family == "anthropic"
+
+
 def test_weighted_and_named_scores_are_further_instruments(project, results):
     rows = [result(0, 0, "m", "p", False, score=0.5, namedScores={"tone": 1}), result(0, 1, "m", "p", True)]
     project.imports("promptfoo", results(*rows))
