@@ -47,7 +47,7 @@ def _release(suite: Suite, inputs: Inputs) -> Product:
     files = [out / folder.BUNDLE, *_for_ci(out, suite.config, summary), folder.write(out / folder.PAGE, page)]
     shown = suite.project.show(out / folder.PAGE)
     return Product(
-        result={"path": shown, "bundle": suite.project.show(files[0]), "fingerprint": document.fingerprint},
+        result={"path": shown, "bundle": suite.project.show(files[0])},
         checks=[Check(name=RELEASED.name, passed=True, message=shown)],
         files=files,
     )
