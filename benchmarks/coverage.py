@@ -123,11 +123,12 @@ def missing() -> Iterator[Cell]:
 
 def limits() -> Iterator[Cell]:
     """Where the method is known not to hold: rare disasters among scores that otherwise vary."""
-    for name, x in (("0-100", PERCENT), ("1-10", points("", 0, 0, 0, 0, 0, 0, 25, 35, 30, 10))):
+    tight = beta("", 90, 10, 100)
+    for name, x in (("80 give or take 10", PERCENT), ("90 give or take 3", tight)):
         values = np.sort(np.append(x.values, np.full(len(x.values) * 3 // 100, x.scale[0])))
         for n in (20, 60, 300):
             spoiled = Scores(name, values, x.scale)
-            yield Cell(f"{name} with 3% at the bottom, n={n}", partial(single, x=spoiled, n=n), spoiled.mean)
+            yield Cell(f"{name} with 3% zeros, n={n}", partial(single, x=spoiled, n=n), spoiled.mean)
 
 
 def clusters() -> Iterator[Cell]:

@@ -70,7 +70,7 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
     if total(expected) / len(expected) < TOLERANCE**2:
         return units.blocked("undefined: the judge and people give every output the same score", confidence)
     ends = np.array([min(judge.min(), people.min()), max(judge.max(), people.max())])
-    if ends[0] == ends[1]:
+    if (ends[1] - ends[0]) ** 2 <= 4 * spread.max():  # single ratings lie further apart than their means
         ends = np.array([0.0, 1.0])
     # The tangent is flat when the two means lie at opposite ends, so neither row may say less than at even shares.
     widest = float(ends[1] - ends[0]) ** 2
