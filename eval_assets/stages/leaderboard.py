@@ -73,7 +73,7 @@ def _board(config: SuiteConfig, name: str, systems: list[str], designs: list[Des
         grid = load_grid(inputs.con, inputs.table("items"), config, [(system, name) for system in systems], key=key)
         return Measurer(config, grid, confidence=confidence)
 
-    pairs = [
+    pairs: list[dict[str, Any]] = [
         {"a": d.a, "b": d.b, "design": d.design, "basis": d.basis}
         | (measurer(d.key).between(d, {(d.a, name): 1}, {(d.b, name): 1}) if d.design else blocked(d.reason))
         for d in designs

@@ -1,0 +1,144 @@
+"""Whole commands, each as a ratio to its peer in the same run.
+
+python benchmarks/pipeline.py [million] [tenfold] [examples] [help] [definitions] [nights] [commands]
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+from processes import Cost, best_of, command, python
+from synthetic import SYSTEMS, write_suite
+
+PEERS = Path(__file__).with_name("peers.py")
+ITEMS = 20_000
+
+
+def cold_run(root: Path, *options: str) -> Cost:
+    for made in ("store", "reports"):
+        shutil.rmtree(root / made, ignore_errors=True)
+    return command("run", "--project", root, *options)
+
+
+def million(root: Path) -> None:
+    folder = write_suite(root, ITEMS)
+    ours, peer = cold_run(root), python(PEERS, "script", folder / "ratings.csv")
+    print(f"A million ratings: {ours}. pandas and scipy: {peer}. {peer.seconds / ours.seconds:.1f}x faster.")
+
+
+def tenfold(root: Path) -> None:
+    write_suite(root / "usual", ITEMS)
+    write_suite(root / "large", 10 * ITEMS)
+    usual, large = cold_run(root / "usual"), cold_run(root / "large")
+    print(f"Ten million ratings: {large}. One million: {usual}. {large.seconds / usual.seconds:.1f}x as long.")
+
+
+def examples(root: Path) -> None:
+    from eval_assets import build_definitions
+
+    command("init", root)
+    cold_run(root)
+    shapes: dict[str, dict] = {}
+    for step in build_definitions(root).assets:
+        shapes.setdefault(next(iter(step.keys)).path[0], {})[step.op.name] = [
+            {
+                "key": s.key.path,
+                "deps": [d.asset_key.path for d in s.deps],
+                "checks": [c.name for c in step.check_specs],
+            }
+            for s in step.specs
+        ]
+    (root / "shape.json").write_text(json.dumps(list(shapes.values())))
+    settings = (root / "store" / "dagster" / "dagster.yaml").read_text()
+
+    def empty() -> Cost:
+        home = Path(tempfile.mkdtemp(dir=root))
+        (home / "dagster.yaml").write_text(settings)
+        return python(PEERS, "graph", root / "shape.json", home)
+
+    ours, peer = best_of(3, lambda: cold_run(root), empty)
+    print(f"The examples: {ours}. An empty graph: {peer}. {ours.seconds / peer.seconds:.2f}x as long.")
+
+
+def help_text(_: Path) -> None:
+    ours, peer = best_of(15, lambda: command("--help"), lambda: python("-c", "import typer"))
+    print(
+        f"--help: {ours.seconds:.3f} s. import typer: {peer.seconds:.3f} s. {ours.seconds / peer.seconds:.1f}x as long."
+    )
+
+
+def definitions(root: Path) -> None:
+    """The suites have no outputs to read."""
+    command("init", root / "examples")
+    for number in range(50):
+        (root / "frozen" / f"suite_{number}").mkdir(parents=True)
+        shutil.copy(root / "examples" / "frozen" / "support" / "suite.yaml", root / "frozen" / f"suite_{number}")
+    load = "import sys, eval_assets; eval_assets.build_definitions(sys.argv[1]).resolve_all_job_defs()"
+    many, two = best_of(2, lambda: python("-c", load, root), lambda: python("-c", load, root / "examples"))
+    print(f"Definitions of 50 suites: {many}. Of 2: {two}. {many.seconds / two.seconds:.1f}x as long.")
+
+
+def nights(root: Path) -> None:
+    """Every night is a real `run --rejudge` of 300 calls, against a loopback server."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from support.judge_server import JudgeServer
+    from support.live_project import LiveProject
+
+    from eval_assets.defs.launch import run_suites
+    from eval_assets.suite import Project
+
+    with JudgeServer() as server:
+        young, old = (LiveProject(root / name, server.base_url("openai")).write() for name in ("young", "old"))
+        command("run", "--project", young)
+        for _ in range(365):
+            assert run_suites(Project.at(old), [], rejudge=True).exit_code == 0
+            server.requests.clear()
+        first, last = best_of(3, *(lambda p=p: command("run", "--rejudge", "--project", p) for p in (young, old)))
+    print(f"A night after 365: {last}. The first: {first}. {last.seconds / first.seconds:.2f}x as long.")
+
+
+def commands(root: Path) -> None:
+    """Each command on 200 and on 20,000 items, with a ladder and slices, which no other case has."""
+    timings: dict[str, list[Cost]] = {}
+    for items in (200, ITEMS):
+        project = root / str(items)
+        folder = write_suite(
+            project, items, ladder={"system": SYSTEMS[0], "rungs": ["lenient", "strict"]}, slices="topic"
+        )
+        config = yaml.safe_load((folder / "suite.yaml").read_text())
+        config["rubric"]["criteria"] = {name: f"It meets {name}." for name in config["rubric"]["criteria"]}
+        (folder / "suite.yaml").write_text(yaml.safe_dump(config))
+        for label, arguments in {
+            "run": ["run"],
+            "run, nothing changed": ["run"],
+            "run --dry-run": ["run", "--dry-run"],
+            "sql": ["sql", "SELECT system, avg(score) FROM items GROUP BY 1"],
+            "explain": ["explain", "large", "0_vs_1_strict"],
+            "verify": ["verify", project / "reports" / "large" / "bundle.zip"],
+            "freeze": ["freeze", "large"],
+            "prune": ["prune", "--older-than", "0"],
+            "labels export": ["labels", "export", "large", "people", "--size", "100"],
+            "init": ["init"],
+        }.items():
+            timings.setdefault(label, []).append(command(*arguments, "--project", project))
+    for label, (small, large) in timings.items():
+        print(f"{label:22}{small!s:22}{large}")
+
+
+CASES = {
+    "million": million,
+    "tenfold": tenfold,
+    "examples": examples,
+    "help": help_text,
+    "definitions": definitions,
+    "nights": nights,
+    "commands": commands,
+}
+
+if __name__ == "__main__":
+    for case in sys.argv[1:] or CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            CASES[case](Path(scratch))

@@ -1,0 +1,39 @@
+"""Timing whole processes, as a user waits for them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
+
+
+def python(*arguments: object) -> Cost:
+    with tempfile.TemporaryFile() as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        if status:
+            errors.seek(0)
+            raise SystemExit(f"{arguments} failed:\n{errors.read().decode()[-2000:]}")
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e9)
+
+
+def command(*arguments: object) -> Cost:
+    return python("-m", "eval_assets", *arguments)
+
+
+def best_of(repeats: int, *trials: Callable[[], Cost]) -> list[Cost]:
+    """Taken in turns, so that a busy moment weighs on all alike."""
+    rounds = [[trial() for trial in trials] for _ in range(repeats)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]

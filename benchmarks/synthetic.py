@@ -1,0 +1,47 @@
+"""A suite of any size: five systems, two judges, five criteria and twenty comparisons, with invented rows."""
+
+from itertools import combinations
+from pathlib import Path
+
+import yaml
+
+from eval_assets import sql
+
+SYSTEMS = [f"system-{i}" for i in range(5)]
+JUDGES = ["strict", "lenient"]
+CRITERIA = [f"criterion_{i}" for i in range(5)]
+
+
+def text(seed: str, words: int) -> str:
+    """Words from a vocabulary of 4,096, which compress about as prose does."""
+    return f"array_to_string(list_transform(range({words}), lambda w: 'w' || hex(hash({seed}, w) % 4096)), ' ')"
+
+
+def write_suite(root: Path, items: int, **more: object) -> Path:
+    """Inputs are about 150 characters long, and outputs 400."""
+    folder = root / "frozen" / "large"
+    folder.mkdir(parents=True)
+    outputs = f"range({items}) i(item), unnest({SYSTEMS}) s(system)"
+    with sql.connect() as con:
+        con.execute(
+            f"""SET enable_progress_bar = false; SET preserve_insertion_order = false;
+                COPY (SELECT 'item-' || item AS item_id, system, 'topic-' || item % 8 AS topic,
+                             item || {text("item", 30)} AS input, {text("item, system", 80)} AS output
+                      FROM {outputs}) TO {sql.literal(str(folder / "outputs.jsonl"))};
+                COPY (SELECT 'item-' || item AS item_id, system, rater, criterion,
+                             least(5, 1 + hash(item) % 3 + hash(item, system, rater, criterion) % 3) AS score
+                      FROM {outputs}, unnest({JUDGES}) j(rater), unnest({CRITERIA}) c(criterion))
+                TO {sql.literal(str(folder / "ratings.csv"))}"""
+        )
+    config = {
+        "outputs": "outputs.jsonl",
+        "rubric": {"scale": [1, 5], "criteria": CRITERIA},
+        "instruments": {j: {"kind": "model", "ratings": "ratings.csv", "where": {"rater": j}} for j in JUDGES},
+        "comparisons": {
+            f"{a[-1]}_vs_{b[-1]}_{judge}": {"a": a, "b": b, "instrument": judge}
+            for judge in JUDGES
+            for a, b in combinations(SYSTEMS, 2)
+        },
+    }
+    (folder / "suite.yaml").write_text(yaml.safe_dump(config | more))
+    return folder
