@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DAGSTER_DISABLE_TELEMETRY := 1
 # uv takes seconds where pip takes minutes, but only pip knows of a mirror that is set in pip.conf.
-install = $(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt -e '$(1)' || $(BIN)/pip install -q -c constraints.txt -e '$(1)'
+install = $(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -c constraints.txt -e '$(1)' || $(BIN)/pip install -q -c constraints.txt -e '$(1)'
 
 .PHONY: run ui test lint test-browser test-daemon test-faults test-install test-celery test-llama test-tools
 

@@ -1,5 +1,8 @@
 """The `eval-assets` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from eval_assets.cli import importing, judging, labels, project, reports, running, storage
@@ -18,4 +21,7 @@ for module in (project, running, importing, labels, judging, reports, storage):
 
 
 def main() -> None:
+    # Importing Dagster makes a million objects that live to the end, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app()
