@@ -44,30 +44,34 @@ class Batches:
         self._runner, self._work, self._endpoint = runner, runner.work, runner.endpoint
 
     async def submit_all(self) -> None:
+        for calls in _chunks(self._work.pending()):
+            with self._runner.paying():
+                await self._submit(calls)
+
+    async def _submit(self, calls: list[Call]) -> None:
         work = self._work
-        for calls in _chunks(work.pending()):
-            token = uuid.uuid4().hex[:16]
-            path = work.rounds.dir / "batches" / f"{work.round}.{token}.json"
-            note: dict[str, Any] = {
-                "token": token,
-                "setup": work.judge.setup,
-                "since": time.time() - CLOCK_SKEW_SECONDS,
-                "ids": [],
-                "slots": {call.slot.key: call.slot for call in calls},
-                "scales": {question.name: asdict(question.scale) for question in work.judge.prompt.questions},
-            }
-            write_text(path, json.dumps(note))
-            bodies = {f"{token}-{call.slot.key}": self._endpoint.body(call) for call in calls}
-            try:
-                # Never retried here: a request that failed on its way back may still have started the batch.
-                with self._endpoint.failures():
-                    note["ids"] = [await self._endpoint.submit(token, bodies)]
-            except CallFailedError as error:
-                if error.kind != "transient":
-                    path.unlink()
-                raise
-            write_text(path, json.dumps(note))
-            self._runner.progress.say(f"{work.judge.name}: submitted {len(calls):,} calls as batch {note['ids'][0]}")
+        token = uuid.uuid4().hex[:16]
+        path = work.rounds.dir / "batches" / f"{work.round}.{token}.json"
+        note: dict[str, Any] = {
+            "token": token,
+            "setup": work.judge.setup,
+            "since": time.time() - CLOCK_SKEW_SECONDS,
+            "ids": [],
+            "slots": {call.slot.key: call.slot for call in calls},
+            "scales": {question.name: asdict(question.scale) for question in work.judge.prompt.questions},
+        }
+        write_text(path, json.dumps(note))
+        bodies = {f"{token}-{call.slot.key}": self._endpoint.body(call) for call in calls}
+        try:
+            # Never retried here: a request that failed on its way back may still have started the batch.
+            with self._endpoint.failures():
+                note["ids"] = [await self._endpoint.submit(token, bodies)]
+        except CallFailedError as error:
+            if error.kind != "transient":
+                path.unlink()
+            raise
+        write_text(path, json.dumps(note))
+        self._runner.progress.say(f"{work.judge.name}: submitted {len(calls):,} calls as batch {note['ids'][0]}")
 
     async def collect_all(self) -> None:
         for path, note in self._work.batches():

@@ -34,7 +34,7 @@ class Journal:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self._read_only = read_only
-        self._index = sqlite3.connect("")
+        self._index = sqlite3.connect("", check_same_thread=False)
         self._index.executescript("""
             PRAGMA journal_mode = OFF;
             CREATE TABLE lines (system, item_id, criterion, output_hash, key, start, size,

@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from threading import Event
 
 from eval_assets.judging.cost import show_dollars
 from eval_assets.judging.endpoint import Endpoint
@@ -27,12 +29,11 @@ class _StoppedError(Exception):
 class Runner:
     """`stopped` is shared by all the runners of a suite: once one cannot go on, the run cannot finish."""
 
-    def __init__(
-        self, work: Work, endpoint: Endpoint, limits: Limits, progress: Progress, stopped: asyncio.Event
-    ) -> None:
+    def __init__(self, work: Work, endpoint: Endpoint, limits: Limits, progress: Progress, stopped: Event) -> None:
         self.work, self.endpoint, self.limits, self.progress = work, endpoint, limits, progress
+        self.in_flight = 0
         self._stopped = stopped
-        self._reason: BaseException | None = None
+        self._reason: Exception | None = None
         self._failure: CallFailedError | None = None
         self._failures_in_a_row = 0
         self._rejected: list[tuple[Slot, Question, CallFailedError]] = []
@@ -43,13 +44,24 @@ class Runner:
         await asyncio.gather(*(self.guarded(self._work(calls, n * STAGGER_SECONDS)) for n in workers))
 
     async def guarded(self, step: Awaitable[None]) -> None:
-        """Keep whatever ends `step` for `conclude`, be it a full disk or Dagster's request to terminate."""
+        """Keep whatever ends `step`, such as a full disk, for `conclude`."""
         try:
             await step
-        except asyncio.CancelledError:
-            raise
-        except BaseException as error:
+        except _StoppedError:
+            pass
+        except Exception as error:
             self._stop(error)
+
+    @contextmanager
+    def paying(self) -> Iterator[None]:
+        """Around a request that costs money. None starts after a stop, and a stop waits for those under way."""
+        if self._stopped.is_set():
+            raise _StoppedError
+        self.in_flight += 1
+        try:
+            yield
+        finally:
+            self.in_flight -= 1
 
     async def _work(self, calls: Iterator[Call], delay: float) -> None:
         await asyncio.sleep(delay)
@@ -65,16 +77,13 @@ class Runner:
                 self._stop(
                     CallFailedError("fatal", f"the budget of {show_dollars(cap)} is spent. Raise budget.dollars")
                 )
-            if self._stopped.is_set():
-                raise _StoppedError
             started = time.monotonic()
-            return await self.endpoint.ask(call)
+            with self.paying():
+                return await self.endpoint.ask(call)
 
         result: Reply | CallFailedError
         try:
             result = await self.limits.call(send, sum(self.work.expected_usage(call)))
-        except _StoppedError:
-            return
         except CallFailedError as error:
             result = error
         self.settle(call.slot, call.question, result, seconds=round(time.monotonic() - started, 3))
@@ -102,7 +111,7 @@ class Runner:
         if error.kind == "fatal" or len(self._rejected) > REJECTED_SHARE * self.work.size:
             self._stop(error)
 
-    def _stop(self, reason: BaseException) -> None:
+    def _stop(self, reason: Exception) -> None:
         self._reason = self._reason or reason
         self._stopped.set()
 

@@ -1,10 +1,13 @@
 """Carrying out planned work: within the budget, every resource at once, and one run at a time on each."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -20,8 +23,9 @@ from eval_assets.judging.runner import Runner
 from eval_assets.judging.work import Work
 from eval_assets.suite import slug
 
-# Calls in flight are paid for, so a stop waits this long for their replies.
-GRACE_SECONDS = 3.0
+GRACE_SECONDS = 20.0
+INTERRUPTED_GRACE_SECONDS = 3.0
+LOOK_SECONDS = 0.02
 
 
 def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
@@ -47,20 +51,21 @@ def _unfinished(work: Work, error: CallFailedError) -> JudgingError:
 
 
 def _run_until_stopped(works: Sequence[Work], progress: Progress) -> list[Runner]:
-    stopped = asyncio.Event()
-    with asyncio.Runner() as scope:
-        loop = scope.get_loop()
-        task = loop.create_task(_run(works, progress, stopped))
+    """In a thread of its own: the caller may be running a loop already, and Ctrl-C must not land mid-verdict."""
+    stopped, interrupted = Event(), Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(asyncio.run, _run(works, progress, stopped, interrupted))
         try:
-            return loop.run_until_complete(task)
+            return running.result()
         finally:
-            # After Ctrl-C, the replies in flight are still worth their moment.
-            if not task.done():
-                stopped.set()
-                loop.run_until_complete(task)
+            while not running.done():
+                with suppress(BaseException):  # Not even a second Ctrl-C may close the journal under its writer.
+                    interrupted.set()
+                    stopped.set()
+                    wait([running])
 
 
-async def _run(works: Sequence[Work], progress: Progress, stopped: asyncio.Event) -> list[Runner]:
+async def _run(works: Sequence[Work], progress: Progress, stopped: Event, interrupted: Event) -> list[Runner]:
     limits = {str(work.judge.settings.resource): Limits(work.judge.resource) for work in works}
     by_resource: dict[str, list[Runner]] = defaultdict(list)
     async with AsyncExitStack() as clients:
@@ -75,15 +80,22 @@ async def _run(works: Sequence[Work], progress: Progress, stopped: asyncio.Event
         done: asyncio.Future[Any] = asyncio.gather(
             *(_use_resource(name, runners) for name, runners in by_resource.items())
         )
-        stop = asyncio.ensure_future(stopped.wait())
-        try:
-            await asyncio.wait([done, stop], return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait([done], timeout=GRACE_SECONDS)
-        finally:
-            stop.cancel()
-            done.cancel()
-            await asyncio.gather(done, return_exceptions=True)
-    return [runner for runners in by_resource.values() for runner in runners]
+        everyone = [runner for runners in by_resource.values() for runner in runners]
+        while not (done.done() or stopped.is_set()):
+            await asyncio.wait([done], timeout=LOOK_SECONDS)
+        await _await_replies(everyone, interrupted)
+        done.cancel()
+        await asyncio.gather(done, return_exceptions=True)
+    return everyone
+
+
+async def _await_replies(runners: list[Runner], interrupted: Event) -> None:
+    """Calls in flight are paid for, so a stop waits for their replies."""
+    since = time.monotonic()
+    while any(runner.in_flight for runner in runners):
+        if time.monotonic() - since > (INTERRUPTED_GRACE_SECONDS if interrupted.is_set() else GRACE_SECONDS):
+            return
+        await asyncio.sleep(LOOK_SECONDS)
 
 
 async def _use_resource(name: str, runners: list[Runner]) -> None:

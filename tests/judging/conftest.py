@@ -9,7 +9,7 @@ from eval_assets.judging import batch, limits, spending
 def short_waits(monkeypatch):
     monkeypatch.setattr(limits, "FIRST_WAIT", 0.005)
     monkeypatch.setattr(batch, "FIRST_POLL_SECONDS", 0.02)
-    monkeypatch.setattr(spending, "GRACE_SECONDS", 0.5)
+    monkeypatch.setattr(spending, "INTERRUPTED_GRACE_SECONDS", 0)
 
 
 @pytest.fixture

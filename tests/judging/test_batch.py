@@ -28,10 +28,10 @@ def test_a_batch_gives_each_output_its_own_verdict_at_half_price(batched, server
 @pytest.mark.parametrize("still_batched", [True, False])
 def test_a_restart_collects_the_batch_that_was_waiting(batched, server, monkeypatch, still_batched):
     async def interrupt(seconds):
-        raise KeyboardInterrupt
+        raise OSError("The machine went down.")
 
     server.batches_end = False
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, pytest.raises(JudgingError, match="went down"):
         patch.setattr(batch, "asyncio", type("Interrupted", (), {"sleep": staticmethod(interrupt)}))
         batched.judge()
     server.batches_end = True

@@ -1,5 +1,6 @@
 """Live judges through the command line and Dagster."""
 
+import asyncio
 import json
 import shutil
 from datetime import UTC, datetime
@@ -112,9 +113,13 @@ def test_the_budget_covers_all_judges_and_a_dry_run_only_estimates(live, server)
     assert not server.requests
 
 
-def test_materializing_one_judge_pays_for_that_one_alone(live, server):
+@pytest.mark.filterwarnings("ignore:coroutine .*shutdown_asyncgens")  # Dagster's own loop.
+def test_materializing_one_judge_pays_for_that_one_alone_even_in_a_notebooks_running_loop(live, server):
+    async def cell():
+        return Project(live.write()).materialize("frozen", "judge/two")
+
     live.config["instruments"]["two"] = judge_settings(model="judge-2")
-    assert Project(live.write()).materialize("frozen", "judge/two").success
+    assert asyncio.run(cell()).success
     assert [request.body["model"] for request in server.requests] == ["judge-2"] * 20
 
 

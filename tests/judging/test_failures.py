@@ -184,3 +184,14 @@ def test_progress_gives_an_eta_and_the_running_cost(small, monkeypatch):
     small.judge()
     assert small.said[1].startswith("demo: 2 of 20 calls answered, $2.00, ETA 0:00:")
     assert small.said[-1] == "demo: 20 of 20 calls answered, $20.00"
+
+
+def test_a_stop_waits_for_the_replies_that_are_paid_for(project, server):
+    async def answer(request):
+        await asyncio.sleep(0.2 if request.number < 4 else 0)
+        return verdict("pass") if request.number < 4 else error(429, type="insufficient_quota")
+
+    server.answer = answer
+    with pytest.raises(JudgingError, match="quota"):
+        project.judge()
+    assert len(project.journal()) == 3
