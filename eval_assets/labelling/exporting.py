@@ -69,7 +69,7 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
         frozen_outputs(con, suite)
         outputs, is_subset = _choose(con, suite, name, options, is_new=is_new)
         tasks = _tasks(con, suite, name, outputs, options.show, form)
-        finished = finished_outputs(con, suite, name)
+        finished, reach = finished_outputs(con, suite, name), sampling.reach(con, outputs)
     if is_subset and not instrument.sampling:
         editor.set(["instruments", name, "sampling"], "random")
         notes.append(f"Set `sampling: random` on {name} in suite.yaml, since people label a subset.")
@@ -78,7 +78,7 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
     folder.mkdir(parents=True, exist_ok=True)
     # The record comes first: no sheet may go out for a sample that nothing remembers.
     if is_subset or instrument.sampling == "random":
-        records.write_sample(suite, name, outputs)
+        records.write_sample(suite, name, outputs, reach)
         notes.append(f"Recorded the sample in {suite.project.show(suite.sample_file(name))}; commit it.")
     editor.save()
     _write(exported, folder, slug(name), form, tasks, finished, options)

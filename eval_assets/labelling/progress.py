@@ -9,6 +9,7 @@ from eval_assets.labelling import records, sampling
 from eval_assets.labelling.records import Output
 from eval_assets.readers import load_ratings
 from eval_assets.stages.frozen import frozen_outputs
+from eval_assets.stages.ratings import recorded_files
 from eval_assets.suite import Suite
 
 
@@ -28,11 +29,9 @@ def same_person(rater: str) -> str:
 
 def _answered(con: sql.Connection, suite: Suite, name: str) -> list[tuple[str, str, str, bool]]:
     """Each rater and output with an answer for its present text, and whether every criterion has one."""
-    imported = [suite.labels_file(name)] if suite.labels_file(name).exists() else []
-    files = [*suite.files(suite.config.instruments[name].ratings or ()), *imported]
     known = """(SELECT system, item_id, output_hash, changed FROM outputs
                 UNION ALL SELECT system, item_id, NULL, true FROM locked WHERE removed)"""
-    load_ratings(con, suite, name, files, known)
+    load_ratings(con, suite, name, recorded_files(suite, name), known)
     return con.execute(f"""
         SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM read_ratings
         WHERE score IS NOT NULL OR cause = 'n/a' GROUP BY ALL ORDER BY ALL""").fetchall()
@@ -50,10 +49,8 @@ def progress(suite: Suite, name: str) -> Progress:
     records.human_instrument(suite, name)
     with sql.connect() as con:
         frozen_outputs(con, suite)
-        answered, outputs = (
-            _answered(con, suite, name),
-            set(con.execute("SELECT system, item_id FROM outputs").fetchall()),
-        )
+        answered = _answered(con, suite, name)
+        outputs = set(con.execute("SELECT system, item_id FROM outputs").fetchall())
         sample = records.read_sample(con, suite, name)
     systems = sampling.wanted_systems(suite.config, name)
     systems |= {system for _, system, _, _ in answered} if systems else set()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
-from eval_assets.readers import limits, load_sample
+from eval_assets.readers import limits, load_sample, sample
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import formula_safe, unguarded
@@ -54,12 +54,13 @@ def read_sample(con: sql.Connection, suite: Suite, instrument: str) -> set[Outpu
     """Empty unless a sample was recorded, and counts."""
     if suite.config.instruments[instrument].sampling != "random" or not suite.sample_file(instrument).exists():
         return set()
-    load_sample(con, suite, instrument)
+    load_sample(con, suite, instrument, "outputs")
     return set(con.execute("SELECT system, item_id FROM read_sample").fetchall())
 
 
-def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output]) -> None:
-    _write(suite.sample_file(instrument), ("system", "item_id"), (list(map(formula_safe, row)) for row in outputs))
+def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output], reach: Mapping[str, str]) -> None:
+    rows = ([formula_safe(system), formula_safe(item_id), reach.get(system, "")] for system, item_id in outputs)
+    _write(suite.sample_file(instrument), (*sample.COLUMNS, sample.REACH), rows)
 
 
 def read_labels(con: sql.Connection, suite: Suite, instrument: str) -> dict[Vote, Label]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from eval_assets import sql
 from eval_assets.labelling.records import Output
+from eval_assets.readers.sample import PLACE
 from eval_assets.suite import SuiteConfig
 
 Items = dict[str, list[list[Output]]]
@@ -19,7 +20,7 @@ def drawing_order(con: sql.Connection, systems: Sequence[str]) -> Items:
     """
     rows = con.execute(f"""
         SELECT system, list(item_id ORDER BY item_id) FROM outputs WHERE list_contains({sql.literals(systems)}, system)
-        GROUP BY system, item_hash ORDER BY system, sha256('sample ' || item_hash)""").fetchall()
+        GROUP BY system, item_hash ORDER BY system, {PLACE}""").fetchall()
     order: Items = defaultdict(list)
     for system, ids in rows:
         order[system].append([(system, item_id) for item_id in ids])
@@ -38,6 +39,19 @@ def draw(order: Items, size: int, first: Collection[Output]) -> set[Output]:
         for item in sorted(items, key=lambda item: not any(output in first for output in item))[:size]:
             drawn.update(item)
     return drawn
+
+
+def reach(con: sql.Connection, drawn: Collection[Output]) -> dict[str, str]:
+    """For each system, the last place in the drawing order up to which every output is drawn."""
+    places: dict[str, str] = {}
+    ended = set()
+    query = f"SELECT system, {PLACE} AS place, list(item_id) FROM outputs GROUP BY ALL ORDER BY place"
+    for system, place, ids in con.execute(query).fetchall():
+        if system not in ended and all((system, item_id) in drawn for item_id in ids):
+            places[system] = place
+        else:
+            ended.add(system)
+    return places
 
 
 def wanted_systems(config: SuiteConfig, instrument: str) -> set[str]:

@@ -8,18 +8,31 @@ from eval_assets.readers.text import trimmed, without_formula_guard
 from eval_assets.suite import Suite
 
 COLUMNS = ("system", "item_id")
+REACH = "drawn_up_to"
+"""The column that says how far along the drawing order a system's sample goes."""
+PLACE = "left(sha256('sample ' || item_hash), 16)"
+"""SQL for an item's place in the drawing order."""
 
 
-def load_sample(con: sql.Connection, suite: Suite, instrument: str) -> None:
-    """Create `read_sample(system, item_id)`."""
+def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str) -> int:
+    """Create `read_sample(system, item_id)`. Gives the number of its outputs that were added after the draw.
+
+    Those of `outputs` that the draw would have taken belong to it, so that it stays a random sample of them all.
+    """
     read_tables(con, {suite.sample_file(instrument): COLUMNS}, suite.project.show, lambda tables: _load(con, tables))
+    added = f"""
+        INSERT INTO read_sample (system, item_id) SELECT system, item_id FROM {outputs}
+        JOIN (SELECT system, max(reach) AS reach FROM read_sample GROUP BY system) USING (system)
+        ANTI JOIN read_sample USING (system, item_id) WHERE {PLACE} <= reach"""
+    return int(sql.scalar(con, added))
 
 
 def _load(con: sql.Connection, tables: list[Table]) -> None:
-    con.execute("CREATE OR REPLACE TEMP TABLE read_sample (system VARCHAR, item_id VARCHAR)")
+    con.execute("CREATE OR REPLACE TEMP TABLE read_sample (system VARCHAR, item_id VARCHAR, reach VARCHAR)")
     for table in tables:
-        columns = table.find_all(COLUMNS, {})
-        if table.problems or len(columns) < len(COLUMNS):
+        columns = table.find_all((*COLUMNS, REACH), {})
+        if table.problems or not columns.keys() >= set(COLUMNS):
             limits.refuse([*table.problems, f"{table.shown} is not as `labels export` wrote it. Restore it."])
         names = ", ".join(trimmed(without_formula_guard(name)) for name in COLUMNS)
-        con.execute(f"INSERT INTO read_sample SELECT DISTINCT {names} FROM ({table.select(columns)})")
+        reach = f"max({trimmed(REACH)})" if REACH in columns else "NULL"
+        con.execute(f"INSERT INTO read_sample SELECT {names}, {reach} FROM ({table.select(columns)}) GROUP BY 1, 2")

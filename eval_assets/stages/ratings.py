@@ -26,13 +26,15 @@ def ratings_assets(config: SuiteConfig, instruments: Sequence[str] | None = None
     return [ratings_asset(config, member) for member in dict.fromkeys(members)]
 
 
+def recorded_files(suite: Suite, name: str) -> list[Path]:
+    """An instrument's own `ratings:`, and its imported labels."""
+    own, imported = suite.files(suite.config.instruments[name].ratings or ()), suite.labels_file(name)
+    return list(dict.fromkeys([*own, *([imported] if imported.exists() else [])]))
+
+
 def recorded_node(suite: Suite, name: str) -> Node:
     config, instrument = suite.config, suite.config.instruments[name]
-
-    def files() -> list[Path]:
-        imported = suite.labels_file(name)
-        return list(dict.fromkeys([*suite.files(instrument.ratings or ()), *([imported] if imported.exists() else [])]))
-
+    files = partial(recorded_files, suite, name)
     return Node(
         ratings_asset(config, name),
         f"{'Recorded verdicts of the judge' if instrument.kind == 'model' else 'Human labels of'} {name}.",
@@ -52,8 +54,9 @@ def read_ratings(suite: Suite, name: str, files: Sequence[Path], inputs: Inputs)
                  UNION ALL SELECT system, item_id, NULL, true FROM {inputs.table("removed_outputs")})"""
     counts = load_ratings(con, suite, name, files, known)
     tables = {"ratings": f"SELECT {sql.literal(name)} AS instrument, * FROM read_ratings"}
+    added = 0
     if suite.config.instruments[name].sampling:
-        counts["outside_sample"] = _settle_sample(suite, name, inputs)
+        counts["outside_sample"], added = _settle_sample(suite, name, inputs)
         tables["samples"] = f"SELECT {sql.literal(name)} AS instrument, system, item_id FROM read_sample"
     causes = dict(
         con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
@@ -69,21 +72,26 @@ def read_ratings(suite: Suite, name: str, files: Sequence[Path], inputs: Inputs)
     )
     if counts["stale"]:
         message += f" {counts['stale']} were given for an earlier text; a new rating must carry the new output_hash."
+    if added:
+        message += f" The sample takes in {added} outputs added since its draw. Send them out with `labels export`."
     return Product(
         tables,
         {"raters": raters, "causes": causes, "left_out": left_out},
-        [Check(name=USABLE.name, passed=not unusable, message=message)],
+        [Check(name=USABLE.name, passed=not (unusable or added), message=message)],
     )
 
 
-def _settle_sample(suite: Suite, name: str, inputs: Inputs) -> int:
-    """Make `read_sample` the outputs that were meant to be rated. Gives the number of ratings outside it."""
+def _settle_sample(suite: Suite, name: str, inputs: Inputs) -> tuple[int, int]:
+    """Make `read_sample` the outputs that were meant to be rated.
+
+    Gives the number of ratings outside it, and of its outputs that were added after the draw.
+    """
     con, instrument = inputs.con, suite.config.instruments[name]
     fail = partial(_sample_error, suite, name)
     if instrument.sampling == "random" and suite.sample_file(name).exists():
-        load_sample(con, suite, name)
+        added = load_sample(con, suite, name, inputs.table("outputs"))
         outside = "DELETE FROM read_ratings WHERE (system, item_id) NOT IN (SELECT (system, item_id) FROM read_sample)"
-        return int(sql.scalar(con, outside))
+        return int(sql.scalar(con, outside)), added
     con.execute("CREATE OR REPLACE TEMP TABLE read_sample AS SELECT DISTINCT system, item_id FROM read_ratings")
     largest = con.execute("SELECT count(*), system FROM read_sample GROUP BY 2 ORDER BY 1 DESC, 2").fetchone()
     if instrument.sampling == "random" and largest:
@@ -97,7 +105,7 @@ def _settle_sample(suite: Suite, name: str, inputs: Inputs) -> int:
                 f"{largest[0]} outputs of {largest[1]} are rated, but `sample_size` says "
                 f"{instrument.sample_size} were drawn from each system."
             )
-    return 0
+    return 0, 0
 
 
 def _sample_error(suite: Suite, name: str, problem: str) -> InputError:

@@ -69,6 +69,7 @@ def test_the_rungs_of_a_ladder_share_a_sample_and_each_has_its_own_instructions(
     review.sheet("literal", "ann", "--size", 5)
     review.write("outputs.jsonl", [*review_rows(review), *outputs("alpha", range(12, 60))])
     assert "good" in review.sheet("own")[0] and "good" not in review.sheet("overall")[0]
+    review.sheet("literal")
     assert drawn(review, "literal") == drawn(review, "own") == drawn(review, "overall")
     assert list(drawn(review, "own")) == ["alpha"]
     literal, own, overall = (review.exported(f"{name}-instructions.txt").read_text() for name in rungs)
@@ -110,3 +111,18 @@ def test_text_is_neither_run_nor_cut(review):
 def test_a_further_column_is_shown_only_on_request(review):
     assert review.start().sheet("people", "ann", "--show", "Judge Verdict")[0]["judge_verdict"] == "secret"
     assert "undo the blinding" in review.labels("export", "people", "--show", "system", exit_code=2)
+
+
+def test_outputs_added_after_the_draw_get_their_chance_to_be_in_the_sample(review):
+    gates = {"good": {"system": "alpha", "instrument": "people", "at_least": 0.1}}
+    instruments = {"people": {"kind": "human", "sampling": "random"}}
+    review.start(rows=outputs("alpha", range(40)), instruments=instruments, gates=gates)
+    review.deliver([row | {"good": "pass"} for row in review.sheet("people", "ann", "--size", 20)])
+    before = drawn(review)["alpha"]
+    review.write("outputs.jsonl", outputs("alpha", range(120)))
+    assert review.evaluate()["gates"]["good"]["status"] == "blocked"
+    more = review.sheet()
+    added = drawn(review)["alpha"] - before
+    assert 20 <= len(more) == len(added) <= 60 and all(int(item[1:]) >= 40 for item in added)
+    review.deliver([row | {"good": "pass"} for row in more])
+    assert review.evaluate()["gates"]["good"]["status"] == "pass"
