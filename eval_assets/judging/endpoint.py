@@ -39,6 +39,12 @@ def api_key(judge: Judge) -> str:
     return key
 
 
+def _echoes(key: str) -> re.Pattern[str]:
+    """The key as a server may repeat it: JSON and URL encoders escape its punctuation, each in their own way."""
+    spellings = (c if c.isalnum() else rf"(?i:\\*{re.escape(c)}|(?:\\+u00|%){ord(c):x})" for c in key)
+    return re.compile("".join(spellings))
+
+
 class Endpoint(ABC):
     sdk: ClassVar[ModuleType]
     path: ClassVar[str]
@@ -46,10 +52,11 @@ class Endpoint(ABC):
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self._key = api_key(judge)
+        key = api_key(judge)
+        self._echoes = _echoes(key) if len(key) >= SHORTEST_SECRET else None
         # Retries and the deadline are ours: the SDKs retry a spent quota, and time each read and not the call.
         self.options: dict[str, Any] = {
-            "api_key": self._key,
+            "api_key": key,
             "base_url": judge.base_url,
             "max_retries": 0,
             "timeout": httpx2.Timeout(max(600, judge.resource.deadline_seconds), connect=10),
@@ -114,7 +121,7 @@ class Endpoint(ABC):
         return Reply(raw, text, cause, model, usage)
 
     def hide_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= SHORTEST_SECRET else text
+        return self._echoes.sub("[key]", text) if self._echoes else text
 
     def failure(self, status: int, body: str, headers: Any = None) -> CallFailedError:
         # Vendors echo the two ends of a refused key.

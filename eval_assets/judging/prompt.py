@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eval_assets.errors import InputError
+from eval_assets.readers import column_name
 from eval_assets.suite import Criterion, Scale, Suite
 
 # The item comes first, so that the criteria of one output share a prefix that the vendor can cache.
@@ -143,6 +144,6 @@ def _load(suite: Suite, name: str) -> str:
     used = set(PLACEHOLDER.findall(template))
     if absent := [f"{{{{ {needed} }}}}" for needed in ("output", "criterion") if needed not in used]:
         raise InputError(f"The prompt {shown} lacks {' and '.join(absent)}. Add it where that text belongs.")
-    if hidden := used.intersection(HIDDEN_COLUMNS):
+    if hidden := {name for name in used if column_name(name) in HIDDEN_COLUMNS}:
         raise InputError(f"The prompt {shown} uses {min(hidden)!r}, which can reveal who wrote an output. Remove it.")
     return template

@@ -2,7 +2,7 @@ import asyncio
 import time
 
 import pytest
-from support.judge_server import HANG_UP, Raw, error, verdict
+from support.judge_server import HANG_UP, Raw, Says, error, verdict
 from support.live_project import judge_settings
 
 from eval_assets import judging
@@ -195,3 +195,13 @@ def test_a_stop_waits_for_the_replies_that_are_paid_for(project, server):
     with pytest.raises(JudgingError, match="quota"):
         project.judge()
     assert len(project.journal()) == 3
+
+
+@pytest.mark.parametrize("echo", [r"ab\/c+SECRET=", r"ab/c\u002BSECRET\u003d", "ab%2Fc%2BSECRET%3D"])
+def test_a_key_is_hidden_however_the_server_escapes_it(project, server, monkeypatch, echo):
+    monkeypatch.setenv("JUDGE_KEY", "ab/c+SECRET=")
+    project.resource["api_key_env"], project.outputs = "JUDGE_KEY", project.outputs[:1]
+    server.answer = lambda request: Says(f'{{"evidence": "Sent {echo}.", "verdict": "pass"}}')
+    project.judge()
+    assert {row["rationale"] for row in project.pinned()} == {"Sent [key]."}
+    assert "SECRET" not in str(project.pinned())

@@ -136,7 +136,11 @@ def test_a_prompt_file_replaces_the_default_whatever_its_line_endings(project, s
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("{{ criterion }}", "lacks {{ output }}"), ("{{system}}{{output}}{{criterion}}", "reveal")]
+    ("text", "message"),
+    [
+        ("{{ criterion }}", "lacks {{ output }}"),
+        *((f"{{{{{name}}}}}" + "{{output}}{{criterion}}", "reveal") for name in ("system", "System", "Item ID")),
+    ],
 )
 def test_a_prompt_that_omits_the_output_or_names_the_system_is_refused(project, text, message):
     project.settings["prompt"] = "prompt.txt"
