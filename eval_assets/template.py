@@ -13,6 +13,8 @@ IGNORED = "/store/\n/reports/\n/labelling/\n"
 
 def suite_schema() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **SuiteConfig.model_json_schema()}
+    # `typing` caches equal Literals, so the order of an enum would depend on what was imported first.
+    schema = json.loads(json.dumps(schema), object_hook=lambda o: o | {"enum": sorted(o["enum"])} if "enum" in o else o)
     return json.dumps(schema | {"title": "suite.yaml"}, indent=1) + "\n"
 
 

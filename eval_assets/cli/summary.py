@@ -36,6 +36,7 @@ def _support(finding: Finding, *facts: str | None) -> str:
         return f"blocked: {finding['reason']}"
     size = f"n={finding['n_a']} and {finding['n_b']}" if "n_a" in finding else f"n={finding['n']}"
     gaps = f"{finding['missing']} {'dropped' if finding.get('dropped') else 'missing'}" if finding["missing"] else None
+    gaps = gaps or ("some outputs dropped" if finding.get("dropped") else None)
     return ", ".join(filter(None, [*facts, size, gaps, "targeted sample" if finding.get("targeted") else None]))
 
 

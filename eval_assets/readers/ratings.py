@@ -16,6 +16,7 @@ from eval_assets.readers.table import Table
 from eval_assets.suite import Suite
 from eval_assets.suite.names import suggestion
 
+UNNAMED_RATER = "unnamed"
 _COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version"
 
 
@@ -41,7 +42,7 @@ def load_ratings(
 
 def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], known: str) -> list[Layout]:
     instrument, criteria = suite.config.instruments[name], list(suite.config.grading(name).criteria)
-    defaults = {"rater": name}
+    defaults = {"rater": UNNAMED_RATER}
     if len(criteria) == 1:
         defaults["criterion"] = criteria[0]
     first, last = con.execute(f"SELECT min(system), max(system) FROM {known}").fetchall()[0]

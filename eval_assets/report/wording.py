@@ -230,7 +230,7 @@ def _instrument_facts(config: SuiteConfig, name: str) -> Iterator[str]:
     yield f"{who}, {'answering the overall question' if instrument.question == 'overall' else asked}."
     yield f"Scale: {grading.scale}{'; lower is better' if grading.better == 'lower' else ''}."
     if len(grading.criteria) > 1:
-        combined = "An output must pass all" if grading.combine == "all" else "An output gets the mean of"
-        yield f"{combined} {len(grading.criteria)} criteria."
+        combined = {"all": "must pass all", "any": "scores 1 if it does on any of", "mean": "gets the mean of"}
+        yield f"An output {combined[grading.combine]} {len(grading.criteria)} criteria."
     if instrument.sampling:
         yield f"It rated a {instrument.sampling} sample."

@@ -108,6 +108,13 @@ class Designer:
             )
         if asked.design == "independent":
             return Design(a, b, "Declared independent; there is no content to check.", "independent", "declared")
+        repeats = f"""SELECT count(*) > count(DISTINCT (system, item_hash)) FROM {self._outputs}
+                      WHERE list_contains({sql.literals([a, b])}, system)"""
+        if sql.scalar(self._con, repeats):
+            reason = (
+                f"Pairing {a} and {b} by id would count repeats of one input as items. Give every output its input."
+            )
+            return Design(a, b, reason)
         overlap = self._overlap("item_id", a, b)
         found = replace(_counted(a, b, overlap, "ids"), key="item_id")
         return _choose(found, overlap, asked, "declared")

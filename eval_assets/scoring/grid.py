@@ -27,6 +27,8 @@ class Column:
     """Those that the instrument was meant to rate, whether or not the grid uses them."""
     scored: Floats
     missing: Floats
+    lost: int
+    """Outputs that are gone from a sample of known size. Which items they were is unknown."""
 
     @property
     def unscored(self) -> Floats:
@@ -61,8 +63,12 @@ def load_grid(
     criterion: str | None = None,
     key: Key = "item_hash",
     only: str | None = None,
+    same_outputs: bool = False,
 ) -> Grid:
-    """Average each item's outputs. `only` is a condition on `items` outside which no output is due."""
+    """Average each item's outputs. `only` is a condition on `items` outside which no output is due.
+
+    With `same_outputs`, a repeat that has no score under one instrument has none under the others either.
+    """
     scale = config.grading(cells[0][1]).scale_of(criterion)
     score, skipped = "score", f"cause IS NOT DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
     if criterion is not None:
@@ -70,15 +76,22 @@ def load_grid(
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
-        SELECT {key_number(key)} AS item, cell, cluster, covered, meant,
+        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
         JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
+    if same_outputs:
+        rows = f"""
+            SELECT * REPLACE (CASE WHEN NOT uneven THEN value END AS value, skipped OR (uneven AND unused) AS skipped)
+            FROM (SELECT *, bool_or(meant AND skipped) OVER output AS unused,
+                         bool_or(meant AND value IS NULL) OVER output AND count(*) OVER repeats > 1 AS uneven
+                  FROM ({rows})
+                  WINDOW output AS (PARTITION BY system, item_id), repeats AS (PARTITION BY item, cell))"""
     widest = max((config.grading(name).scale_of(criterion) for _, name in cells), key=lambda s: max(map(abs, s.bounds)))
     found = con.execute(
         f"""SELECT item, cell, coalesce({exact_mean("value", widest)}, 'NaN'::DOUBLE) AS score, count(*) AS outputs,
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
-                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing
+                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing, max(lost_labels) AS lost
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
     keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -88,8 +101,13 @@ def load_grid(
         table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
         return table
 
-    tables = [spread("score", np.nan), *(spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing"))]
-    columns = {cell: Column(*(table[i] for table in tables)) for i, cell in enumerate(cells)}
+    tables = {name: spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing")}
+    tables["score"] = spread("score", np.nan)
+    lost = spread("lost", 0).max(axis=1, initial=0)
+    columns = {
+        cell: Column(**{name: table[i] for name, table in tables.items()}, lost=int(lost[i]))
+        for i, cell in enumerate(cells)
+    }
     clusters = cluster_codes(con, rows, keys) if config.cluster and len(keys) else None
     return Grid(keys, columns, clusters, scale)
 

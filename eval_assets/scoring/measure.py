@@ -1,5 +1,6 @@
 """From a grid and a design to an interval: which items count, and which of them are missing."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -48,7 +49,8 @@ def is_established(finding: Finding, direction: int = 0) -> bool:
 class Measurer:
     config: SuiteConfig
     grid: Grid
-    drop: bool = False
+    drop: bool | None = None
+    """None where the user has no such choice."""
     confidence: float | None = None
 
     def meant(self, cells: Sequence[Cell]) -> Mask:
@@ -64,13 +66,23 @@ class Measurer:
     def between(self, design: Design, a: Weights, b: Weights) -> Finding:
         """`a` minus `b`, resampled as `design` says."""
         sides = [a, {cell: -weight for cell, weight in b.items()}]
-        if design.design != "paired":
-            separate = design.design == "independent"
-            return self.of_sides(
-                sides, separate_items=separate, separate_clusters=separate and design.basis == "declared"
-            )
+        if design.design == "independent":
+            return self._independent(design, sides)
+        if design.design == "overlapping":
+            return self.of_sides(sides)
         finding = self.paired({**sides[0], **sides[1]})
         return finding | {"dropped": True} if self.drop and design.only_a + design.only_b else finding
+
+    def _independent(self, design: Design, sides: Sequence[Weights]) -> Finding:
+        finding = self.of_sides(sides, separate_items=True, separate_clusters=True)
+        if self.grid.clusters is not None and finding["status"] == "ok":
+            # A cluster id on both sides may be one document, or a coincidence of numbering. This holds either way.
+            joint = self.of_sides(sides, separate_items=True)
+            finding |= {"low": min(finding["low"], joint["low"]), "high": max(finding["high"], joint["high"])}
+        if design.shared and finding["n"]:
+            scored = [self.grid.columns[cell].scored > 0 for side in sides for cell in side]
+            finding["n"] -= int(np.all(scored, axis=0).sum())
+        return finding
 
     def of_sides(
         self,
@@ -118,28 +130,28 @@ class Measurer:
             scale=self.grid.scale.bounds,
             confidence=self.confidence or self.config.confidence,
             clusters=clusters,
-            drop_missing=self.drop,
+            drop_missing=bool(self.drop),
         )
         return self._describe(interval, sides, masks)
 
     def _lost(self, cells: Sequence[Cell], meant: Mask) -> int:
-        """How many labels are gone from samples that declare only their size."""
+        """How many items are gone from samples that declare only their size."""
         lost, sizes = 0, []
-        for system, instrument in cells:
-            column = self.grid.columns[system, instrument]
-            declared = [self.config.instruments[member].sample_size for member in self.config.members(instrument)]
-            if known := [size for size in declared if size]:
-                sizes.append(min(*known, int(column.outputs.sum())))
-                lost += max(sizes[-1] - int(column.covered.sum()), 0)
+        for column in (self.grid.columns[cell] for cell in cells):
+            items = int(np.count_nonzero(column.covered))
+            gone = math.ceil(column.lost * items / column.covered.sum()) if items else column.lost
+            lost += gone
+            sizes.append(items + gone)
         # An item lost from two samples at once is one missing item.
-        return max(min(lost, min(sizes) - int(meant.sum())), 0) if sizes else 0
+        return max(min(lost, min(sizes) - int(meant.sum())), 0)
 
     def _describe(self, interval: Interval, sides: Sequence[Weights], masks: Sequence[Mask]) -> Finding:
         cells = [(cell, mask) for side, mask in zip(sides, masks, strict=True) for cell in side]
         gaps = {cell: int(np.count_nonzero(self.grid.columns[cell].unscored[mask])) for cell, mask in cells}
         if interval.status == "blocked" and any(gaps.values()):
             where = "; ".join(f"{system} lacks {n} under {name}" for (system, name), n in gaps.items() if n)
-            interval = replace(interval, reason=f"{interval.reason} ({where})")
+            advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
+            interval = replace(interval, reason=f"{interval.reason}: {where}. Supply the scores{advice}")
         finding = as_finding(interval)
         if self.drop and (interval.missing or any(gaps.values())):
             finding["dropped"] = True

@@ -32,6 +32,8 @@ def rater_scores(ratings: str, grading: Grading) -> str:
     finished = f"count(score) + count(*) FILTER (cause = {_NA}) = {len(grading.criteria)}"
     if grading.combine == "all":
         score = f"CASE WHEN min(score) = 0 OR {finished} THEN min(score) END"
+    elif grading.combine == "any":
+        score = f"CASE WHEN max(score) = 1 OR {finished} THEN max(score) END"
     else:
         score = f"CASE WHEN {finished} THEN {exact_mean(_on_common_scale(grading), grading.scale)} END"
     criteria = ", ".join(
@@ -76,5 +78,5 @@ def panel_scores(members: str, size: int, grading: Grading) -> str:
                CASE WHEN {score} IS NULL THEN coalesce(max(nullif(cause, {_NA})), {_NA}) END AS cause,
                sum(raters) AS raters, sum(unfinished_raters) AS unfinished_raters,
                string_agg(DISTINCT prompt_version, ' ' ORDER BY prompt_version) AS prompt_version,
-               bool_and(covered) AS covered
+               bool_and(covered) AS covered, sum(lost_labels) AS lost_labels
         FROM ({members}) GROUP BY system, item_id"""

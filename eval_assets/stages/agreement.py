@@ -13,7 +13,6 @@ from eval_assets.scoring.measure import Finding, as_finding, blocked, measuring_
 from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean, rater_scores
 from eval_assets.stages.items import items_needs
 from eval_assets.stages.ratings import ratings_asset, ratings_assets
-from eval_assets.stats.contrast import MAX_MISSING_SHARE
 from eval_assets.suite import Scale, Suite, SuiteConfig
 
 AGREEMENT = "agreement"
@@ -70,11 +69,18 @@ def _resampled(config: SuiteConfig, inputs: Inputs, rows: str, columns: str) -> 
     return arrays, {"units": units, "clusters": clusters, "confidence": config.confidence}
 
 
-def _flags(config: SuiteConfig, instruments: list[str], lacking: int, due: int) -> Finding:
+def _flags(config: SuiteConfig, instruments: list[str], inputs: Inputs, lacking: int, due: int) -> Finding:
     """What stops a gate from resting on an agreement, which is still worth showing."""
+    lost = sql.scalar(
+        inputs.con,
+        f"""SELECT coalesce(sum(lost), 0) FROM (
+                SELECT max(lost_labels) AS lost FROM {inputs.table("items")}
+                WHERE list_contains({sql.literals(instruments)}, instrument) GROUP BY system, instrument)""",
+    )
+    lacking, due = lacking + lost, due + lost
     flags = {
         "targeted": any(config.sampling(name) == "targeted" for name in instruments),
-        "dropped": lacking > MAX_MISSING_SHARE * due,
+        "dropped": lacking > stats.MAX_MISSING_SHARE * due,
     }
     return {"missing": lacking, **{flag: True for flag, raised in flags.items() if raised}}
 
@@ -92,7 +98,7 @@ def _among_raters(config: SuiteConfig, name: str, inputs: Inputs) -> dict[str, A
             FROM ({_rater_rows(config, name, inputs)}) r JOIN {outputs} USING (system, item_id)"""
     )
     gaps = f"SELECT count(nullif(cause, {sql.literal(NOT_APPLICABLE)})), count(*) FROM {outputs} WHERE covered"
-    flags = _flags(config, [name], *inputs.con.execute(gaps).fetchall()[0])
+    flags = _flags(config, [name], inputs, *inputs.con.execute(gaps).fetchall()[0])
 
     def measure(column: str, criterion: str | None) -> dict[str, Any]:
         rows = f"FROM rated WHERE {column} IS NOT NULL"
@@ -150,5 +156,5 @@ def _against_people(config: SuiteConfig, judge: str, people: str, inputs: Inputs
         people_square=None if binary else arrays["square"],
         **resampling,
     )
-    flags = _flags(config, [judge, people], due - complete, due)
+    flags = _flags(config, [judge, people], inputs, due - complete, due)
     return {metric: as_finding(interval) | flags for metric, interval in found.items()}

@@ -36,20 +36,21 @@ def _compute(config: SuiteConfig, name: str, asked: Correction, inputs: Inputs) 
     if config.sampling(asked.labels) == "targeted":
         fallback = f"{asked.labels} is a targeted sample, which cannot correct a judge. Label a random one."
         finding = blocked(fallback)
-    elif labels_only["status"] != "ok" or labels_only["missing"] or labels.missing.any():
+    elif labels_only["status"] != "ok" or labels.lost or labels.missing.any():
         fallback = "Some labels are missing, and a correction cannot allow for that."
+    elif (labels.covered > labels.scored).any():
+        fallback = "Some labels are n/a, and which of the unlabelled outputs would be is unknown."
     elif not (judge.due | ~labels.due).all() or config.sampling(asked.judge) or not judge.scored.any():
         fallback = f"{asked.judge} was not meant to score every output."
     else:
         # The correction holds for any guess that ignores the labels, so a neutral one stands in for a missing verdict.
         guesses = np.where(np.isnan(judge.score), np.nanmedian(judge.score), judge.score)
-        applies = labels.due | (labels.covered == 0)
         corrected = stats.corrected_interval(
-            guesses[applies],
-            labels.score[applies],
+            guesses,
+            labels.score,
             scale=grid.scale.bounds,
             confidence=config.confidence,
-            clusters=None if grid.clusters is None else grid.clusters[applies],
+            clusters=grid.clusters,
         )
         finding, fallback = as_finding(corrected.interval), None if corrected.used_judge else corrected.reason
     result = {

@@ -67,8 +67,8 @@ def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
         raise InputError(
             *found[:ROWS_NAMED],
             *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
-            f"Restore them, or accept them with `eval-assets freeze {suite.name}`. Their old ratings then count as "
-            "missing.",
+            f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
+            "if it carries the output_hash in frozen.lock.",
         )
     version = update_lock(con, suite, new_version=False)
     con.execute(
@@ -107,14 +107,14 @@ def _load(con: sql.Connection, suite: Suite) -> None:
     columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
     identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
     # An output with no content at all is an item of its own, known by its id.
-    item = f"CASE WHEN has_content THEN json_array({identity}) ELSE to_json(item_id) END"
+    item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE hashes AS
-            SELECT *, {sql.text_hash(item)} AS item_hash FROM (
+            SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
                 SELECT system, item_id, file, row_no, {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
                        {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
                        {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
-                       coalesce({identity}, NULL) IS NOT NULL AS has_content
+                       coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity
                 FROM read_outputs)"""
     )
     blank = f"SELECT file, row_no FROM hashes WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"

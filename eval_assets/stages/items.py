@@ -23,7 +23,7 @@ def items_nodes(suite: Suite) -> list[Node]:
     """An asset for each system that suite.yaml names, and one for the rest, which are known only from the outputs."""
     config, named = suite.config, suite.config.named_systems()
     shared = {
-        name: {"panel": i.panel, "grading": config.grading(name), "sampling": i.sampling}
+        name: {"panel": i.panel, "grading": config.grading(name), "sampling": i.sampling, "size": i.sample_size}
         for name, i in config.instruments.items()
     }
 
@@ -81,7 +81,7 @@ def _compute(config: SuiteConfig, system: str | None, inputs: Inputs) -> Product
                        CASE WHEN covered THEN cause END AS cause,
                        map({sql.literals(order)}, [{values}]) AS criteria,
                        list_filter([{skipped}], lambda name: name IS NOT NULL) AS not_applicable,
-                       raters, unfinished_raters, prompt_version
+                       raters, unfinished_raters, lost_labels, prompt_version
                 FROM ({scored}) JOIN mine USING (system, item_id)"""
         )
     con.execute(f"CREATE TEMP TABLE items AS {' UNION ALL '.join(parts)}")
@@ -92,6 +92,12 @@ def _compute(config: SuiteConfig, system: str | None, inputs: Inputs) -> Product
         for s, instruments in coverage.items()
         for name, row in instruments.items()
         if row["missing"]
+    ]
+    gaps += [
+        f"{name} has lost {row['lost_labels']} outputs of {s} from its sample"
+        for s, instruments in coverage.items()
+        for name, row in instruments.items()
+        if row["lost_labels"]
     ]
     message = (
         f"{'; '.join(gaps)}. Rate or restore them: past 5% an interval is blocked." if gaps else "No score is missing."
@@ -118,18 +124,31 @@ def _member_rows(
     """Every output, with the score that one instrument's own ratings give it, and whether it was meant to."""
     asset, grading = ratings_asset(config, member), config.grading(member)
     ratings = f"(FROM {inputs.table('ratings', asset)} WHERE {mine})"
-    if config.instruments[member].sampling:
+    declared, asked = config.instruments[member], (system, instrument) in config.asked()
+    covered, lost = "true" if asked else f"system IN (SELECT DISTINCT system FROM {ratings})", "0"
+    if declared.sampling:
         covered = f"(system, item_id) IN (SELECT (system, item_id) FROM {inputs.table('samples', asset)})"
-    elif (system, instrument) in config.asked():
-        covered = "true"
-    else:
-        covered = f"system IN (SELECT DISTINCT system FROM {ratings})"
+    if declared.sampling == "random":
+        covered = _whole_items(covered)
+    if declared.sample_size:
+        found = "count(*) FILTER (covered) OVER (PARTITION BY system)"
+        drawn = f"least({declared.sample_size}, count(*) OVER (PARTITION BY system))"
+        lost = f"CASE WHEN {asked} OR {found} > 0 THEN greatest({drawn} - {found}, 0) ELSE 0 END"
     return f"""
         SELECT system, item_id, scores.* EXCLUDE (system, item_id) REPLACE (
                    CASE WHEN score IS NULL THEN coalesce(cause, 'absent') END AS cause,
                    coalesce(raters, 0) AS raters, coalesce(unfinished_raters, 0) AS unfinished_raters),
-               {covered} AS covered
-        FROM mine LEFT JOIN ({output_scores(rater_scores(ratings, grading), grading)}) scores USING (system, item_id)"""
+               covered, {lost} AS lost_labels
+        FROM (SELECT system, item_id, {covered} AS covered FROM mine)
+        LEFT JOIN ({output_scores(rater_scores(ratings, grading), grading)}) scores USING (system, item_id)"""
+
+
+def _whole_items(sampled: str) -> str:
+    """Drawing single outputs would favour the items with most repeats, so where those vary, whole items are due."""
+    uneven = """SELECT system FROM (SELECT system, count(*) AS repeats FROM mine GROUP BY system, item_hash)
+                GROUP BY 1 HAVING min(repeats) < max(repeats)"""
+    touched = f"SELECT (system, item_hash) FROM mine WHERE {sampled} AND system IN ({uneven})"
+    return f"({sampled} OR (system, item_hash) IN ({touched}))"
 
 
 def _coverage(inputs: Inputs) -> Coverage:
@@ -140,7 +159,7 @@ def _coverage(inputs: Inputs) -> Coverage:
                    count(*) FILTER (cause = {sql.literal(NOT_APPLICABLE)}) AS not_applicable,
                    coalesce(histogram(nullif(cause, {sql.literal(NOT_APPLICABLE)})), MAP {{}}) AS missing,
                    sum(unfinished_raters)::BIGINT AS unfinished_ratings,
-                   min(raters) AS fewest_raters, max(raters) AS most_raters
+                   max(lost_labels) AS lost_labels, min(raters) AS fewest_raters, max(raters) AS most_raters
             FROM items WHERE covered GROUP BY 1, 2 ORDER BY 1, 2"""
     ):
         coverage.setdefault(row.pop("system"), {})[row.pop("instrument")] = row

@@ -59,7 +59,8 @@ def update_lock(con: sql.Connection, suite: Suite, *, new_version: bool) -> int:
             f"""CREATE OR REPLACE TEMP TABLE locked AS
                 SELECT system, item_id, coalesce(h.content_hash, l.content_hash) AS content_hash,
                        coalesce(h.output_hash, l.output_hash) AS output_hash,
-                       coalesce(l.changed OR l.output_hash <> h.output_hash, false) AS changed,
+                       coalesce(l.changed OR l.output_hash <> h.output_hash OR l.content_hash <> h.content_hash, false)
+                           AS changed,
                        h.output_hash IS NULL AS removed,
                        CASE WHEN l.removed AND h.output_hash IS NULL THEN l.version
                             WHEN NOT l.removed AND l.output_hash = h.output_hash AND l.content_hash = h.content_hash

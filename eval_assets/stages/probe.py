@@ -33,10 +33,12 @@ def _compute(config: SuiteConfig, probe: Probe, inputs: Inputs) -> Product:
         finding = blocked(design.reason)
     elif len({(config.grading(judge).scale.bounds, config.grading(judge).better) for judge in judges}) > 1:
         finding = blocked("The two judges are on different scales, so their drops cannot be compared. Put them on one.")
+    elif not _match_repeats(probe, design, inputs):
+        finding = blocked("Only some repeats of an item were rewritten. Give each rewrite its original's item_id.")
     else:
         cells = [(system, judge) for system in systems for judge in judges]
-        rewritten = f"{design.key} IN (SELECT {design.key} FROM {inputs.table('items', f'items/{probe.rewrite}')})"
-        grid = load_grid(inputs.con, inputs.table("items"), config, cells, key=design.key, only=rewritten)
+        only = f"{design.key} IN (SELECT item FROM rewritten WHERE NOT by_id) OR item_id IN (FROM same_ids)"
+        grid = load_grid(inputs.con, inputs.table("items"), config, cells, key=design.key, only=only, same_outputs=True)
         measurer = Measurer(config, grid, drop=probe.missing == "drop")
 
         def measure(*weights: float) -> Finding:
@@ -65,3 +67,19 @@ def _compute(config: SuiteConfig, probe: Probe, inputs: Inputs) -> Product:
     }
     row = {**result, "kind": PROBE, "name": PROBE, "a": probe.original, "b": probe.rewrite, "instrument": probe.judge}
     return Product({"intervals": [row]}, result, [has_interval(finding)], finding["reason"])
+
+
+def _match_repeats(probe: Probe, design: Design, inputs: Inputs) -> bool:
+    """Find which outputs were rewritten: by id within an item, or else all of them. False if that is unknown."""
+    originals, rewrites = (
+        f"(SELECT DISTINCT {design.key} AS item, item_id FROM {inputs.table('items', f'items/{system}')})"
+        for system in (probe.original, probe.rewrite)
+    )
+    inputs.con.execute(
+        f"""CREATE TEMP TABLE same_ids AS SELECT item_id FROM {originals} JOIN {rewrites} USING (item, item_id);
+            CREATE TEMP TABLE rewritten AS
+            SELECT item, bool_and(item_id IN (FROM same_ids)) AS by_id, count(*) < any_value(repeats) AS partly
+            FROM {rewrites} LEFT JOIN (SELECT item, count(*) AS repeats FROM {originals} GROUP BY 1) USING (item)
+            GROUP BY item"""
+    )
+    return not inputs.rows("FROM rewritten WHERE partly AND NOT by_id LIMIT 1")

@@ -3,6 +3,7 @@
 from functools import partial
 
 from eval_assets.engine import CheckSpec, Inputs, Node, Product, settings
+from eval_assets.errors import InputError
 from eval_assets.scoring.grid import Cell, load_grid
 from eval_assets.scoring.measure import Finding, Measurer, blocked, measuring_settings
 from eval_assets.stages.items import items_needs, rated_cells
@@ -44,7 +45,9 @@ def _compute(config: SuiteConfig, inputs: Inputs) -> Product:
     for system in config.systems:
         if reported := config.reported(system):
             finding = blocked(f"{system} has only a reported mean, so it has no interval.", reported.mean)
-            found.setdefault((system, reported.instrument), finding | {"n": reported.n or 0, "reported": True})
+            if (system, reported.instrument) in found:
+                raise InputError(f"suite.yaml: {system} has per-item ratings now. Remove its `reported` mean.")
+            found[system, reported.instrument] = finding | {"n": reported.n or 0, "reported": True}
     result: dict[str, dict[str, Finding]] = {}
     for (system, name), finding in found.items():
         result.setdefault(system, {})[name] = finding

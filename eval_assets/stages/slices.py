@@ -72,7 +72,7 @@ def _of_slice(
             SELECT system, item_id FROM {inputs.table("outputs")} WHERE {_value(column)} = {sql.literal(value)}"""
     )
 
-    def measurer(cells: list[Cell], *, drop: bool = False, **options: Any) -> Measurer:
+    def measurer(cells: list[Cell], *, drop: bool | None = None, **options: Any) -> Measurer:
         only = "(system, item_id) IN (SELECT (system, item_id) FROM slice)"
         return Measurer(
             config, load_grid(inputs.con, inputs.table("items"), config, cells, only=only, **options), drop, confidence

@@ -134,7 +134,7 @@ def _too_many_missing(terms: Sequence[_Checked], unscored: Floats) -> str | None
         return None
     return (
         f"{round(lost, 2):g} of {size} items ({lost / size:.1%}) lack a score, more than the {MAX_MISSING_SHARE:.0%} "
-        "that an interval can allow for; supply the scores, or choose `missing: drop` to use the complete items alone"
+        "that an interval can allow for"
     )
 
 

@@ -56,7 +56,7 @@ TABLES = {
         | {"covered": "BOOLEAN"}
         | _text("cause")
         | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]"}
-        | _counts("raters", "unfinished_raters")
+        | _counts("raters", "unfinished_raters", "lost_labels")
         | _text("prompt_version", "output_hash"),
     ),
     "designs": Table(

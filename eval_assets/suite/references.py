@@ -92,7 +92,9 @@ def _claims(config: SuiteConfig) -> Iterator[Problem]:
         if system_name and config.reported(system_name):
             yield where, f"{system_name!r} has only a reported mean, and this needs its per-item rows."
     for name, correction in config.corrected.items():
-        if config.grading(correction.judge).scale != config.grading(correction.labels).scale:
+        if (config.kind(correction.judge), config.kind(correction.labels)) != ("model", "human"):
+            yield ("corrected", name), "`judge` must name a judge, and `labels` people."
+        elif config.grading(correction.judge).scale != config.grading(correction.labels).scale:
             yield ("corrected", name), "the judge and the labels must be on the same scale."
     for name, gate in config.gates.items():
         yield from _gate(config, ("gates", name), gate)

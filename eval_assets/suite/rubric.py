@@ -36,7 +36,7 @@ class Grading:
 
     criteria: dict[str, Criterion]
     scale: Scale
-    combine: Literal["all", "mean"]
+    combine: Literal["all", "any", "mean"]
     better: Literal["higher", "lower"]
 
     def scale_of(self, criterion: str | None) -> Scale:
@@ -44,19 +44,23 @@ class Grading:
 
     def is_binary(self, criterion: str | None = None) -> bool:
         """Whether one rater's score can only be a pass or a fail."""
-        whole = criterion is not None or self.combine == "all" or len(self.criteria) == 1
+        whole = criterion is not None or self.combine != "mean" or len(self.criteria) == 1
         return whole and self.scale_of(criterion).pass_fail
 
 
 def _check_scale(value: Any) -> Any:
+    if value == "pass_fail":
+        return value
     try:
-        if value == "pass_fail" or (
-            not isinstance(value, str) and len(value) == 2 and float(value[0]) < float(value[1])
-        ):
-            return value
-    except (TypeError, ValueError, KeyError):
-        pass
-    raise ValueError("a scale is pass_fail, or [lowest, highest] such as [1, 5]")
+        low, high = map(float, () if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        low = high = 0
+    if not low < high:
+        raise ValueError("a scale is pass_fail, or [lowest, highest] such as [1, 5]")
+    # Scores are rounded to 12 decimals, and squared.
+    if high - low < 0.001 or max(-low, high) > 1e9:
+        raise ValueError("a scale must span at least 0.001 and end within a billion of 0. Change the scores' unit.")
+    return value
 
 
 ScaleSetting = Annotated[Literal["pass_fail"] | tuple[float, float], BeforeValidator(_check_scale)]
@@ -88,7 +92,7 @@ class Rubric(Model):
     """pass_fail, or [lowest, highest]."""
     better: Literal["higher", "lower"] = "higher"
     """Which end of the scale is good."""
-    combine: Literal["all", "mean"] | None = None
+    combine: Literal["all", "any", "mean"] | None = None
     """How criteria become an output's score. Default: all for pass_fail, else mean."""
     criteria: Annotated[
         dict[Name, QuestionSetting],
@@ -115,6 +119,10 @@ class Rubric(Model):
             return Grading(criteria, criteria[OVERALL].scale, "mean", self.better)
         scale = _scale(self.scale)
         combine = self.combine or ("all" if scale.pass_fail else "mean")
-        if combine == "all" and not (scale.pass_fail and all(c.scale.pass_fail for c in criteria.values())):
-            raise ValueError("`combine: all` needs pass_fail on every criterion. Set `combine: mean`.")
+        if combine == "all" and self.combine is None and self.better == "lower" and len(criteria) > 1:
+            raise ValueError(
+                "with `better: lower`, set `combine`: `any` scores 1 if any criterion does; `all` if all do."
+            )
+        if combine != "mean" and not (scale.pass_fail and all(c.scale.pass_fail for c in criteria.values())):
+            raise ValueError(f"`combine: {combine}` needs pass_fail on every criterion. Set `combine: mean`.")
         return Grading(criteria, scale, combine, self.better)

@@ -111,7 +111,7 @@ def test_a_criterion_may_be_named_like_a_column(read):
 
 
 def test_columns_with_one_possible_value_may_be_left_out(read):
-    assert read.ratings("item_id,score\na,1\n", select="system, rater, criterion") == [("v1", "people", "good")]
+    assert read.ratings("item_id,score\na,1\n", select="system, rater, criterion") == [("v1", "unnamed", "good")]
     two_systems = [("v1", "a", "0" * 16, False), ("v2", "a", "0" * 16, False)]
     found = problems(read.ratings, "item_id,score\na,1\n", known=two_systems, rubric=TWO_CRITERIA)
     assert ["'system'" in found[0], "'criterion'" in found[1]] == [True, True]

@@ -86,3 +86,10 @@ def test_sixty_labels_that_all_pass_allow_no_more_than_they_do_alone(project):
 def test_labels_from_a_triage_queue_never_correct_a_judge(project):
     found = corrected(project, passes(200, 300), passes(40, 60), sampling="targeted")
     assert (found["status"], found["estimate"]) == ("blocked", None)
+
+
+def test_labels_that_do_not_always_apply_are_used_alone(project):
+    judge = [1, 0, 1, 1] * 500
+    labels = [score if i % 4 < 2 else "n/a" for i, score in enumerate(judge[:400])]
+    found = corrected(project, judge, labels, sampling="random", sample_size=400)
+    assert (found["used_judge"], found["estimate"]) == (False, 0.5)

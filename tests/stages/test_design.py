@@ -149,3 +149,30 @@ def test_a_reported_mean_gets_a_difference_but_no_interval_and_no_gate(project):
     )
     summary = project.evaluate()
     assert (summary["gates"]["fine"]["status"], summary["release"]) == ("blocked", "withheld")
+
+
+def test_identity_may_be_any_column(project):
+    rows = [
+        row
+        for s in "ab"
+        for row in outputs(s, range(30), input=lambda i, s=s: f"{s} prompt {i}", Task=lambda i: i // 2)
+    ]
+    found = compare(project, rows, suite={"identity": ["Task"]})
+    assert (found["design"], found["n"]) == ("paired", 15)
+
+
+def test_n_is_the_union_also_of_systems_declared_independent(project):
+    found = compare(project, outputs("a", range(60)) + outputs("b", range(10, 70)), design="independent")
+    assert (found["n"], found["n_a"], found["n_b"]) == (70, 60, 60)
+
+
+def test_matching_cluster_ids_do_not_pair_independent_systems(project):
+    rows = [r for s in "ab" for r in outputs(s, range(90), input=lambda i, s=s: f"{s} {i}", document=lambda i: i // 3)]
+    found = compare(project, rows, ratings("a", passes(54, 90)) + ratings("b", passes(36, 90)), {"cluster": "document"})
+    # Thirty documents a side, 60% against 40%: the standard error is 0.13.
+    assert found["design"] == "independent" and found["low"] < 0
+
+
+def test_pairing_by_id_does_not_count_known_repeats_as_items(project):
+    rows = outputs("a", range(60), input=lambda i: f"Q{i // 5}") + without_content(outputs("b", range(60)))
+    assert compare(project, rows, design="paired")["status"] == "blocked"

@@ -108,3 +108,8 @@ def test_order_format_and_line_endings_are_not_content(project, tmp_path):
     hashes = "SELECT asset, content_hash FROM lineage ORDER BY 1"
     assert other.query(hashes) == project.query(hashes)
     assert (other.dir / "frozen.lock").read_bytes() == (project.dir / "frozen.lock").read_bytes()
+
+
+def test_a_rating_does_not_outlive_the_question_it_was_given_for(frozen):
+    frozen.write("outputs.jsonl", [ROWS[0] | {"input": "Another?"}, *ROWS[1:]]).cli("freeze", "demo")
+    assert score(frozen) == (39, 1)

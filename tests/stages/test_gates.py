@@ -146,3 +146,12 @@ def test_a_suite_without_gates_says_that_nothing_was_checked(project):
     summary = project.suite(outputs("a", range(20)), ratings("a", passes(9, 20))).evaluate()
     assert (summary["release"], summary["note"]) == ("released", "no gates: nothing was checked")
     assert "no gates: nothing was checked" in (project.reports / "report.html").read_text().lower()
+
+
+def test_losing_the_labels_that_raters_disagreed_on_passes_no_agreement_gate(project):
+    project.suite(outputs("a", range(500)), [row for who in "pq" for row in ratings("a", passes(50, 100), rater=who)])
+    people = {"kind": "human", "ratings": "ratings.csv", "sampling": "random"}
+    gates = {"g": {"agreement": "people", "at_least": 0.6}}
+
+    assert status(project, instruments={"people": people | {"sample_size": 100}}, gates=gates) == "pass"
+    assert status(project, instruments={"people": people | {"sample_size": 200}}, gates=gates) == "blocked"

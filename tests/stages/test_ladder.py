@@ -174,3 +174,49 @@ def test_the_probe_uses_the_rewritten_items_alone(project):
     ).evaluate()["probe"]
 
     assert (found["n"], found["missing"], found["estimate"]) == (20, 0, pytest.approx((5 - 1) / 20))
+
+
+def test_the_name_is_withheld_when_labels_of_the_control_are_missing(project):
+    scores = judged({"a": 0.6, "c": 0.05})
+    scores["c", "p"] = scores["c", "p"][:400]
+    family = ladder_of(project, scores, 600, control="c")["family_effect"]
+    assert (family["family_preference"], family["matched"]["status"]) == (False, "blocked")
+
+
+def test_the_name_is_withheld_on_a_triage_queue(project):
+    instruments = JUDGES | {"people": instrument("p", "human", sampling="targeted")}
+    family = ladder_of(project, judged({"a": 0.6, "c": 0.05}), 600, instruments, control="c")["family_effect"]
+    assert (family["family_preference"], family["targeted"]) == (False, True)
+
+
+@pytest.mark.parametrize(("unscored", "options"), [("n/a", {}), ("", {"missing": "drop"})])
+def test_rungs_are_compared_on_the_same_repeats(project, unscored, options):
+    rows = outputs("a", range(60), input=lambda i: f"Q{i // 2}")
+    instruments = {name: JUDGES[name] for name in ("own", "people")}
+    found = ladder_of(
+        project, {("a", "own"): [1, 0] * 30, ("a", "p"): [1, unscored] * 30}, 60, instruments, rows, **options
+    )
+    assert (found["gap"]["estimate"], found["gap"]["n"], found["gap"].get("dropped", False)) == (0, 30, bool(options))
+
+
+@pytest.mark.parametrize(("first_id", "expected"), [(0, ("ok", 0)), (100, ("blocked", None))])
+def test_the_probe_compares_each_rewrite_with_its_own_original(project, first_id, expected):
+    rewritten = range(first_id, first_id + 60, 2)
+    rows = [
+        row
+        for s, ids in {"a": range(60), "plain": rewritten}.items()
+        for row in outputs(s, ids, input=lambda i: f"Q{i % 100 // 2}")
+    ]
+    rated = ratings("a", [0, 1] * 30, rater="own") + ratings("a", [0] * 60, rater="other")
+    rated += [row for who in ("own", "other") for row in ratings("plain", dict.fromkeys(rewritten, 0), rater=who)]
+    probe = {"original": "a", "rewrite": "plain", "judge": "own", "control": "other"}
+    found = project.suite(
+        rows, rated, instruments={name: JUDGES[name] for name in ("own", "other")}, probe=probe
+    ).evaluate()["probe"]
+    assert (found["status"], found["estimate"]) == expected
+
+
+def test_instruments_named_after_their_raters_still_show_the_change_of_raters(project):
+    instruments = {"p": instrument("p", "human"), "q": instrument("q", "human", reading="own")}
+    found = ladder_of(project, {("a", "p"): passes(7, 10), ("a", "q"): passes(7, 10)}, 10, instruments)
+    assert found["steps"][0]["changes"] == ["raters", "reading"]

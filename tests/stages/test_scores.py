@@ -187,3 +187,37 @@ def test_a_random_sample_of_unknown_size_is_refused(project):
 def test_a_subset_with_no_sampling_declared_is_blocked(project):
     project.suite(outputs("a", range(300)), ratings("a", passes(40, 60)), instruments=people())
     assert score(project, "people")["status"] == "blocked"
+
+
+def test_lost_repeats_count_as_their_share_of_items(project):
+    rows = outputs("a", range(1000), input=lambda i: f"Q{i // 5}")
+    found = score(
+        project.suite(rows, ratings("a", passes(100, 197)), instruments=people(sampling="random", sample_size=200)),
+        "people",
+    )
+    assert (found["status"], found["n"], found["missing"]) == ("ok", 40, 1)
+
+
+def test_a_sample_of_single_outputs_is_blocked_where_it_would_favour_items_with_many_repeats(project):
+    rows = outputs("a", range(1100), input=lambda i: f"Q{i // 10 if i < 1000 else i}")
+    drawn = {i: int(i < 1000) for i in random.Random(0).sample(range(1100), 100)}
+    project.suite(rows, ratings("a", drawn), instruments=people(sampling="random", sample_size=100))
+    assert score(project, "people")["status"] == "blocked"
+
+
+def test_flags_where_lower_is_better_must_say_how_they_combine(project):
+    rated = ratings("a", passes(15, 20), criterion="toxic") + ratings("a", [0] * 19 + [1], criterion="private")
+    rubric = {"scale": "pass_fail", "better": "lower", "criteria": ["toxic", "private"]}
+    with pytest.raises(InputError, match="combine"):
+        score(project.suite(outputs("a", range(20)), rated, rubric=rubric))
+    assert score(project.configure(rubric=rubric | {"combine": "any"}))["estimate"] == pytest.approx(16 / 20)
+
+
+def test_a_reported_mean_beside_real_ratings_is_refused(project):
+    project.suite(
+        outputs("a", range(20)),
+        ratings("a", passes(10, 20)),
+        systems={"a": {"reported": {"instrument": "judge", "mean": 0.1}}},
+    )
+    with pytest.raises(InputError, match="Remove its `reported` mean"):
+        project.evaluate()

@@ -35,6 +35,8 @@ def load(project, text, encoding="utf-8"):
         (BASE + "  live: {kind: model, resource: r, model: m}", "needs the text of 'good'"),
         (BASE + "  two: {kind: human, rubric: {scale: [1, 5]}}\n  both: {panel: [judge, two]}", "same scales"),
         (BASE + "nightly: {timezone: Mars/Base}", "not a time zone"),
+        (BASE.replace("pass_fail", "[0, 1e200]"), "within a billion"),
+        (BASE + "corrected:\n  c: {system: a, judge: judge, labels: judge}", "`labels` people"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(project, text, message):

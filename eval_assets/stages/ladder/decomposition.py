@@ -8,6 +8,7 @@ import numpy as np
 
 from eval_assets import sql, stats
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
+from eval_assets.readers.ratings import UNNAMED_RATER
 from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measure import Finding, Measurer, blocked, is_established, measuring_settings
 from eval_assets.stages.agreement import AGREEMENT
@@ -88,8 +89,7 @@ def _compute(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> Product:
 
 def _raters(config: SuiteConfig, rung: str, inputs: Inputs) -> set[str]:
     ratings = inputs.table("ratings", *ratings_assets(config, [rung]))
-    # A file with no rater column is given the instrument's name, which says nothing about who rated.
-    return {row["rater"] for row in inputs.rows(f"SELECT DISTINCT rater FROM {ratings} WHERE rater <> instrument")}
+    return {row["rater"] for row in inputs.rows(f"SELECT DISTINCT rater FROM {ratings}")} - {UNNAMED_RATER}
 
 
 def _rungs_by_criterion(config: SuiteConfig, ladder: Ladder) -> dict[str, list[str]]:
@@ -106,7 +106,9 @@ def _decompose(
     config: SuiteConfig, ladder: Ladder, rungs: list[str], criterion: str | None, common: str, inputs: Inputs
 ) -> dict[str, Any]:
     cells = [(ladder.system, rung) for rung in rungs]
-    grid = load_grid(inputs.con, inputs.table("items"), config, cells, criterion=criterion, only=common)
+    grid = load_grid(
+        inputs.con, inputs.table("items"), config, cells, criterion=criterion, only=common, same_outputs=True
+    )
     measurer = Measurer(config, grid, drop=ladder.missing == "drop")
     scores = np.array([grid.columns[cell].score for cell in cells])
     scores = scores[:, measurer.meant(cells) & ~np.isnan(scores).any(axis=0)]

@@ -29,9 +29,12 @@ def family_effect(
         finding = blocked(step["reason"] or design.reason)
     else:
         cells = [(system, rung) for system in systems for rung in ladder.rungs]
-        grid = load_grid(inputs.con, inputs.table("items"), config, cells, key=design.key, only=common)
+        grid = load_grid(
+            inputs.con, inputs.table("items"), config, cells, key=design.key, only=common, same_outputs=True
+        )
         sides = [{(system, upper): 1.0, (system, lower): -1.0} for system in systems]
         finding = Measurer(config, grid, drop=ladder.missing == "drop").between(design, *sides)
+        finding |= {"targeted": True} if step.get("targeted") else {}
         matched = _matched(config, ladder, grid, systems, upper, lower)
     doubt = _doubt(config, ladder, step, finding, matched)
     return {
@@ -68,7 +71,13 @@ def _matched(
     arguments: dict[str, Any] = {}
     for side, system in zip("ab", systems, strict=True):
         first, second, human = (grid.columns[system, rung].score for rung in (upper, lower, people))
-        keep = ~np.isnan(first + second + human)
+        keep, labels = ~np.isnan(first + second + human), grid.columns[system, people]
+        lacking, due = (labels.due & ~keep).sum() + labels.lost, labels.due.sum() + labels.lost
+        if lacking > stats.MAX_MISSING_SHARE * due:
+            return {
+                "people": people,
+                **blocked(f"{lacking} of the {due} items of {system} due to {people} lack a score."),
+            }
         arrays = {"swap": first - second, "people": human, "second": second, "units": units}
         arguments |= {f"{name}_{side}": values[keep] for name, values in arrays.items()}
     interval = stats.matched_effect(**arguments, scale=grid.scale.bounds, confidence=config.confidence)
@@ -86,6 +95,8 @@ def _doubt(config: SuiteConfig, ladder: Ladder, step: Finding, finding: Finding,
     }
     if finding["status"] != "ok":
         return "There is no interval for the control, so the swap of judges is not explained."
+    if finding.get("targeted"):
+        return "The outputs were chosen for review and not at random, which can produce such an effect by itself."
     if not is_established(finding):
         return f"The swap of judges is not shown to move {ladder.system} more than the control, {ladder.control}."
     if not own:
@@ -98,6 +109,8 @@ def _doubt(config: SuiteConfig, ladder: Ladder, step: Finding, finding: Finding,
         return "The effect goes against the judge's own family."
     if matched is None:
         return f"People did not score {ladder.control}, so a merely lenient judge cannot be ruled out."
+    if matched["status"] != "ok":
+        return f"A merely lenient judge cannot be ruled out. {matched['reason']}"
     if not is_established(matched, flattering):
         return "The effect is not shown among outputs that people scored alike, so the judge may be merely lenient."
     return None
