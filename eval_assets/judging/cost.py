@@ -22,7 +22,7 @@ class Usage(NamedTuple):
 class Prices:
     settings: Instrument
     protocol: str
-    base_url: str | None
+    base_url: str
 
     @cached_property
     def _provider(self) -> str | None:
@@ -30,8 +30,8 @@ class Prices:
         from genai_prices import Usage as Tokens
         from genai_prices import calc_price
 
-        choices: list[dict[str, Any]] = [{"provider_api_url": self.base_url}] if self.base_url else []
-        for choice in [*choices, {"provider_id": self.protocol}]:
+        choices: list[dict[str, Any]] = [{"provider_api_url": self.base_url}, {"provider_id": self.protocol}]
+        for choice in choices:
             with suppress(LookupError):
                 return str(calc_price(Tokens(input_tokens=1), str(self.settings.model), **choice).provider.id)
         return None

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import aiohttp
 import httpx2
 
+from eval_assets.errors import InputError
 from eval_assets.judging.cost import Usage
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import CallFailedError, Cause, Reply, classify
@@ -39,6 +40,14 @@ def api_key(judge: Judge) -> str:
     return key
 
 
+def _address(judge: Judge) -> httpx2.URL:
+    with suppress(httpx2.InvalidURL):
+        if (url := httpx2.URL(judge.base_url)).scheme in ("http", "https") and url.host:
+            return url
+    source = f"`base_url` of {judge.settings.resource!r}" if judge.resource.base_url else judge.address_variable
+    raise InputError(f"{source} is not an http or https address. Give one such as http://127.0.0.1:8080/v1.")
+
+
 def _echoes(key: str) -> re.Pattern[str]:
     """The key as a server may repeat it: JSON and URL encoders escape its punctuation, each in their own way."""
     spellings = (c if c.isalnum() else rf"(?i:\\*{re.escape(c)}|(?:\\+u00|%){ord(c):x})" for c in key)
@@ -57,7 +66,7 @@ class Endpoint(ABC):
         # Retries and the deadline are ours: the SDKs retry a spent quota, and time each read and not the call.
         self.options: dict[str, Any] = {
             "api_key": key,
-            "base_url": judge.base_url,
+            "base_url": _address(judge),
             "max_retries": 0,
             "timeout": httpx2.Timeout(max(600, judge.resource.deadline_seconds), connect=10),
             "http_client": self.sdk.DefaultAioHttpClient(),

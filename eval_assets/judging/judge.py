@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from eval_assets.suite import Instrument, Resource, Suite
 
 # These would replace the question or the reply's format, or let another model answer.
 RESERVED_PARAMS = ("model", "messages", "stream", "n", "response_format", "fallbacks", "max_completion_tokens")
+VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 class Output(NamedTuple):
@@ -74,11 +76,19 @@ class Judge:
     def model(self) -> str:
         return str(self.settings.model)
 
+    @property
+    def address_variable(self) -> str:
+        return f"{self.resource.protocol.upper()}_BASE_URL"
+
     @cached_property
-    def base_url(self) -> str | None:
-        """None for the vendor's own API. The SDKs' variables count, since they decide who answers."""
-        url = self.resource.base_url or os.environ.get(f"{self.resource.protocol.upper()}_BASE_URL")
-        return url.rstrip("/") if url else None
+    def base_url(self) -> str:
+        url = self.resource.base_url or os.environ.get(self.address_variable, "").strip()
+        return url.rstrip("/") or VENDORS[self.resource.protocol]
+
+    @cached_property
+    def server(self) -> str:
+        """Who answers: the address without its scheme, credentials and query."""
+        return re.sub(r"^(\w+://)?([^/]*@)?|\?.*", "", self.base_url)
 
     @cached_property
     def prices(self) -> Prices:
@@ -86,8 +96,12 @@ class Judge:
 
     @cached_property
     def setup(self) -> str:
-        """A hash of what shapes every call of this judge."""
-        request = [self.resource.protocol, self.base_url, self.model, self.settings.max_tokens, self.settings.params]
+        """A hash of what shapes every call of this judge.
+
+        It rests on the project's files alone, so that no clone's environment can replace the pinned verdicts.
+        """
+        address = self.resource.base_url and self.base_url
+        request = [self.resource.protocol, address, self.model, self.settings.max_tokens, self.settings.params]
         return digest(json.dumps(request, sort_keys=True), self.prompt.version, length=12)
 
     def calls(self) -> Iterator[Call]:

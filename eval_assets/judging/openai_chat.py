@@ -10,7 +10,7 @@ import openai
 
 from eval_assets.judging.cost import Usage
 from eval_assets.judging.endpoint import Body, Endpoint, Result
-from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.judge import VENDORS, Call, Judge
 from eval_assets.judging.replies import CallFailedError, Cause
 
 BATCH_URL = "/v1/chat/completions"
@@ -31,7 +31,7 @@ class OpenAIChat(Endpoint):
         judge = self.judge
         content: Any = call.shared_part + call.own_part
         # Other servers and older models may reject the breakpoint.
-        if self.is_worth_caching(call) and not judge.base_url and TAKES_BREAKPOINTS.match(judge.model):
+        if self.is_worth_caching(call) and judge.base_url == VENDORS["openai"] and TAKES_BREAKPOINTS.match(judge.model):
             content = [
                 {"type": "text", "text": call.shared_part, "prompt_cache_breakpoint": {"mode": "explicit"}},
                 {"type": "text", "text": call.own_part},

@@ -2,16 +2,16 @@
 
 import sqlite3
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import InputError, JudgingError
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.journal import Journal, slot_of
+from eval_assets.judging.journal import Journal, Verdict, slot_of
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.progress import Say, to_stderr
 from eval_assets.judging.rounds import Rounds, begin_rejudging, is_round_name, journal_dir, new_round
@@ -105,7 +105,20 @@ def update(
         for work in works:
             if work.judge.name not in errors or not next(work.pending(), None):
                 _finish(work)
+        for judge in judges:
+            if other := _other_server(judge, islice(Rounds(suite, judge.name).pinned_verdicts(), 1)):
+                say(
+                    f"{suite.name}: the pinned verdicts of {judge.name} came from {other}, not {judge.server}. "
+                    "To replace them, run with --rejudge and then pin."
+                )
         return errors
+
+
+def _other_server(judge: Judge, verdicts: Iterable[Verdict]) -> str | None:
+    """Who gave any of these verdicts, if the environment now chooses someone else."""
+    if judge.resource.base_url:
+        return None
+    return next((row["server"] for row in verdicts if row.get("server", judge.server) != judge.server), None)
 
 
 def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]:
@@ -113,6 +126,12 @@ def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]
     if reason := refusal(judges[0].suite, _by_judge(judges, works)):
         raise JudgingError(reason)
     for work in works:
+        if other := _other_server(judge := work.judge, work.verdicts()):
+            raise InputError(
+                f"Round {work.round} of judge {judge.name!r} has verdicts from {other}, and the rest would come from "
+                f"{judge.server}. Nothing was spent. Set {judge.address_variable} as it was; or, to ask for them all "
+                f"again, give resource {judge.settings.resource!r} a `base_url` and an `api_key_env`."
+            )
         work.run_id = run_id
         if work.pins:
             work.rounds.remember_pinned(work.round)

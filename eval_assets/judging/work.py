@@ -96,6 +96,7 @@ class Work:
                 "reply": reply.raw[:LONGEST_RAW_REPLY] if cause else reply.text,
                 "requested_model": self.judge.model,
                 "returned_model": reply.model,
+                "server": self.judge.server,
                 "input_tokens": usage.input_tokens if usage else None,
                 "output_tokens": usage.output_tokens if usage else None,
                 "cost": cost,

@@ -5,7 +5,7 @@ from eval_assets import sql
 COLUMNS = {
     **dict.fromkeys(("suite", "instrument", "round", "system", "item_id", "criterion"), "VARCHAR"),
     "score": "DOUBLE",
-    **dict.fromkeys(("cause", "rationale", "reply", "requested_model", "returned_model"), "VARCHAR"),
+    **dict.fromkeys(("cause", "rationale", "reply", "requested_model", "returned_model", "server"), "VARCHAR"),
     **dict.fromkeys(("input_tokens", "output_tokens"), "BIGINT"),
     **dict.fromkeys(("cost", "seconds"), "DOUBLE"),
     "shared": "BOOLEAN",

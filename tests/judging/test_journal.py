@@ -203,3 +203,36 @@ def test_a_full_disk_stops_the_spending_and_loses_nothing_written(project, serve
     project.judge()
     assert len(project.journal()) == 300
     assert len(server.requests) <= 300 + 8
+
+
+def test_an_address_from_the_environment_neither_replaces_the_pinned_round_nor_mixes_into_it(
+    small, server, monkeypatch
+):
+    protocol = small.resource["protocol"]
+    monkeypatch.setenv(variable := f"{protocol.upper()}_BASE_URL", small.resource.pop("base_url"))
+    monkeypatch.setenv(f"{protocol.upper()}_API_KEY", "key")
+    small.judge()
+    committed = small.pinned()
+    shutil.rmtree(small.root / "store")
+    with JudgeServer() as other:
+        monkeypatch.setenv(variable, other.base_url(protocol))
+        assert calls_made(small, other) == 0 and small.pinned() == committed
+        assert f"came from 127.0.0.1:{server.port}" in small.said[-1]
+        small.outputs.append({"system": "v1", "item_id": "new", "output": "More."})
+        with pytest.raises(InputError, match=f"Set {variable} as it was"):
+            small.judge()
+        added = small.outputs.pop()
+        assert not other.requests and calls_made(small, other, rejudge=True) == 20
+        judging.pin(small.judges())
+        small.outputs.append(added)
+        assert calls_made(small, other) == 5
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:1", "http://127.0.0.1:PORT/v1"])
+def test_a_mistyped_address_in_the_environment_is_named(project, monkeypatch, address):
+    del project.resource["base_url"]
+    project.outputs = project.outputs[:1]
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    with pytest.raises(InputError, match="OPENAI_BASE_URL is not an http"):
+        project.judge()
