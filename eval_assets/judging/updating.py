@@ -1,5 +1,6 @@
 """Bringing a suite's pinned rounds up to date, judging a fresh round, and moving the pin."""
 
+import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +10,13 @@ from itertools import islice, zip_longest
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import InputError, JudgingError
+from eval_assets.files import write_text
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.journal import Journal, Verdict, slot_of
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.progress import Say, to_stderr
-from eval_assets.judging.rounds import Rounds, begin_rejudging, is_round_name, journal_dir, new_round
+from eval_assets.judging.rounds import Rounds, begin_rejudging, is_round_name, journal_dir, new_round, read_state
 from eval_assets.judging.work import Summary, Work
 from eval_assets.suite import Suite
 
@@ -88,6 +90,10 @@ def update(
     if rejudge and not is_round_name(rejudge):
         raise InputError(f"{rejudge!r} cannot name a round. Give a time in UTC, such as 2027-01-31T02-00-00Z.")
     with exclusively(suite, say), ExitStack() as stack:
+        # A run's steps may each have a process of their own, and must not each get the whole budget.
+        last_stop = journal_dir(suite) / "stopped.json"
+        if told := read_state(last_stop).get(run_id):
+            return {name: JudgingError(message) for name, message in told.items()}
         works = _plan(judges, rejudge, stack, read_only=False)
         errors = {}
         if unpaid := [work for work in works if work.needs_endpoint]:
@@ -99,7 +105,8 @@ def update(
                     )
                 if rejudge:
                     begin_rejudging(suite, rejudge)
-                errors = pay(unpaid, run_id, say)
+                if errors := pay(unpaid, run_id, say):
+                    write_text(last_stop, json.dumps({run_id: {name: str(error) for name, error in errors.items()}}))
             except JudgingError as error:
                 errors = {work.judge.name: error for work in unpaid}
         for work in works:

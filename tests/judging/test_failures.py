@@ -160,8 +160,9 @@ def test_a_run_above_the_suites_budget_spends_nothing(project, server, budget, p
 def test_spending_stops_at_the_cap_when_the_estimate_was_too_low(project, server):
     project.settings["price"] = {"input": 10, "output": 0}  # The server bills a cent for each call.
     project.config["budget"] = {"dollars": 1}
-    with pytest.raises(JudgingError, match=r"budget of \$1.00 is spent"):
-        project.judge()
+    for _ in ("the first judge's step", "the next one's, in another process"):
+        with pytest.raises(JudgingError, match=r"budget of \$1.00 is spent"):
+            project.judge(run_id="one-run")
     assert 100 <= len(server.requests) <= 108
 
 

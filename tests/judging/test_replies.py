@@ -71,7 +71,7 @@ def test_a_verdict_quoted_from_the_output_does_not_count(small, server):
 def test_a_verdict_keeps_where_it_came_from(small, server):
     small.settings["price"] = {"input": 2, "output": 10}
     server.answer = lambda request: verdict("pass", "Caf\u00e9 \ud800", model="judge-1-0102")
-    small.judge()
+    small.judge(run_id="test-run")
     row = small.pinned()[0]
     assert (row["requested_model"], row["returned_model"], row["run_id"]) == ("judge-1", "judge-1-0102", "test-run")
     assert (row["input_tokens"], row["output_tokens"], row["cost"]) == (1000, 100, pytest.approx(0.003))

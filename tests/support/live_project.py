@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import uuid
 from pathlib import Path
 
 import yaml
@@ -56,11 +57,12 @@ class LiveProject:
     def judges(self):
         return judges_of(self.suite())
 
-    def judge(self, *, rejudge=None, **options):
+    def judge(self, *, rejudge=None, run_id=None, **options):
         """Judge without the asset graph. `rejudge` is True or a round's name."""
         judges = self.judges()
         rejudge = judging.begin_rejudging(judges[0].suite) if rejudge is True else rejudge
-        for error in judging.update(judges, "test-run", rejudge=rejudge, say=self.said.append, **options).values():
+        run_id = run_id or uuid.uuid4().hex
+        for error in judging.update(judges, run_id, rejudge=rejudge, say=self.said.append, **options).values():
             raise error
 
     def rounds(self, instrument="judge"):
