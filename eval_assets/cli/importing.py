@@ -68,16 +68,19 @@ def import_results(
 
 
 def _summary(runs: "list[Run]", imported: "Imported") -> list[str]:
+    from eval_assets.report.units import count
+
     suite, lines = imported.suite, []
     for system in dict.fromkeys(run.system for run in runs):
         if answers := [answer for run in runs if run.system == system for answer in run.answers]:
             failed = sum(answer.failure is not None for answer in answers)
             errors = f", of which {failed:,} ended in an error and count as missing" if failed else ""
-            lines.append(f"System {system}: {len(answers):,} outputs{errors}")
+            lines.append(f"System {system}: {count(len(answers), 'output')}{errors}")
     for name in imported.instruments.values():
         grading = suite.config.grading(name)
-        criteria = "" if list(grading.criteria) == [name] else f" of {', '.join(grading.criteria)}"
-        lines.append(f"Instrument {name}: {suite.config.kind(name)} scores{criteria}, {grading.scale}")
+        criteria = ", ".join(f"{criterion} ({c.scale})" for criterion, c in grading.criteria.items())
+        scores = f", {grading.scale}" if list(grading.criteria) == [name] else f" of {criteria}"
+        lines.append(f"Instrument {name}: {suite.config.kind(name)} scores{scores}")
     lines += [f"Comparison {name}: {c['a']} minus {c['b']}" for name, c in imported.comparisons.items()]
     lines += [f"Note: {note}" for note in imported.notes]
     folder = suite.project.show(suite.dir)

@@ -41,8 +41,8 @@ def declare_instruments(
     shared = {"better": config.rubric.better} if config else {}
     for scorer_name, criteria in scales.items():
         scorers = [run.scorers[scorer_name] for run in runs if scorer_name in run.scorers]
-        rubric, judges = _rubric(criteria, scorers[0].better), {scorer.judge for scorer in scorers if scorer.judge}
-        families = {family for judge in judges if (family := family_of(judge))}
+        rubric = _rubric(criteria, scorers[0].better)
+        families = {family for run in runs for judge in run.judges(scorer_name) if (family := family_of(judge))}
         if config and scorer_name in names:
             if not families <= (stated := config.judge_families(names[scorer_name])):
                 editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
@@ -103,6 +103,21 @@ def declare_systems(
             notes.append(f"{system} now has per-item rows, which replace its reported mean.")
         elif system not in with_rows and (known.reported and known.reported.model_dump()) != settings["reported"]:
             raise InputError(f"The suite has the system {system!r} already. Give this one a name with --system.")
+
+
+def gate_example(comparisons: Mapping[str, Mapping[str, str]]) -> str:
+    """A comment for a new suite.yaml. An import cannot know which system is the new one, so it spells out the claim."""
+    lines = ["Nothing is checked until there is a gate."]
+    if name := next(iter(comparisons), None):
+        a, b = (repr(comparisons[name][side]) for side in "ab")
+        lines += [
+            f"This one shows that {a} is no more than 0.03 worse than {b}.",
+            f"If {b} is the one to be released, first swap `a` and `b` above.",
+        ]
+        gate = f"no_regression: {{comparison: {name}, non_inferior: 0.03}}"
+    else:
+        gate = "good_enough: {system: SYSTEM, instrument: INSTRUMENT, at_least: 0.8}"
+    return "\n" + "".join(f"# {line}\n" for line in [*lines, "gates:", f"  {gate}"])
 
 
 def _reported(runs: Sequence[Run], names: Mapping[str, str], in_use: set[str]) -> dict[str, Any]:

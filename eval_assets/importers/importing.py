@@ -15,12 +15,6 @@ from eval_assets.stages.lock import read_lock
 from eval_assets.suite import Project, Scale, Suite
 from eval_assets.suite.editing import SuiteEditor
 
-_GATE_EXAMPLE = """
-# Nothing is checked until there is a gate. For example:
-# gates:
-#   no_regression: {{comparison: {comparison}, non_inferior: 0.03}}
-"""
-
 
 @dataclass
 class Imported:
@@ -76,7 +70,7 @@ def _import(
     if not before and len({run.task for run in runs if run.answers}) > 1:
         editor.set(["slices"], "task")
     if not before:
-        editor.text += _GATE_EXAMPLE.format(comparison=next(iter(added), "NAME"))
+        editor.text += declaring.gate_example(added)
     editor.save()
     return Imported(editor.suite(), files.created, names, added, list(dict.fromkeys(notes)))
 
@@ -184,6 +178,8 @@ def _declare_comparisons(
     for name, settings in comparisons.comparisons(chosen, {**scored_by, **reported}):
         added[name := data_files.free_name(name, [*config.comparisons, *added])] = settings
         editor.set(["comparisons", name], settings)
+    if added and not before:
+        notes.append("A gate on `a` minus `b` vouches for `a`. Where `b` is the new system, swap them in suite.yaml.")
     if added and set(scored_by) - set(related):
         notes.append("There is no input to show that systems saw the same items. Declare each comparison's `design:`.")
     return added

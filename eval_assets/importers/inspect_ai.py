@@ -171,4 +171,6 @@ def _score(run: Run, answer: Answer, sample: Json, spec: Json) -> None:
         for key, value in values.items():
             scorer = run.scorers.setdefault(_instrument(name, key), Scorer())
             scorer.judge = scorer.judge or _judge(score, options.get(name, {}), spec, sample)
+            if isinstance(value, bool) or (isinstance(value, str) and (value in _GRADES or value.lower() in _WORDS)):
+                scorer.verdicts.add(_instrument(name, key))
             answer.mark(_instrument(name, key), _value(value, score), score.get("explanation"))

@@ -49,7 +49,7 @@ def _runs(path: Path, results: list[Json], columns: list[Json]) -> Iterator[Run]
         system = _system(provider.get("label") or provider["id"], labels[index], prompts)
         passes, fails, errors = (totals.get(f"test{kind}Count") or 0 for kind in ("Pass", "Fail", "Error"))
         if group or passes + fails:
-            scorers = {PASSED: Scorer(mean=passes / (passes + fails) if passes + fails else None)}
+            scorers = {PASSED: Scorer(mean=passes / (passes + fails) if passes + fails else None, verdicts={PASSED})}
             run = Run(str(path), system, provider["id"], None, scorers, [], passes + fails + errors, passes + fails)
             _add_answers(run, group, with_score=any(result["score"] != result["success"] for result in results))
             yield run

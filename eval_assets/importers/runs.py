@@ -46,6 +46,8 @@ class Scorer:
     """The model that graded, if one did."""
     mean: float | None = None
     """The tool's own aggregate."""
+    verdicts: set[str] = field(default_factory=set)
+    """The criteria that were given as pass or fail, where a 1 is the top of the scale whatever `--scale` says."""
 
 
 @dataclass
@@ -63,6 +65,13 @@ class Run:
     shortfall: str | None = None
     """Says so if there are fewer answers than expected."""
     notes: list[str] = field(default_factory=list)
+
+    def judges(self, instrument: str) -> set[str]:
+        """The models that graded, as far as they are known."""
+        if not (scorer := self.scorers.get(instrument)) or scorer.kind != "model":
+            return set()
+        raters = (mark.rater for answer in self.answers for mark in answer.marks.get(instrument, ()))
+        return set(filter(None, [scorer.judge, *raters]))
 
     def scores(self, instrument: str) -> list[tuple[str, float]]:
         """The criterion and value of each mark that is a number."""

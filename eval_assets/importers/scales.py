@@ -39,7 +39,9 @@ def find_scales(runs: Sequence[Run], given: Scale | None, declared: Scales, note
         found = {}
         for criterion, values in seen.get(instrument, {}).items():
             had = declared.get(instrument, {}).get(criterion)
-            choices = [had, given if alone or (given and given.low > 0) else None, PASS_FAIL, UNIT, given]
+            is_verdict = any(criterion in run.scorers[instrument].verdicts for run in runs if instrument in run.scorers)
+            offered = None if is_verdict and given != UNIT else given
+            choices = [had, offered if alone or (offered and offered.low > 0) else None, PASS_FAIL, UNIT, offered]
             if scale := next((scale for scale in choices if scale and fits(values, scale)), None):
                 found[criterion] = scale
             else:

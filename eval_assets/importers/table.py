@@ -1,8 +1,10 @@
 """A spreadsheet with outputs and their scores side by side."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +22,8 @@ from eval_assets.suite import Scale
 from eval_assets.suite.names import suggestion
 
 Row = tuple[str, dict[str, str | None]]
+Values = dict[str | None, float | str | None]
+"""What each cell stands for, as `parse_scores` gives it."""
 USUAL_NAMES = {
     "item_id": ("id", "item", "sample_id", "question_id", "example_id", "case_id"),
     "system": ("model", "model_name", "variant"),
@@ -47,6 +51,10 @@ class TableOptions:
     scale: tuple[float, float] | None = None
     kind: Literal["model", "human"] | None = None
     instrument: str | None = None
+
+    @property
+    def numbers(self) -> Scale:
+        return Scale(*self.scale) if self.scale else _ANY_NUMBER
 
 
 def read(paths: Sequence[Path], options: TableOptions) -> list[Run]:
@@ -95,9 +103,28 @@ def _roles(table: Table, options: TableOptions) -> dict[str, int]:
     return roles
 
 
-def _values(table: Table, cells: Sequence[str | None], scale: Scale) -> dict[str | None, float | str | None]:
-    """A column is read as passes and fails, unless it has other numbers."""
-    words, numbers = (parse_scores(table.source.con, cells, s) for s in (PASS_FAIL, scale))
+def _criterion(table: Table, roles: Mapping[str, int], row: Mapping[str, str | None], column: int) -> str:
+    named = row[str(roles["criterion"])] if "criterion" in roles else None
+    return (named or "").strip() or column_name(table.headers[column])
+
+
+def _in_words(values: Values) -> bool:
+    return any(isinstance(value, float) and not any(map(str.isdigit, cell or "")) for cell, value in values.items())
+
+
+def _unused_verdicts(table: Table, rows: list[Row], columns: Sequence[int]) -> list[str]:
+    """A note on the columns of yes and no that were passed over, in case they are criteria."""
+    found = {c: parse_scores(table.source.con, (row[str(c)] for _, row in rows), PASS_FAIL) for c in columns}
+    names = [
+        quoted(table.headers[c]) for c, values in found.items() if _in_words(values) and None not in values.values()
+    ]
+    advice = "To score them, import into a new suite with --criterion for every column of scores."
+    return [f"These columns of yes and no are not taken for scores: {', '.join(names)}. {advice}"] if names else []
+
+
+def _values(table: Table, cells: Sequence[str | None], options: TableOptions) -> Values:
+    """A criterion is read as passes and fails, unless it has other numbers."""
+    words, numbers = (parse_scores(table.source.con, cells, s) for s in (PASS_FAIL, options.numbers))
     return numbers if any(words[cell] is None and numbers[cell] is not None for cell in numbers) else words
 
 
@@ -105,12 +132,11 @@ def _score_columns(table: Table, rows: list[Row], roles: Mapping[str, int], opti
     """Columns of numbers or of yes and no may be tokens, times or flags, so those count only if nothing else can."""
     if options.criteria:
         return [_column(table, header) for header in options.criteria]
-    scale = Scale(*options.scale) if options.scale else _ANY_NUMBER
     possible, verdicts = [], []
     for column, header in enumerate(table.headers):
         if header.strip() and column not in roles.values():
             cells = [row[str(column)] for _, row in rows]
-            values = _values(table, cells, scale).values()
+            values = _values(table, cells, options).values()
             if any(isinstance(value, float) for value in values) and None not in values:
                 possible.append(column)
             if {"pass", "fail"} & {(cell or "").strip().lower() for cell in cells}:
@@ -143,12 +169,16 @@ class _Collector:
         if not rows:
             return
         scored = _score_columns(table, rows, roles, self.options)
-        scale = Scale(*self.options.scale) if self.options.scale else _ANY_NUMBER
-        values = {column: _values(table, [row[str(column)] for _, row in rows], scale) for column in scored}
+        written: dict[str, list[str | None]] = defaultdict(list)
+        for column, (_, row) in product(scored, rows):
+            written[_criterion(table, roles, row, column)].append(row[str(column)])
+        values = {criterion: _values(table, cells, self.options) for criterion, cells in written.items()}
+        verdicts = {criterion for criterion, by_cell in values.items() if _in_words(by_cell)}
         by_judge = "rater" in roles and squashed(table.headers[roles["rater"]]).startswith(("judge", "grader"))
         kind = self.options.kind or ("model" if by_judge else "human")
         instrument = self.options.instrument or ("judge" if kind == "model" else "people")
         further = [c for c, h in enumerate(table.headers) if h.strip() and c not in (*roles.values(), *scored)]
+        unused = [] if self.options.criteria else _unused_verdicts(table, rows, further)
         for place, row in rows:
             cells = {name: row[str(column)] or "" for name, column in roles.items()}
             named = {name: cells[name].strip() for name in ("system", "item_id", "rater", "criterion") if name in cells}
@@ -156,18 +186,32 @@ class _Collector:
                 self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
                 continue
             system = named.get("system", default_system)
-            run = self.runs.setdefault(system, Run(table.shown, system, system, None, {}, []))
-            run.scorers.setdefault(instrument, Scorer(kind, judge=named.get("rater") if kind == "model" else None))
+            if system not in self.runs:
+                self._add_system(Run(table.shown, system, system, None, {}, [], notes=list(unused)), place)
+            run = self.runs[system]
+            run.scorers.setdefault(instrument, Scorer(kind)).verdicts |= verdicts
             answer = self._answer(run, place, cells, {table.headers[c]: row[str(c)] for c in further})
             for column in scored:
-                criterion = named.get("criterion") or column_name(table.headers[column])
-                if (value := values[column][cell := row[str(column)]]) is None:
-                    on = f"pass, fail or a number{f' from {scale}' * bool(self.options.scale)}"
-                    self.problems.append(f"{place}: the score {quoted(cell or '')} of {criterion!r} is not {on}.")
+                criterion = _criterion(table, roles, row, column)
+                if (value := values[criterion][cell := row[str(column)]]) is None:
+                    number = f"a number from {self.options.numbers}" if self.options.scale else "a number"
+                    self.problems.append(
+                        f"{place}: the score {quoted(cell or '')} of {criterion!r} cannot be read. "
+                        f"Write {number} in all its rows, or pass or fail in all."
+                    )
                 else:
                     mark = Mark(criterion, value, named.get("rater"), cells.get("rationale"))
                     self._check_one_vote(place, system, answer.item_id, mark)
                     answer.marks.setdefault(instrument, []).append(mark)
+
+    def _add_system(self, run: Run, place: str) -> None:
+        words = run.system.casefold().split()
+        if alike := next((system for system in self.runs if system.casefold().split() == words), None):
+            self.problems.append(
+                f"{place}: the system {quoted(run.system)} differs from {quoted(alike)} only in case or spacing. "
+                "Spell them alike, or name them apart."
+            )
+        self.runs[run.system] = run
 
     def _answer(self, run: Run, place: str, cells: Mapping[str, str], extra: dict[str, str | None]) -> Answer:
         item_id = cells["item_id"].strip() if "item_id" in cells else self._made_up_id(run, cells)

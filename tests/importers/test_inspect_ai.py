@@ -44,6 +44,11 @@ def test_each_key_of_a_score_is_an_instrument(project, tmp_path):
     assert (project.scores("match_right"), project.scores("match_brief")) == ([1, 1], [0, 0])
 
 
+def test_a_scorer_that_is_always_correct_keeps_its_scale_beside_one_from_1_to_5(project, tmp_path):
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "m", [{"right": "C", "style": 4}]), "--scale", 1, 5)
+    assert [str(project.config.grading(f"match_{key}").scale) for key in ("right", "style")] == ["pass/fail", "1 to 5"]
+
+
 def test_epochs_are_repeats_of_one_item(project, tmp_path):
     project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "CCI" * 10, epochs=3))
     score = project.evaluate()["scores"]["m"]["match"]

@@ -15,7 +15,9 @@ def test_a_spreadsheet_with_usual_headers_gives_a_paired_interval(project, tmp_p
     rows = [["Review of May"], [], ["Model", "Question", "Response", "Grounded", "Polite", "Cached", "Tokens"]]
     for model, good in (("v2", 9), ("v1", 6)):
         rows += [[model, f"Why {n}?", "So.", "PASS" if n < good else "Fail", "pass", False, 80] for n in range(10)]
-    project.imports("table", write_workbook(tmp_path / "review.xlsx", {"Sheet1": rows}))
+    printed = project.imports("table", write_workbook(tmp_path / "review.xlsx", {"Sheet1": rows}))
+    assert "not taken for scores: 'Cached'." in printed
+    assert "'v2' is no more than 0.03 worse than 'v1'" in (project.dir / "suite.yaml").read_text()
     found = project.evaluate()["comparisons"]["v2_vs_v1"]
     assert (found["design"], found["n"], found["estimate"]) == ("paired", 10, pytest.approx(0.3))
     assert list(project.config.rubric.criteria) == ["grounded", "polite"]
@@ -60,3 +62,25 @@ def test_faults_are_reported_together_by_the_rows_of_the_users_file(project, tab
     printed = project.imports("table", path, "--scale", 1, 5, exit_code=2)
     assert [line.split("review.csv, ")[1][:5] for line in printed.splitlines()] == [f"row {n}" for n in (3, 4, 6, 7)]
     assert project.contents() == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("prompt,reply,fluency,safe\nq,a,4,pass\n", ["--criterion", "fluency", "--criterion", "safe"]),
+        ("prompt,reply,metric,score\nq,a,fluency,4\nq,a,safe,pass\n", []),
+    ],
+)
+def test_a_criterion_that_always_passes_is_not_the_bottom_of_another_ones_scale(project, table, text, options):
+    assert "fluency (1 to 5), safe (pass/fail)" in project.imports("table", table(text), *options, "--scale", 1, 5)
+    assert project.config.grading("people").scale_of("safe").pass_fail
+
+
+def test_the_family_of_every_judge_in_a_table_is_declared(project, table):
+    project.imports("table", table("prompt,reply,judge,verdict\nq,a,gpt-4o,pass\nq,a,claude-3,fail\n"))
+    assert project.config.judge_families("judge") == {"openai", "anthropic"}
+
+
+def test_a_slip_in_the_case_of_a_system_does_not_make_another_system(project, table):
+    path = table("model,prompt,reply,score\nBot,q,a,1\nbot,r,b,0\n")
+    assert "row 3: the system 'bot' differs from 'Bot'" in project.imports("table", path, exit_code=2)
