@@ -26,6 +26,10 @@ DEFAULT_RATER = "rater-1"
 MOST_ROWS = 100_000
 READINGS = {"literal": {"reading": "literal"}, "own": {"reading": "own"}, "overall": {"question": "overall"}}
 EXTENSIONS = {"xlsx": ".xlsx", "csv": ".csv", "label-studio": ".json"}
+_NO_TEXTS = (
+    "Raters give one overall score, since a criterion has no text. "
+    "To have them score each criterion, export under a new name with --reading own."
+)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,12 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
     editor, notes = SuiteEditor(suite.project, suite.name), []
     is_new = name not in suite.config.instruments
     if is_new:
-        settings = {"kind": "human", **READINGS[options.reading or _fitting_reading(suite, name)]}
+        reading = options.reading or _fitting_reading(suite, name)
+        settings = {"kind": "human", **READINGS[reading]}
         editor.set(["instruments", name], settings)
         notes.append(f"Added the instrument {name}: {flow(settings)} to suite.yaml.")
+        if reading == "overall" and "overall" not in (name, options.reading) and suite.config.rubric.criteria:
+            notes.append(_NO_TEXTS)
         suite = editor.suite()
     instrument, form = records.human_instrument(suite, name), form_of(suite, name)
     if options.reading and options.reading != form.reading:
@@ -72,7 +79,7 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
         finished, reach = finished_outputs(con, suite, name), sampling.reach(con, outputs)
     if is_subset and not instrument.sampling:
         editor.set(["instruments", name, "sampling"], "random")
-        notes.append(f"Set `sampling: random` on {name} in suite.yaml, since people label a subset.")
+        notes.append(f"Added `sampling: random` to {name} in suite.yaml, since people label a subset.")
     exported = Exported(set(tasks), notes=notes)
     folder = options.folder or suite.project.root / "labelling" / suite.name
     folder.mkdir(parents=True, exist_ok=True)

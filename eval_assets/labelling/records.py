@@ -41,7 +41,8 @@ def human_instrument(suite: Suite, name: str) -> Instrument:
     instruments = suite.config.instruments
     people = [other for other, instrument in instruments.items() if instrument.kind == "human" and not instrument.panel]
     if name not in people:
-        raise InputError(f"{suite.name} has no instrument of people named {name!r}. {suggestion(name, people)}")
+        hint = suggestion(name, people) if people else "`labels export` with a new name, such as `people`, starts one."
+        raise InputError(f"{suite.name} has no instrument of people named {name!r}. {hint}")
     return instruments[name]
 
 

@@ -87,6 +87,12 @@ def test_a_sample_never_displaces_labels_that_are_there(review):
     assert "no instrument of people" in review.labels("export", "judge", exit_code=2)
 
 
+def test_an_export_says_why_it_leaves_out_criteria_that_have_no_text(review):
+    review.start(rubric={"scale": "pass_fail", "criteria": ["good"]})
+    assert "`labels export` with a new name" in review.labels("status", "people", exit_code=2)
+    assert "--reading own" in review.labels("export", "people", "--format", "csv")
+
+
 def test_a_second_export_keeps_the_first_file_and_holds_only_what_is_left(review):
     rows = review.start().sheet()
     review.exported("people-ann.csv").write_text("half filled in")
