@@ -94,8 +94,13 @@ def _faults(table: JsonTable) -> list[str]:
 def open_tables(source: Source) -> list[Table]:
     path = _utf8(source)
     with path.open("rb") as file:
-        is_array = file.read(1000).lstrip().startswith(b"[")
-    kind = JsonArrayTable if is_array else JsonTable
+        head = file.read(1000).lstrip()
+    if head.partition(b"\n")[0].strip() == b"{":
+        raise InputError(
+            f"{source.shown} has an object that runs over several lines. Write one on each line, or an array of them. "
+            "For another tool's results, use `eval-assets import` with that tool's name."
+        )
+    kind = JsonArrayTable if head.startswith(b"[") else JsonTable
     survey = f"""
         SELECT json_keys(any_value(json)), bool_or({_NESTS}),
             min(json) < '{{' OR max(strlen(json)) > {limits.ROW_BYTES} OR bool_or({_TOO_DEEP})

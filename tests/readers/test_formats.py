@@ -91,6 +91,7 @@ def test_typed_parquet_columns_are_read(read):
         ("r.jsonl", '{"item_id": "a", "score": 1}\n7\n', "r.jsonl, line 2: this is not a JSON object"),
         ("r.jsonl", '{"item_id": "a", "score": 1, "score": 2}\n', "r.jsonl"),
         ("r.jsonl", '{"item_id": "é"}'.encode("cp1252"), "r.jsonl, line 1:"),
+        ("r.json", '{\r\n "results": []\r\n}', "an object that runs over several lines"),
         ("r.parquet", "item_id,score\n", "not a whole Parquet file"),
         ("r.xlsx", "item_id,score\n", "not a workbook"),
         ("r.xls", "", "not in a supported format"),
