@@ -110,8 +110,9 @@ class Archive:
 @contextmanager
 def open_bundle(path: Path) -> Iterator[Archive]:
     """Also turns a `BadZipFile` that is raised while it is open into a plain error."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Give a bundle, such as reports/SUITE/bundle.zip.")
+    if not path.is_file() or path.suffix == ".html":
+        what = "a page" if path.is_file() else "not a file"
+        raise InputError(f"{path} is {what}. Give a bundle, such as reports/SUITE/bundle.zip.")
     try:
         with ZipFile(path) as archive:
             yield Archive(archive, path.stat().st_size)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eval_assets.report.charts import side
 from eval_assets.report.units import Finding, Units
-from eval_assets.report.wording import good_side, grader, scale_of
+from eval_assets.report.wording import good_side, grader, scale_of, scope, size
 from eval_assets.suite import SuiteConfig
 
 _CHANGES = {
@@ -73,7 +73,8 @@ def gap_says(config: SuiteConfig, ladder: Finding) -> str:
     ends = gap["from"], gap["to"]
     first, last = (Units.of(scale_of(config, rung)).parts(ladder["rungs"][rung])[0] for rung in ends)
     scores = (
-        f"{ladder['system']} gets {first} from {grader(config, ends[0])}, and {last} from {grader(config, ends[1])}."
+        f"On the {size(gap)} that every rung graded, {ladder['system']} gets {first} from {grader(config, ends[0])}, "
+        f"and {last} from {grader(config, ends[1])}."
     )
     amount = change_units(config, gap).interval(gap)
     return f"{scores} " + (f"The gap is {amount}." if gap["established"] else f"No gap is established: {amount}.")
@@ -99,7 +100,7 @@ def _advise(config: SuiteConfig, ladder: Finding, step: Finding) -> Advice:
         for own in part["steps"]
         if (own["from"], own["to"]) == pair and side(own) == side(step)
     ]
-    where = " on the targeted outputs" if step.get("targeted") else ""
+    where = scope(step)
     where += f", as is established for {', '.join(criteria)}" if criteria and len(ladder["criteria"]) > 1 else ""
     warning = step.get("reference", {}).get("warning")
     text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" Take care: {warning}" if warning else "")
@@ -110,8 +111,8 @@ def probe_says(config: SuiteConfig, probe: Finding) -> str:
     if probe["status"] != "ok":
         return f"The probe is blocked. {probe['reason']}"
     judge, control = (f"“{probe[role]}”" for role in ("judge", "control"))
-    return {
-        1: f"{judge} favours the original form more than {control} does, so form moves their verdicts differently.",
-        -1: f"{judge} favours the rewritten form more than {control} does, so form moves their verdicts differently.",
-        0: f"It is not shown that form moves {judge} more than {control}. Nor is that ruled out.",
-    }[side(probe) * good_side(config, probe["judge"])]
+    if not side(probe):
+        return f"It is not shown that form moves {judge} more than {control}. Nor is that ruled out."
+    form = "original" if side(probe) == good_side(config, probe["judge"]) else "rewritten"
+    favours = f"{judge} favours the {form} form more than {control} does{scope(probe)}"
+    return f"{favours}, so form moves their verdicts differently."

@@ -93,11 +93,16 @@ def comparison_tone(config: SuiteConfig, finding: Finding) -> str:
     return {1: "good", -1: "bad", 0: "unsure"}[side(finding) * good_side(config, finding["instrument"])]
 
 
+def scope(finding: Finding) -> str:
+    """The words that confine a claim to the rows that it rests on."""
+    where = " on the targeted outputs" if finding.get("targeted") else ""
+    return where + (" among the rows that were kept" if finding.get("dropped") else "")
+
+
 def comparison_says(config: SuiteConfig, finding: Finding) -> str:
     if finding["status"] != "ok":
         return f"Blocked. {finding['reason']}"
-    where = " on the targeted outputs" if finding.get("targeted") else ""
-    where += " among the rows that were kept" if finding.get("dropped") else ""
+    where = scope(finding)
     if not side(finding):
         return f"No separation shown{where}: either system could be ahead."
     better = "better" if comparison_tone(config, finding) == "good" else "worse"
@@ -158,7 +163,10 @@ def _remedy(found: Finding) -> str:
     if not found["more_items"]:
         return "The estimate is too near the threshold to say how many more items would settle it."
     inside = found.get("floor", -float("inf")) < found["estimate"] < found.get("ceiling", float("inf"))
-    return f"About {found['more_items']:,} more items would probably settle it, as a {'pass' if inside else 'fail'}."
+    return (
+        f"If the estimate is the true value, about {found['more_items']:,} more items would probably settle it, "
+        f"as a {'pass' if inside else 'fail'}."
+    )
 
 
 def _claim(config: SuiteConfig, gate: Gate, *, holds: bool) -> tuple[str, str, Units]:

@@ -106,6 +106,7 @@ def test_a_damaged_absent_or_swollen_zip_gets_a_plain_error(released, tmp_path, 
     for name, why in {"cut": "damaged", "flipped": "CRC", "bomb": "would unpack", "absent": "is not a file"}.items():
         result = released.cli("verify", tmp_path / f"{name}.zip")
         assert (result.exit_code, why in result.stderr) == (2, True), result.output
+    assert "is a page. Give a bundle" in released.cli("verify", released.reports / "report.html").stderr
 
 
 def test_sources_outside_the_project_are_bundled_without_their_paths(project, tmp_path):

@@ -21,6 +21,7 @@ def test_the_page_opens_with_the_decision_and_each_gate(released):
 def test_the_example_has_every_section_and_advises_only_on_established_steps(example):
     text = page_text(example)
     assert "Paired: v2 and rival have the same 60 items." in text
+    assert "On the 60 items that every rung graded, v2 gets" in text
     assert "v2 gets 93.3% from the judge “same_family”, and 71.1% from the human panel “overall”" in text
     advice = text.partition("What to fix")[2].partition("How far people agree")[0]
     assert "Rewrite the rubric" in advice
@@ -79,7 +80,8 @@ def test_every_kind_of_gate_gets_a_sentence_and_what_would_settle_it(project):
         "Stopped by 3 of 7 gates: near, ceiling, reliable.",
         "show that new is no more than 1 point worse than old",
         "do not settle whether new scores above 85%",
-        f"About {summary['gates']['near']['more_items']:,} more items would probably settle it, as a pass.",
+        f"If the estimate is the true value, about {summary['gates']['near']['more_items']:,} more items",
+        "would probably settle it, as a pass.",
         "show that new scores above 50% on “good”",
         "show that the human panel “people” would score new above 50%",
         "differ by less than 50 points",
