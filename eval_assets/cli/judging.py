@@ -1,7 +1,8 @@
 """Commands for live judges."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -96,17 +97,26 @@ def _estimate(project: Path, name: str, rejudge: bool) -> dict[str, Any]:
 def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: bool) -> int:
     """Print what a run would spend, and give the exit code: 3 if a budget would refuse it."""
     from eval_assets.cli.running import SCHEMA_VERSION
+    from eval_assets.engine.engine import plain_errors
     from eval_assets.judging.cost import show_dollars
     from eval_assets.suite import Project
 
     found, errors = {}, {}
-    try:
+
+    @contextmanager
+    def noting_errors() -> Iterator[None]:
+        try:
+            with plain_errors():
+                yield
+        except EvalAssetsError as error:
+            errors[str(error)] = error.exit_code
+
+    with noting_errors():
         for name in suites or Project.at(project).suite_names():
-            found[name] = _estimate(project, name, rejudge)
-            if refused := found[name].pop("refused"):
-                errors[refused] = JudgingError.exit_code
-    except EvalAssetsError as error:
-        errors[str(error)] = error.exit_code
+            with noting_errors():
+                found[name] = _estimate(project, name, rejudge)
+                if refused := found[name].pop("refused"):
+                    raise JudgingError(refused)
     if as_json:
         error_field = {"error": "\n".join(errors)} if errors else {}
         typer.echo(

@@ -56,7 +56,7 @@ class AnthropicMessages(Endpoint):
 
     def content(self, body: Body) -> tuple[str, Cause | None]:
         text = "".join(block["text"] for block in body.get("content") or () if block["type"] == "text")
-        return text, CAUSES.get(body["stop_reason"], "unparseable")
+        return text, CAUSES.get(body.get("stop_reason", "end_turn"), "unparseable")
 
     def usage(self, counts: Body) -> Usage:
         read, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0

@@ -14,7 +14,11 @@ from eval_assets.judging.judge import VENDORS, Call, Judge
 from eval_assets.judging.replies import CallFailedError, Cause
 
 BATCH_URL = "/v1/chat/completions"
-CAUSES: dict[str, Cause | None] = {"stop": None, "length": "truncated", "content_filter": "refused"}
+CAUSES: dict[str, Cause | None] = {
+    **dict.fromkeys(("stop", "eos", "eos_token")),  # Some compatible servers name a normal stop after its token.
+    "length": "truncated",
+    "content_filter": "refused",
+}
 TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
@@ -49,7 +53,7 @@ class OpenAIChat(Endpoint):
     def content(self, body: Body) -> tuple[str, Cause | None]:
         choice = body["choices"][0]
         message = choice.get("message") or {}
-        cause = "refused" if message.get("refusal") else CAUSES.get(choice["finish_reason"], "unparseable")
+        cause = "refused" if message.get("refusal") else CAUSES.get(choice.get("finish_reason", "stop"), "unparseable")
         return str(message.get("content") or ""), cause
 
     def usage(self, counts: Body) -> Usage:

@@ -110,6 +110,8 @@ def test_the_budget_covers_all_judges_and_a_dry_run_only_estimates(live, server)
     assert not (live.root / "store").exists() and not (live.dir / "frozen.lock").exists()
     live.config["budget"] = {"calls": 30}
     assert run(live, "--dry-run")[0] == run(live)[0] == 3
+    code, estimate, message = run(live, "--dry-run", "absent", "demo")
+    assert (code, estimate["calls"]) == (2, 40) and "absent" in message
     assert not server.requests
 
 

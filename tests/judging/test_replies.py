@@ -48,6 +48,18 @@ def test_a_refusal_in_the_chat_message_is_a_refusal(project, server):
     assert project.pinned()[0]["cause"] == "refused"
 
 
+def test_a_whole_verdict_counts_in_a_compatible_servers_bare_envelope(small, server):
+    text = verdict("pass").text
+    bodies = {
+        "openai": [{"choices": [{"message": {"content": text}} | more]} for more in ({}, {"finish_reason": "eos"})],
+        "anthropic": [{"content": [{"type": "text", "text": text}]}],
+    }[small.resource["protocol"]]
+    item = one_criterion(small, len(bodies))
+    server.answer = lambda request: Raw(200, bodies[item(request)])
+    small.judge()
+    assert [(row["score"], row["cost"]) for row in small.pinned()] == [(1, None)] * len(bodies)
+
+
 def test_a_numeric_verdict_is_an_integer_on_the_scale(small, server):
     replies = [1, 5, 0, 6, 4.5, "4", True]
     item = one_criterion(small, len(replies), [1, 5])
