@@ -48,6 +48,7 @@ def import_results(
 ) -> None:
     """Make a suite from another tool's results or a spreadsheet, or add them to one."""
     from eval_assets.importers import import_runs, read_runs, table, tools
+    from eval_assets.importers.table_columns import TableOptions
 
     if scale and not -1e12 <= scale[0] < scale[1] <= 1e12:
         raise InputError("--scale takes the lowest score possible and then the highest, such as --scale 1 5.")
@@ -55,7 +56,7 @@ def import_results(
         columns = {name.strip(): header for name, _, header in (pair.partition("=") for pair in column or ())}
         if not all(columns.values()):
             raise InputError("--column takes our name and your header, such as --column output=Reply.")
-        runs = table.read(files, table.TableOptions(columns, criterion or (), scale, kind, instrument))
+        runs = table.read(files, TableOptions(columns, criterion or (), scale, kind, instrument))
         tools.rename(runs, system or ())
     elif column or criterion or kind or instrument:
         raise InputError("--column, --criterion, --kind and --instrument are for `import table`.")

@@ -8,6 +8,7 @@ from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
 from eval_assets.importers.families import family_of
 from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import Scales, setting
+from eval_assets.readers.headers import squashed
 from eval_assets.suite import Scale, SuiteConfig
 from eval_assets.suite.editing import SuiteEditor
 
@@ -46,6 +47,7 @@ def declare_instruments(
         if config and scorer_name in names:
             if not families <= (stated := config.judge_families(names[scorer_name])):
                 editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
+            _check_criteria(names[scorer_name], had[scorer_name], criteria, notes)
             _widen(editor, names[scorer_name], had[scorer_name], criteria, notes)
             continue
         if not shared:
@@ -62,6 +64,15 @@ def declare_instruments(
         names[scorer_name] = free_name(scorer_name, [*(config.instruments if config else ()), *names.values()])
         editor.set(["instruments", names[scorer_name]], {key: value for key, value in instrument.items() if value})
     return {scorer: names[scorer] for scorer in scales}
+
+
+def _check_criteria(name: str, had: Mapping[str, Scale], given: Mapping[str, Scale], notes: list[str]) -> None:
+    """Scores of a criterion that the rubric does not name are left out."""
+    if unknown := [criterion for criterion in given if squashed(criterion) not in map(squashed, had)]:
+        problem = f"{name} has the criteria {', '.join(had)} in suite.yaml, and not {', '.join(unknown)}."
+        if len(unknown) == len(given):
+            raise InputError(f"{problem} Name them alike, or import these scores with --instrument NAME.")
+        notes.append(f"{problem} Those scores count only once you add them to its rubric.")
 
 
 def _widen(

@@ -3,58 +3,32 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Literal
 
 from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.importers.runs import Answer, Mark, Run, Scorer
-from eval_assets.importers.scales import PASS_FAIL
+from eval_assets.importers.table_columns import (
+    USUAL_NAMES,
+    TableOptions,
+    find_roles,
+    in_words,
+    read_scores,
+    score_columns,
+    unused_verdicts,
+)
 from eval_assets.readers import column_name, limits
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
-from eval_assets.readers.scores import parse_scores
 from eval_assets.readers.table import Table
-from eval_assets.suite import Scale
 from eval_assets.suite.names import suggestion
 
-Row = tuple[str, dict[str, str | None]]
-Values = dict[str | None, float | str | None]
-"""What each cell stands for, as `parse_scores` gives it."""
-USUAL_NAMES = {
-    "item_id": ("id", "item", "sample_id", "question_id", "example_id", "case_id"),
-    "system": ("model", "model_name", "variant"),
-    "input": ("prompt", "question", "query"),
-    "context": (),
-    "output": ("response", "answer", "completion", "reply", "model_output"),
-    "rater": ("annotator", "reviewer", "labeller", "labeler", "judge", "judge_model", "grader"),
-    "criterion": ("metric", "dimension"),
-    "score": ("verdict", "rating", "grade", "pass", "passed", "correct"),
-    "rationale": ("comment", "comments", "explanation", "reason", "notes"),
-}
-_ANY_NUMBER = Scale(-1e12, 1e12)
 _REPEATS = (
     "Some inputs have several outputs, which count as one system's repeats. "
     "If they are different systems', import again into a new suite with --column system=HEADER."
 )
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """Our name: the header."""
-    criteria: Sequence[str] = ()
-    """The headers of the columns of scores."""
-    scale: tuple[float, float] | None = None
-    kind: Literal["model", "human"] | None = None
-    instrument: str | None = None
-
-    @property
-    def numbers(self) -> Scale:
-        return Scale(*self.scale) if self.scale else _ANY_NUMBER
 
 
 def read(paths: Sequence[Path], options: TableOptions) -> list[Run]:
@@ -62,7 +36,7 @@ def read(paths: Sequence[Path], options: TableOptions) -> list[Run]:
         raise InputError(f"--column: there is no column {unknown[0]!r}. {suggestion(unknown[0], USUAL_NAMES)}")
     keys = [options.columns["output"]] if "output" in options.columns else ["output", *USUAL_NAMES["output"]]
     with sql.connect() as con:
-        runs = read_tables(con, dict.fromkeys(paths, keys), str, lambda tables: _runs(tables, options))
+        runs = read_tables(con, dict.fromkeys(paths, keys), str, lambda tables: _runs(tables, options), any_key=True)
     if not runs:
         raise InputError(f"{', '.join(map(str, paths))} has no rows.")
     return runs
@@ -78,79 +52,6 @@ def _runs(tables: list[Table], options: TableOptions) -> list[Run]:
     return list(collector.runs.values())
 
 
-def _column(table: Table, header: str) -> int:
-    if (column := table.find(header)) is None:
-        raise InputError(f"{table.shown} has no column {header!r}. {suggestion(header, table.headers)}")
-    return column
-
-
-def _roles(table: Table, options: TableOptions) -> dict[str, int]:
-    roles = {name: _column(table, header) for name, header in options.columns.items()}
-    taken = {*roles.values(), *(_column(table, header) for header in options.criteria)}
-    for name, usual in USUAL_NAMES.items():
-        if name in roles or (options.criteria and name in ("score", "criterion")):
-            continue
-        free = {c: squashed(header) for c, header in enumerate(table.headers) if c not in taken}
-        found = [c for c in free if free[c] == squashed(name)] or [c for c in free if free[c] in map(squashed, usual)]
-        if len(found) > 1 and name not in ("rationale", "score"):
-            choices = " or ".join(f"--column {name}={table.headers[column]!r}" for column in found)
-            raise InputError(f"{table.shown}: more than one column could be the {name}. Pass {choices}.")
-        if len(found) == 1:
-            roles[name] = found[0]
-    if "output" not in roles:
-        present = ", ".join(map(quoted, table.headers[:20]))
-        raise InputError(f"{table.shown} has no column 'output'; it has {present}. Pass --column output=HEADER.")
-    return roles
-
-
-def _criterion(table: Table, roles: Mapping[str, int], row: Mapping[str, str | None], column: int) -> str:
-    named = row[str(roles["criterion"])] if "criterion" in roles else None
-    return (named or "").strip() or column_name(table.headers[column])
-
-
-def _in_words(values: Values) -> bool:
-    return any(isinstance(value, float) and not any(map(str.isdigit, cell or "")) for cell, value in values.items())
-
-
-def _unused_verdicts(table: Table, rows: list[Row], columns: Sequence[int]) -> list[str]:
-    """A note on the columns of yes and no that were passed over, in case they are criteria."""
-    found = {c: parse_scores(table.source.con, (row[str(c)] for _, row in rows), PASS_FAIL) for c in columns}
-    names = [
-        quoted(table.headers[c]) for c, values in found.items() if _in_words(values) and None not in values.values()
-    ]
-    advice = "To score them, import into a new suite with --criterion for every column of scores."
-    return [f"These columns of yes and no are not taken for scores: {', '.join(names)}. {advice}"] if names else []
-
-
-def _values(table: Table, cells: Sequence[str | None], options: TableOptions) -> Values:
-    """A criterion is read as passes and fails, unless it has other numbers."""
-    words, numbers = (parse_scores(table.source.con, cells, s) for s in (PASS_FAIL, options.numbers))
-    return numbers if any(words[cell] is None and numbers[cell] is not None for cell in numbers) else words
-
-
-def _score_columns(table: Table, rows: list[Row], roles: Mapping[str, int], options: TableOptions) -> list[int]:
-    """Columns of numbers or of yes and no may be tokens, times or flags, so those count only if nothing else can."""
-    if options.criteria:
-        return [_column(table, header) for header in options.criteria]
-    possible, verdicts = [], []
-    for column, header in enumerate(table.headers):
-        if header.strip() and column not in roles.values():
-            cells = [row[str(column)] for _, row in rows]
-            values = _values(table, cells, options).values()
-            if any(isinstance(value, float) for value in values) and None not in values:
-                possible.append(column)
-            if {"pass", "fail"} & {(cell or "").strip().lower() for cell in cells}:
-                verdicts.append(column)
-    if "score" in roles and ("criterion" in roles or "score" in options.columns or not verdicts):
-        return [roles["score"]]
-    if verdicts and "score" not in roles:
-        return verdicts
-    possible = sorted({*possible, *verdicts, *([roles["score"]] if "score" in roles else [])})
-    flags = " ".join(f"--criterion {table.headers[column]!r}" for column in possible)
-    hint = f"These could be: {flags}" if flags else "None holds only numbers, or only passes and fails."
-    raise InputError(f"{table.shown}: say which columns hold scores, with --criterion for each. {hint}")
-
-
 class _Collector:
     """Gathers rows into outputs: a row that repeats an output adds a rater or a criterion to it."""
 
@@ -163,22 +64,29 @@ class _Collector:
         self._given: dict[tuple[str, str, str | None, str], tuple[str, float | str]] = {}
 
     def add(self, table: Table, default_system: str) -> None:
-        roles = _roles(table, self.options)
+        roles = find_roles(table, self.options)
         rows = table.records({str(c): c for c, header in enumerate(table.headers) if header.strip()})
         self.problems += table.problems
         if not rows:
             return
-        scored = _score_columns(table, rows, roles, self.options)
+        scored = score_columns(table, rows, roles, self.options)
+        # A score that the user points to may have another header for each system, so the header does not name it.
+        pointed = roles["score"] if "score" in self.options.columns else None
+        headed = {c: "score" if c == pointed else column_name(table.headers[c]) for c in scored}
+
+        def criterion_of(row: Mapping[str, str | None], column: int) -> str:
+            return (row[str(roles["criterion"])] or "").strip() if "criterion" in roles else headed[column]
+
         written: dict[str, list[str | None]] = defaultdict(list)
         for column, (_, row) in product(scored, rows):
-            written[_criterion(table, roles, row, column)].append(row[str(column)])
-        values = {criterion: _values(table, cells, self.options) for criterion, cells in written.items()}
-        verdicts = {criterion for criterion, by_cell in values.items() if _in_words(by_cell)}
+            written[criterion_of(row, column)].append(row[str(column)])
+        values = {criterion: read_scores(table, cells, self.options) for criterion, cells in written.items()}
+        verdicts = {criterion for criterion, by_cell in values.items() if in_words(by_cell)}
         by_judge = "rater" in roles and squashed(table.headers[roles["rater"]]).startswith(("judge", "grader"))
         kind = self.options.kind or ("model" if by_judge else "human")
         instrument = self.options.instrument or ("judge" if kind == "model" else "people")
         further = [c for c, h in enumerate(table.headers) if h.strip() and c not in (*roles.values(), *scored)]
-        unused = [] if self.options.criteria else _unused_verdicts(table, rows, further)
+        unused = unused_verdicts(table, rows, further) if pointed is None and not self.options.criteria else []
         for place, row in rows:
             cells = {name: row[str(column)] or "" for name, column in roles.items()}
             named = {name: cells[name].strip() for name in ("system", "item_id", "rater", "criterion") if name in cells}
@@ -192,7 +100,7 @@ class _Collector:
             run.scorers.setdefault(instrument, Scorer(kind)).verdicts |= verdicts
             answer = self._answer(run, place, cells, {table.headers[c]: row[str(c)] for c in further})
             for column in scored:
-                criterion = _criterion(table, roles, row, column)
+                criterion = criterion_of(row, column)
                 if (value := values[criterion][cell := row[str(column)]]) is None:
                     number = f"a number from {self.options.numbers}" if self.options.scale else "a number"
                     self.problems.append(

@@ -45,13 +45,15 @@ def read_tables(
     files: Mapping[Path, Collection[str]],
     show: Callable[[Path], str],
     read: Callable[[list[Table]], T],
+    *,
+    any_key: bool = False,
 ) -> T:
     """Give `read` the tables of `files`, each of which maps to the names that mark its header.
 
     DuckDB finds a malformed row only while `read` runs; `read` then runs again, on repaired tables.
     """
     with tempfile.TemporaryDirectory(prefix="eval-assets-") as scratch:
-        sources = [Source(con, path, show(path), keys, Path(scratch)) for path, keys in files.items()]
+        sources = [Source(con, path, show(path), keys, Path(scratch), any_key) for path, keys in files.items()]
         tables = [table for source in sources for table in _open(source)]
         try:
             return read(tables)

@@ -24,6 +24,8 @@ class Source:
     keys: Collection[str]
     """The names that mark the header row."""
     scratch: Path
+    any_key: bool = False
+    """Whether the keys are names for one column, so that any of them will do."""
 
 
 @dataclass

@@ -82,7 +82,8 @@ def open_tables(source: Source) -> list[Table]:
         if sheet.start is not None:
             head = enumerate(islice(_rows(sheet), limits.HEADER_ROW), 1)
             number, headers = max(head, key=lambda row: header_fit(row[1], source.keys))
-            found.append((header_fit(headers, source.keys), sheet, number, headers))
+            hits, width = header_fit(headers, source.keys)
+            found.append(((min(hits, 1) if source.any_key else hits, width), sheet, number, headers))
     best = max((fit for fit, *_ in found), default=(0, 0))
     chosen = [entry for entry in found if entry[0] == best]
     tables = []

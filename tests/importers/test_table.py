@@ -43,6 +43,7 @@ def test_rows_that_repeat_an_output_are_its_raters_and_criteria(project, table):
 
 def test_files_and_sheets_with_no_system_column_are_never_pooled(project, tmp_path):
     sheets = {name: [["prompt", "reply", "score"], ["q", name, 1]] for name in ("old", "new")}
+    sheets["old"] = [["prompt", "output", "answer", "score"], ["q", "old", "gold", 1]]
     for name in "ab":
         (tmp_path / name).mkdir()
         (tmp_path / name / "results.csv").write_text(f"prompt,reply,score\nq,{name},1\n")
@@ -84,3 +85,18 @@ def test_the_family_of_every_judge_in_a_table_is_declared(project, table):
 def test_a_slip_in_the_case_of_a_system_does_not_make_another_system(project, table):
     path = table("model,prompt,reply,score\nBot,q,a,1\nbot,r,b,0\n")
     assert "row 3: the system 'bot' differs from 'Bot'" in project.imports("table", path, exit_code=2)
+
+
+def test_systems_side_by_side_each_get_their_own_score(project, table):
+    path = table("question,Answer A,Answer B,Score A,Score B\nq,a,b,pass,fail\n")
+    assert "may score another output" in project.imports("table", path, "--column", "output=Answer A", exit_code=2)
+    for name in "AB":
+        columns = ["--column", f"output=Answer {name}", "--column", f"score=Score {name}"]
+        project.imports("table", path, *columns, "--system", name)
+    assert project.scores("people") == [1, 0] and list(project.config.comparisons) == ["B_vs_A"]
+
+
+def test_added_scores_of_a_criterion_that_the_suite_lacks_are_not_dropped_in_silence(project, table):
+    project.imports("table", table("model,prompt,reply,good\nold,q,a,pass\n"))
+    assert "and not safe" in project.imports("table", table("model,prompt,reply,safe\nnew,q,b,fail\n"), exit_code=2)
+    assert "and not safe" in project.imports("table", table("model,prompt,reply,good,safe\nnew,q,b,pass,fail\n"))
