@@ -93,14 +93,18 @@ def test_every_kind_of_gate_gets_a_sentence_and_what_would_settle_it(project):
 
 
 def test_dropped_rows_declared_designs_and_missing_values_are_said(project):
+    project.write("people.csv", ratings("new", passes(10, 60), rater="p"))
     project.suite(
         outputs("new", range(60)) + outputs("old", range(60)),
         ratings("new", [1] * 50 + [""] * 10) + ratings("old", passes(20, 60)),
         comparisons={"ab": {"a": "new", "b": "old", "instrument": "judge", "missing": "drop", "design": "independent"}},
         gates={"wins": {"comparison": "ab", "superior": True, "accept": ["dropped"]}},
+        instruments={"judge": JUDGE, "people": {"kind": "human", "ratings": "people.csv"}},
+        ladder={"system": "new", "rungs": ["judge", "people"], "missing": "drop"},
     ).evaluate()
     text = page_text(project)
     assert "set to accept dropped rows" in text.partition("Comparisons")[0]
+    assert "is stricter than “judge” among the rows that were kept" in text
     assert "new scores better than old among the rows that were kept" in text
     assert "Independent, as declared, though the content says paired" in text
     assert "new judge 50 of 60 10 blank" in text
