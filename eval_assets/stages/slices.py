@@ -1,14 +1,14 @@
 """Scores and comparisons within each value of a column of the outputs, corrected for the number of values."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from eval_assets import sql, stats
 from eval_assets.engine import Inputs, Need, Node, Product, settings
 from eval_assets.errors import InputError
-from eval_assets.scoring.design import Design
-from eval_assets.scoring.grid import Cell, load_grid
+from eval_assets.scoring.design import Design, Key
+from eval_assets.scoring.grid import Grid, load_grid
 from eval_assets.scoring.measure import Measurer, measuring_settings
 from eval_assets.stages.frozen import FROZEN, output_column, require_column
 from eval_assets.stages.items import items_needs
@@ -67,29 +67,32 @@ def _values(column: str, inputs: Inputs) -> list[str]:
 def _of_slice(
     config: SuiteConfig, column: str, value: str, confidence: float, inputs: Inputs
 ) -> Iterator[dict[str, Any]]:
+    # Outputs of the same items that are outside the slice stay, so that they do not look absent.
     inputs.con.execute(
         f"""CREATE OR REPLACE TEMP TABLE slice AS
-            SELECT system, item_id FROM {inputs.table("outputs")} WHERE {_value(column)} = {sql.literal(value)}"""
+            WITH inside AS (
+                SELECT system, item_id, item_hash FROM {inputs.table("outputs")}
+                WHERE {_value(column)} = {sql.literal(value)})
+            SELECT *, (system, item_id) IN (SELECT (system, item_id) FROM inside) AS is_inside
+            FROM {inputs.table("items")}
+            WHERE item_hash IN (SELECT item_hash FROM inside) OR item_id IN (SELECT item_id FROM inside)"""
     )
+    overall = inputs.results[SCORES][SCORES]
 
-    def measurer(cells: list[Cell], *, drop: bool | None = None, **options: Any) -> Measurer:
-        only = "(system, item_id) IN (SELECT (system, item_id) FROM slice)"
-        return Measurer(
-            config, load_grid(inputs.con, inputs.table("items"), config, cells, only=only, **options), drop, confidence
-        )
+    @cache
+    def grid(instrument: str, criterion: str | None, key: Key) -> Grid:
+        cells = [(system, instrument) for system in overall if instrument in overall[system]]
+        return load_grid(inputs.con, "slice", config, cells, criterion=criterion, key=key, only="is_inside")
 
-    for name in config.instruments:
-        rated = (
-            system for system, by in inputs.results[SCORES][SCORES].items() if by.get(name, {}).get("status") == "ok"
-        )
-        if cells := [(system, name) for system in rated]:
-            scores = measurer(cells)
-            for cell in (cell for cell in cells if scores.meant([cell]).any()):
-                yield {"system": cell[0], "instrument": name, **scores.paired({cell: 1})}
-    for name, comparison in config.comparisons.items():
+    for system, name in ((s, name) for s in overall for name in overall[s] if overall[s][name]["status"] == "ok"):
+        scores = Measurer(config, grid(name, None, "item_hash"), confidence=confidence)
+        if scores.meant([(system, name)]).any():
+            yield {"system": system, "instrument": name, **scores.paired({(system, name): 1})}
+    for name, asked in config.comparisons.items():
         design = Design(**inputs.results[f"design/{name}"])
         if design.design:
-            a, b = (comparison.a, comparison.instrument), (comparison.b, comparison.instrument)
-            pair = measurer([a, b], drop=comparison.missing == "drop", criterion=comparison.criterion, key=design.key)
-            finding = pair.between(design, {a: 1}, {b: 1})
-            yield {"comparison": name, "instrument": comparison.instrument, "design": design.design, **finding}
+            pair = Measurer(
+                config, grid(asked.instrument, asked.criterion, design.key), asked.missing == "drop", confidence
+            )
+            finding = pair.between(design, {(asked.a, asked.instrument): 1}, {(asked.b, asked.instrument): 1})
+            yield {"comparison": name, "instrument": asked.instrument, "design": design.design, **finding}

@@ -11,30 +11,31 @@ from eval_assets.suite import Ladder, SuiteConfig
 
 OPENING_WORDS = 25
 PHRASES_SHOWN = 3
-# Phrases are sought in this many outputs of each group, chosen by hash, so that the cost has a ceiling.
-PHRASE_SAMPLE = 500
+# This many outputs of each group are looked at, chosen by hash, so that the cost has a ceiling.
+SAMPLE = 1000
 _WORDS = r"regexp_extract_all(lower({}), '[\p{{L}}\p{{N}}'']+')"
 
 
 def form_markers(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> list[list[dict[str, Any]]]:
     """For each step, the markers of its fallen outputs against the rest. It reads the table `pairs`."""
-    inputs.con.execute(
-        rf"""CREATE TEMP TABLE forms AS
-             SELECT item_id, output_hash, {_WORDS.format("output")} AS words, len(words) AS length,
-                    regexp_matches(output, '(?m)^\s*([-*•]|\d+[.)])\s+\S') AS has_list,
-                    list_distinct(list_filter({_WORDS.format("input")}, lambda word: len(word) > 3)) AS asked,
-                    coalesce(len(list_intersect(asked, words[:{OPENING_WORDS}]))
-                             >= greatest(len(asked) * 0.6, 2), false) AS restates
-             FROM {inputs.table("outputs")} WHERE item_id IN (SELECT item_id FROM pairs)"""
-    )
     worse = "down" if config.grading(ladder.rungs[0]).better == "higher" else "up"
     return [_of_step(config, step, worse, inputs) for step in range(len(ladder.rungs) - 1)]
 
 
 def _of_step(config: SuiteConfig, step: int, worse: str, inputs: Inputs) -> list[dict[str, Any]]:
-    rows = f"""(SELECT forms.*, direction IS NOT DISTINCT FROM '{worse}' AS fell
-                FROM pairs JOIN forms USING (item_id) WHERE step = {step})"""
-    arrays = inputs.con.execute(f"SELECT fell, length, has_list, restates FROM {rows}").fetchnumpy()
+    inputs.con.execute(
+        rf"""CREATE OR REPLACE TEMP TABLE forms AS
+             WITH sample AS (
+                 SELECT item_id, direction IS NOT DISTINCT FROM '{worse}' AS fell FROM pairs WHERE step = {step}
+                 QUALIFY row_number() OVER (PARTITION BY fell ORDER BY item_hash, item_id) <= {SAMPLE})
+             SELECT fell, {_WORDS.format("output")} AS words, len(words) AS length,
+                    regexp_matches(output, '(?m)^\s*([-*•]|\d+[.)])\s+\S') AS has_list,
+                    list_distinct(list_filter({_WORDS.format("input")}, lambda word: len(word) > 3)) AS asked,
+                    coalesce(len(list_intersect(asked, words[:{OPENING_WORDS}]))
+                             >= greatest(len(asked) * 0.6, 2), false) AS restates
+             FROM {inputs.table("outputs")} JOIN sample USING (item_id)"""
+    )
+    arrays = inputs.con.execute("SELECT fell, length, has_list, restates FROM forms").fetchnumpy()
     fell = np.asarray(arrays["fell"], dtype=bool)
     if fell.all() or not fell.any():
         return []
@@ -52,20 +53,18 @@ def _of_step(config: SuiteConfig, step: int, worse: str, inputs: Inputs) -> list
         marker("restates the question", arrays["restates"]),
     ]
     # A phrase picked for its contrast has no honest interval, so it gets shares alone.
-    phrases = _shared_phrases(rows, inputs)
+    phrases = _shared_phrases(inputs)
     return markers + [{"marker": f'says "{row.pop("phrase")}"', "exploratory": True, **row} for row in phrases]
 
 
-def _shared_phrases(rows: str, inputs: Inputs) -> list[dict[str, Any]]:
+def _shared_phrases(inputs: Inputs) -> list[dict[str, Any]]:
     """Three-word phrases that at least three fallen outputs share, and that are much rarer in the others."""
     found = inputs.rows(
-        f"""WITH sample AS (
-                FROM {rows} QUALIFY row_number() OVER (PARTITION BY fell ORDER BY output_hash) <= {PHRASE_SAMPLE}),
-            uses AS (
+        """WITH uses AS (
                 SELECT fell, unnest(list_distinct(list_transform(
                     list_zip(words, words[2:], words[3:], true), lambda w: concat_ws(' ', w[1], w[2], w[3])))) AS phrase
-                FROM sample),
-            sizes AS (SELECT count(*) FILTER (fell) AS fallen, count(*) FILTER (NOT fell) AS rest FROM sample)
+                FROM forms),
+            sizes AS (SELECT count(*) FILTER (fell) AS fallen, count(*) FILTER (NOT fell) AS rest FROM forms)
             SELECT phrase, count(*) FILTER (fell) / fallen AS flipped, count(*) FILTER (NOT fell) / rest AS others
             FROM uses, sizes GROUP BY phrase, fallen, rest
             HAVING count(*) FILTER (fell) >= 3 AND flipped - others >= 0.25
