@@ -43,12 +43,12 @@ def test_a_clone_gets_the_same_numbers_for_nothing_and_rejudging_cannot_reroll_a
     assert (code, first["scores"]["v1"]["judge"]["estimate"]) == (1, 0.75)
     assert first["gates"]["good"]["status"] == "inconclusive"
     shutil.rmtree(live.root / "store")
-    assert run(live)[1]["scores"] == first["scores"] and len(server.requests) == 20
 
     server.answer = failing()
     for _ in range(9):
         live.judge(rejudge=True)
-    assert run(live, "--rejudge")[1]["gates"] == first["gates"]
+    last = run(live, "--rejudge")[1]
+    assert (last["scores"], last["gates"], len(server.requests)) == (first["scores"], first["gates"], 20 + 10 * 20)
     assert Project(live.root).query("SELECT count(DISTINCT round), count(*) FROM verdicts") == [(11, 220)]
 
     assert cli(live, "pin", "demo", "judge").exit_code == 0

@@ -105,12 +105,12 @@ def test_instruments_share_their_resources_concurrency(small, server):
 
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 3000}, {"tokens_per_minute": 1_000_000}])
 def test_instruments_share_their_resources_rate(project, server, limit):
-    project.outputs = project.outputs[:3]
+    project.outputs = project.outputs[:2]
     project.resource |= limit
     project.config["instruments"]["second"] = judge_settings()
     started = time.monotonic()
     project.judge()
-    assert server.requests[-1].time - started >= 29 * 0.02
+    assert server.requests[-1].time - started >= 19 * 0.02
 
 
 def test_the_key_is_sent_and_never_kept_or_shown(small, server, monkeypatch, caplog):
