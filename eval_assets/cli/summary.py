@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -91,14 +90,26 @@ def _ladder(summary: Finding) -> Iterator[Row]:
         yield "restyling probe", _interval(probe), _support(probe, noise(probe))
 
 
-def _table(rows: Iterable[Row]) -> Table:
+def _once(label: str, detail: str, said: dict[str, str]) -> str:
+    """One cause may block many numbers. `said` maps each sentence so far to what stands for it from then on."""
+    if (reason := detail.removeprefix("blocked: ")) in said:
+        return detail.replace(reason, said[reason])
+    if detail != reason or reason.endswith("."):
+        said[reason] = f"as for {label}"
+    return detail
+
+
+def _print_table(console: Console, rows: Iterable[Row]) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(overflow="fold")
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell), _COLOURS.get(cell, "") if i == 1 else "") for i, cell in enumerate(row)))
-    return table
+    for line in console.render_lines(table, console.options.update_width(console.width - 4), pad=False):
+        text = Text.assemble("    ", *((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        console.print(text)
 
 
 def print_summaries(suites: Mapping[str, Finding], project: Path, told: Sequence[str]) -> None:
@@ -110,6 +121,7 @@ def print_summaries(suites: Mapping[str, Finding], project: Path, told: Sequence
         release = summary["release"]
         note = f" ({summary['note']})" if summary.get("note") and release == "released" else ""
         console.print(Text.assemble((printable(name), "bold"), ": ", (release, f"bold {_COLOURS[release]}"), note))
+        said = dict.fromkeys(told, "see the error below")
         sections = {
             "Scores": _scores(summary),
             "Comparisons (a minus b)": _comparisons(summary),
@@ -121,11 +133,11 @@ def print_summaries(suites: Mapping[str, Finding], project: Path, told: Sequence
             "Gates": ((gate, found["status"], found["reason"]) for gate, found in summary["gates"].items()),
         }
         for title, rows in sections.items():
-            if shown := [(a, b, "blocked by the error below" if any(e in c for e in told) else c) for a, b, c in rows]:
+            if shown := [(label, value, _once(label, detail, said)) for label, value, detail in rows]:
                 console.print(Text(f"  {title}", "bold"))
-                console.print(Padding(_table(shown), (0, 0, 0, 4), expand=False))
+                _print_table(console, shown)
         for reason in summary["withheld_because"]:
-            if not reason.startswith("Gate ") and not any(reason in error or error in reason for error in told):
+            if not any(earlier in reason or reason in earlier for earlier in said):
                 console.print(Text(f"  {printable(reason)}"))
         page = project / "reports" / name / ("report.html" if release == "released" else "withheld.html")
         console.print(Text(f"  {printable(str(page))}\n" if page.exists() else ""), soft_wrap=True)

@@ -15,7 +15,6 @@ from eval_assets.engine import Node
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.report import REPORT
 from eval_assets.stages.frozen import FROZEN
-from eval_assets.stages.ladder import LADDER
 from eval_assets.store import Check
 from eval_assets.store.hashing import value_hash
 
@@ -28,21 +27,19 @@ def failure(error: EvalAssetsError) -> dg.Failure:
 
 def _parents(node: Node, nodes: Mapping[str, Node]) -> set[str]:
     """An asset that is known to be blocked never materializes, so its children wait for its parents instead."""
-    needed = [nodes[need.asset] for need in node.needs]
+    needed = [nodes[need.asset] for need in [*node.needs, *node.after]]
     return {name for parent in needed for name in (_parents(parent, nodes) if parent.never_ok else [parent.name])}
 
 
 def drawn_edges(nodes: Mapping[str, Node]) -> dict[str, list[str]]:
-    """Each asset's parents, less those that others imply. An edge from per-item rows to their interval always stays."""
+    """Each asset's parents, less those that others imply, which would only tangle the graph."""
     ancestors: dict[str, set[str]] = {}
     edges = {}
     for name, node in nodes.items():
         parents = _parents(node, nodes)
         implied = {ancestor for parent in parents for ancestor in ancestors[parent]}
         ancestors[name] = parents | implied
-        edges[name] = sorted(
-            p for p in parents if p not in implied or (node.stage, nodes[p].stage) == (LADDER, "items")
-        )
+        edges[name] = sorted(parents - implied)
     return edges
 
 

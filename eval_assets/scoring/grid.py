@@ -27,6 +27,8 @@ class Column:
     """Those that the instrument was meant to rate, whether or not the grid uses them."""
     scored: Floats
     missing: Floats
+    changed: Floats
+    """Those without a score that have changed since they were first frozen."""
     lost: int
     """Outputs that are gone from a sample of known size. Which items they were is unknown."""
 
@@ -76,7 +78,7 @@ def load_grid(
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
-        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
+        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, changed, lost_labels,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
         JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
@@ -91,7 +93,8 @@ def load_grid(
     found = con.execute(
         f"""SELECT item, cell, coalesce({exact_mean("value", widest)}, 'NaN'::DOUBLE) AS score, count(*) AS outputs,
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
-                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing, max(lost_labels) AS lost
+                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
+                   count(*) FILTER (meant AND value IS NULL AND changed) AS changed, max(lost_labels) AS lost
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
     keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -101,7 +104,7 @@ def load_grid(
         table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
         return table
 
-    tables = {name: spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing")}
+    tables = {name: spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing", "changed")}
     tables["score"] = spread("score", np.nan)
     lost = spread("lost", 0).max(axis=1, initial=0)
     columns = {

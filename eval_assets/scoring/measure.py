@@ -151,7 +151,9 @@ class Measurer:
         if interval.status == "blocked" and any(gaps.values()):
             where = "; ".join(f"{system} lacks {n} under {name}" for (system, name), n in gaps.items() if n)
             advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
-            interval = replace(interval, reason=f"{interval.reason}: {where}. Supply the scores{advice}")
+            changed = any(self.grid.columns[cell].changed.any() for cell in gaps)
+            cure = "Rate the changed outputs again, giving their new output_hash" if changed else "Supply the scores"
+            interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
         finding = as_finding(interval)
         if self.drop and (interval.missing or any(gaps.values())):
             finding["dropped"] = True

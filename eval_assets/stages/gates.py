@@ -168,7 +168,7 @@ def _evaluate(config: SuiteConfig, gate: Gate, found: Mapping[str, Any], verdict
         more = stats.items_needed(stats.Interval.from_dict(claim.finding), nearest) or None
         way = "pass" if claim.floor < estimate < claim.ceiling else "fail"
         outlook = (
-            f"About {more:,} more items would probably settle it, as a {way}."
+            f"If the estimate is right, about {more:,} more items would probably make it a {way}."
             if more
             else "It is too near that to say how many more items would settle it."
         )

@@ -62,7 +62,8 @@ def _compute(config: SuiteConfig, system: str | None, inputs: Inputs) -> Product
     mine = "true" if system else f"NOT list_contains({sql.literals(config.named_systems())}, system)"
     con.execute(
         f"""CREATE TEMP TABLE mine AS
-            SELECT system, item_id, item_hash, cluster, output_hash FROM {inputs.table("outputs")} WHERE {mine}"""
+            SELECT system, item_id, item_hash, cluster, output_hash, changed
+            FROM {inputs.table("outputs")} WHERE {mine}"""
     )
     if system:
         _refuse_misspelt(config, system, inputs)

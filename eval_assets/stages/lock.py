@@ -40,7 +40,7 @@ def differences(con: sql.Connection, suite: Suite) -> list[str]:
         """SELECT system, item_id, file, row_no, l.output_hash = h.output_hash
            FROM locked l LEFT JOIN hashes h USING (system, item_id)
            WHERE NOT removed AND (h.output_hash IS DISTINCT FROM l.output_hash OR h.content_hash <> l.content_hash)
-           ORDER BY 1, 2"""
+           ORDER BY file, row_no, system, item_id"""
     )
     sentences = []
     for system, item, file, row, same_output in found.fetchall():

@@ -53,7 +53,7 @@ TABLES = {
     "items": Table(
         _text("system", "item_id", "item_hash", "cluster", "instrument")
         | _numbers("score")
-        | {"covered": "BOOLEAN"}
+        | {"covered": "BOOLEAN", "changed": "BOOLEAN"}
         | _text("cause")
         | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]"}
         | _counts("raters", "unfinished_raters", "lost_labels")

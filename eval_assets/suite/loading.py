@@ -12,6 +12,12 @@ from eval_assets.errors import InputError
 M = TypeVar("M", bound=BaseModel)
 Problems = Iterable[tuple[Sequence[str | int], str]]
 LARGEST_FILE = 1_000_000
+_PLAINER = {
+    "missing": "this key is required.",
+    "float_parsing": "give a plain number, such as 0.03 for 3%.",
+    "int_parsing": "give a whole number.",
+    "model_type": "give keys with values here, such as {key: value}.",
+}
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -69,8 +75,7 @@ def parse_model(content: bytes, shown_as: str, model: type[M], check: Callable[[
             return loaded
     except ValidationError as error:
         problems = [
-            (e["loc"], "this key is required." if e["type"] == "missing" else e["msg"].removeprefix("Value error, "))
-            for e in error.errors()
+            (e["loc"], _PLAINER.get(e["type"]) or e["msg"].removeprefix("Value error, ")) for e in error.errors()
         ]
     raise InputError(
         *(

@@ -23,7 +23,9 @@ class Project:
     def at(cls, folder: str | os.PathLike[str]) -> "Project":
         root = Path(folder).resolve()
         if not (root / "frozen").is_dir():
-            raise InputError(f"{root} has no frozen/ folder. Pass --project, or start one with `eval-assets init`.")
+            raise InputError(
+                f"{root} has no frozen/ folder. Pass --project, or start one with `eval-assets init` or `import`."
+            )
         return cls(root)
 
     @property

@@ -113,3 +113,8 @@ def test_order_format_and_line_endings_are_not_content(project, tmp_path):
 def test_a_rating_does_not_outlive_the_question_it_was_given_for(frozen):
     frozen.write("outputs.jsonl", [ROWS[0] | {"input": "Another?"}, *ROWS[1:]]).cli("freeze", "demo")
     assert score(frozen) == (39, 1)
+
+
+def test_a_score_blocked_by_changed_outputs_says_so(frozen):
+    frozen.write("outputs.jsonl", [row | {"output": "Rewritten."} for row in ROWS[:9]] + ROWS[9:]).cli("freeze", "demo")
+    assert "Rate the changed outputs again" in frozen.evaluate()["scores"]["a"]["judge"]["reason"]
