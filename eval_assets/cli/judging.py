@@ -1,6 +1,5 @@
 """Commands for live judges."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, complain, printable
+from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, complain, print_document, printable
 from eval_assets.errors import EvalAssetsError, InputError, JudgingError
 
 app = typer.Typer()
@@ -96,7 +95,6 @@ def _estimate(project: Path, name: str, rejudge: bool) -> dict[str, Any]:
 
 def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: bool) -> int:
     """Print what a run would spend, and give the exit code: 3 if a budget would refuse it."""
-    from eval_assets.cli.running import SCHEMA_VERSION
     from eval_assets.engine.engine import plain_errors
     from eval_assets.judging.cost import show_dollars
     from eval_assets.suite import Project
@@ -118,10 +116,7 @@ def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: boo
                 if refused := found[name].pop("refused"):
                     raise JudgingError(refused)
     if as_json:
-        error_field = {"error": "\n".join(errors)} if errors else {}
-        typer.echo(
-            json.dumps({"schema_version": SCHEMA_VERSION, "dry_run": True, "suites": found, **error_field}, indent=1)
-        )
+        print_document(errors, dry_run=True, suites=found)
     else:
         for name, total in found.items():
             for label, part in [(name, total), *((f"  {judge}", part) for judge, part in total["instruments"].items())]:

@@ -9,11 +9,10 @@ from typing import Annotated
 import typer
 
 from eval_assets.cli import judging
-from eval_assets.cli.common import HERE, ProjectOption, complain
+from eval_assets.cli.common import HERE, ProjectOption, complain, print_document
 from eval_assets.errors import EvalAssetsError, InputError
 
 app = typer.Typer()
-SCHEMA_VERSION = 1
 LOOPBACK = "127.0.0.1"
 
 
@@ -43,8 +42,7 @@ def run(
     except EvalAssetsError as error:
         outcome = Outcome(errors={str(error): error.exit_code})
     if as_json:
-        error_field = {"error": "\n".join(outcome.errors)} if outcome.errors else {}
-        typer.echo(json.dumps({"schema_version": SCHEMA_VERSION, "suites": outcome.suites, **error_field}, indent=1))
+        print_document(outcome.errors, suites=outcome.suites)
     else:
         from eval_assets.cli.summary import print_summaries
 

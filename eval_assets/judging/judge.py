@@ -11,6 +11,7 @@ from typing import NamedTuple
 from eval_assets.errors import InputError
 from eval_assets.judging.cost import Prices
 from eval_assets.judging.prompt import Prompt, Question, digest
+from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Instrument, Resource, Suite
 
 # These would replace the question or the reply's format, or let another model answer.
@@ -87,8 +88,8 @@ class Judge:
 
     @cached_property
     def server(self) -> str:
-        """Who answers: the address without its scheme, credentials and query."""
-        return re.sub(r"^(\w+://)?([^/]*@)?|\?.*", "", self.base_url)
+        """Who answers: a hash of the host and path, since verdicts are committed and bundled."""
+        return value_hash(re.sub(r"^(\w+://)?([^/]*@)?|\?.*", "", self.base_url))[:12]
 
     @cached_property
     def prices(self) -> Prices:

@@ -113,19 +113,17 @@ def update(
             if work.judge.name not in errors or not next(work.pending(), None):
                 _finish(work)
         for judge in judges:
-            if other := _other_server(judge, islice(Rounds(suite, judge.name).pinned_verdicts(), 1)):
+            if _from_elsewhere(judge, islice(Rounds(suite, judge.name).pinned_verdicts(), 1)):
                 say(
-                    f"{suite.name}: the pinned verdicts of {judge.name} came from {other}, not {judge.server}. "
-                    "To replace them, run with --rejudge and then pin."
+                    f"{suite.name}: the pinned verdicts of {judge.name} came from another server than the one that "
+                    f"{judge.address_variable} chooses here. To replace them, run with --rejudge and then pin."
                 )
         return errors
 
 
-def _other_server(judge: Judge, verdicts: Iterable[Verdict]) -> str | None:
-    """Who gave any of these verdicts, if the environment now chooses someone else."""
-    if judge.resource.base_url:
-        return None
-    return next((row["server"] for row in verdicts if row.get("server", judge.server) != judge.server), None)
+def _from_elsewhere(judge: Judge, verdicts: Iterable[Verdict]) -> bool:
+    """Whether the environment now chooses another server than the one that gave any of these verdicts."""
+    return not judge.resource.base_url and any(row.get("server", judge.server) != judge.server for row in verdicts)
 
 
 def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]:
@@ -133,10 +131,10 @@ def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]
     if reason := refusal(judges[0].suite, _by_judge(judges, works)):
         raise JudgingError(reason)
     for work in works:
-        if other := _other_server(judge := work.judge, work.verdicts()):
+        if _from_elsewhere(judge := work.judge, work.verdicts()):
             raise InputError(
-                f"Round {work.round} of judge {judge.name!r} has verdicts from {other}, and the rest would come from "
-                f"{judge.server}. Nothing was spent. Set {judge.address_variable} as it was; or, to ask for them all "
+                f"Round {work.round} of judge {judge.name!r} has verdicts from one server, and the rest would come "
+                f"from another. Nothing was spent. Set {judge.address_variable} as it was; or, to ask for them all "
                 f"again, give resource {judge.settings.resource!r} a `base_url` and an `api_key_env`."
             )
         work.run_id = run_id

@@ -34,7 +34,10 @@ def test_json_is_alone_on_standard_output_and_the_run_is_in_dagsters_history(rea
 def test_a_withheld_release_exits_1_and_says_which_gate(ready):
     result = ready.write("ratings.csv", RATED[:40] + ratings("b", passes(35, 40))).cli("run")
     assert result.exit_code == 1
-    assert all(text in result.stdout for text in ("withheld", "better", "inconclusive", "more items", "withheld.html"))
+    assert all(
+        text in " ".join(result.stdout.split())
+        for text in ("withheld", "better", "inconclusive", "more items", "withheld.html")
+    )
 
 
 def test_bad_input_exits_2_withdraws_the_report_and_loses_nothing(ready):

@@ -217,7 +217,7 @@ def test_an_address_from_the_environment_neither_replaces_the_pinned_round_nor_m
     with JudgeServer() as other:
         monkeypatch.setenv(variable, other.base_url(protocol))
         assert calls_made(small, other) == 0 and small.pinned() == committed
-        assert f"came from 127.0.0.1:{server.port}" in small.said[-1]
+        assert "came from another server" in small.said[-1]
         small.outputs.append({"system": "v1", "item_id": "new", "output": "More."})
         with pytest.raises(InputError, match=f"Set {variable} as it was"):
             small.judge()
