@@ -17,15 +17,17 @@ def script(ratings: str) -> None:
     from scipy import stats
 
     table = pd.read_csv(ratings).groupby(["rater", "item_id", "system"]).score.mean().unstack("system")
+    # A Generator is four times faster than SciPy's default, and a small batch stays in the cache.
+    fastest = {"n_resamples": 10_000, "method": "percentile", "rng": np.random.default_rng(0), "batch": 10}
     for _, scores in table.groupby("rater"):
         samples = [scores[s] for s in scores] + [scores[a] - scores[b] for a, b in combinations(scores, 2)]
         for sample in samples:
-            found = stats.bootstrap((sample.to_numpy(),), np.mean, n_resamples=10_000, batch=20, method="percentile")
+            found = stats.bootstrap((sample.to_numpy(),), np.mean, **fastest)
             print(found.confidence_interval)
 
 
 def graph(shape: str, home: str) -> None:
-    """Jobs with the given steps, assets, edges and checks, which do nothing, on an instance like ours."""
+    """Jobs with the given steps, assets, edges and checks, which do nothing."""
     import dagster as dg
 
     def step(name: str, assets: list[dict]) -> dg.AssetsDefinition:

@@ -17,15 +17,17 @@ PEERS = Path(__file__).with_name("peers.py")
 ITEMS = 20_000
 
 
-def cold_run(root: Path, *options: str) -> Cost:
+def cold_run(root: Path) -> Cost:
     for made in ("store", "reports"):
         shutil.rmtree(root / made, ignore_errors=True)
-    return command("run", "--project", root, *options)
+    for lock in root.glob("frozen/large/frozen.lock"):
+        lock.unlink()
+    return command("run", "--project", root)
 
 
 def million(root: Path) -> None:
     folder = write_suite(root, ITEMS)
-    ours, peer = cold_run(root), python(PEERS, "script", folder / "ratings.csv")
+    ours, peer = best_of(2, lambda: cold_run(root), lambda: python(PEERS, "script", folder / "ratings.csv"))
     print(f"A million ratings: {ours}. pandas and scipy: {peer}. {peer.seconds / ours.seconds:.1f}x faster.")
 
 
@@ -52,15 +54,22 @@ def examples(root: Path) -> None:
             for s in step.specs
         ]
     (root / "shape.json").write_text(json.dumps(list(shapes.values())))
-    settings = (root / "store" / "dagster" / "dagster.yaml").read_text()
+    settings = yaml.safe_load((root / "store" / "dagster" / "dagster.yaml").read_text())
 
-    def empty() -> Cost:
+    def empty(*, with_our_log: bool) -> Cost:
         home = Path(tempfile.mkdtemp(dir=root))
-        (home / "dagster.yaml").write_text(settings)
+        log = settings["event_log_storage"] | {"config": {"base_dir": str(home / "events")}}
+        stock = {key: value for key, value in settings.items() if key != "event_log_storage"}
+        (home / "dagster.yaml").write_text(
+            yaml.safe_dump(stock | {"event_log_storage": log} if with_our_log else stock)
+        )
         return python(PEERS, "graph", root / "shape.json", home)
 
-    ours, peer = best_of(3, lambda: cold_run(root), empty)
-    print(f"The examples: {ours}. An empty graph: {peer}. {ours.seconds / peer.seconds:.2f}x as long.")
+    ours, *peers = best_of(
+        3, lambda: cold_run(root), lambda: empty(with_our_log=False), lambda: empty(with_our_log=True)
+    )
+    for label, peer in zip(("An empty graph", "The same with our event log"), peers, strict=True):
+        print(f"The examples: {ours}. {label}: {peer}. {ours.seconds / peer.seconds:.2f}x as long.")
 
 
 def help_text(_: Path) -> None:
@@ -94,7 +103,7 @@ def nights(root: Path) -> None:
         young, old = (LiveProject(root / name, server.base_url("openai")).write() for name in ("young", "old"))
         command("run", "--project", young)
         for _ in range(365):
-            assert run_suites(Project.at(old), [], rejudge=True).exit_code == 0
+            assert run_suites(Project.at(old), ["demo"], rejudge=True).exit_code == 0
             server.requests.clear()
         first, last = best_of(3, *(lambda p=p: command("run", "--rejudge", "--project", p) for p in (young, old)))
     print(f"A night after 365: {last}. The first: {first}. {last.seconds / first.seconds:.2f}x as long.")

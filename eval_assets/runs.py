@@ -1,13 +1,17 @@
 """One run of one suite: its assets, and keeping the views and reports/ to what can be verified."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from eval_assets.engine import Engine, Need, Node, Run
 from eval_assets.engine.engine import Verdict, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.report import REPORT, report_node, withdraw, withhold, withhold_unreadable
+from eval_assets.stages.frozen import FROZEN
 from eval_assets.stages.gates import summarize
 from eval_assets.stages.graph import stage_nodes
 from eval_assets.store import Record, State, Store
@@ -16,6 +20,19 @@ from eval_assets.store.record import now
 from eval_assets.suite import Project, Suite
 
 _PUBLISHING = "publishing"
+
+
+@dataclass
+class Outcome:
+    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    errors: dict[str, int] = field(default_factory=dict)
+    """Message: exit code."""
+
+    @property
+    def exit_code(self) -> int:
+        """Invalid input comes first, since it needs a person; then unfinished judging; then a withheld release."""
+        withheld = any(summary["release"] != "released" for summary in self.suites.values())
+        return min(self.errors.values(), default=int(withheld))
 
 
 def suite_nodes(suite: Suite) -> dict[str, Node]:
@@ -88,6 +105,24 @@ class SuiteRun:
     def _summarize(self, verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
         report = verdicts[REPORT]
         return summarize(self.suite.config, verdicts, report if isinstance(report, str) else None)
+
+
+@contextmanager
+def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, str]]:
+    """Freeze the first suite's outputs on the core that loading Dagster leaves idle. Gives its run's id, by suite.
+
+    That run's step then finds the result stored, or meets the same error and reports it.
+    """
+    run_ids = {name: str(uuid.uuid4()) for name in names[:1] if project.execution().executor == "in_process"}
+
+    def read(name: str) -> None:
+        with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
+            run.materialize(FROZEN)
+
+    with ThreadPoolExecutor(1) as pool:
+        for name in run_ids:
+            pool.submit(read, name)
+        yield run_ids
 
 
 def withdraw_suite(store: Store, name: str, problems: Sequence[str]) -> None:

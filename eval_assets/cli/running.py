@@ -32,13 +32,17 @@ def run(
         raise typer.Exit(judging.dry_run(project, suites or [], rejudge=rejudge, as_json=as_json))
 
     from eval_assets.cli.progress import showing_progress
-    from eval_assets.defs.launch import Outcome, run_suites
     from eval_assets.engine.engine import plain_errors
+    from eval_assets.runs import Outcome, reading_ahead
     from eval_assets.suite import Project
 
     try:
-        with plain_errors(), showing_progress():
-            outcome = run_suites(Project.at(project), suites or [], rejudge=rejudge)
+        found = Project.at(project)
+        names = suites or found.suite_names()
+        with plain_errors(), showing_progress(), reading_ahead(found, names) as run_ids:
+            from eval_assets.defs.launch import run_suites
+
+            outcome = run_suites(found, names, rejudge=rejudge, run_ids=run_ids)
     except EvalAssetsError as error:
         outcome = Outcome(errors={str(error): error.exit_code})
     if as_json:

@@ -13,7 +13,6 @@ import yaml
 from filelock import Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
-from eval_assets.defs.sqlite import quick_history
 from eval_assets.errors import InputError, StoreError
 from eval_assets.files import write_text
 from eval_assets.store import Store
@@ -31,7 +30,10 @@ def dagster_home(store: Store) -> Path:
     home, source = store.dir / "dagster", store.project.root / "dagster.yaml"
     try:
         own = (yaml.safe_load(source.read_bytes()) if source.exists() else None) or {}
-        settings = yaml.safe_dump(_DEFAULTS | own | {"telemetry": {"enabled": False}, "nux": {"enabled": False}})
+        log: dict[str, Any] = {"module": "eval_assets.defs.event_log", "class": "QuickEventLog"}
+        log["config"] = {"base_dir": str(home / "history" / "runs")}
+        defaults = _DEFAULTS if "storage" in own else _DEFAULTS | {"event_log_storage": log}
+        settings = yaml.safe_dump(defaults | own | {"telemetry": {"enabled": False}, "nux": {"enabled": False}})
     except (yaml.YAMLError, TypeError) as error:
         raise InputError(f"dagster.yaml is not a valid YAML mapping: {error}") from None
     copy = home / "dagster.yaml"
@@ -45,12 +47,11 @@ def dagster_home(store: Store) -> Path:
 def history(store: Store) -> Iterator[dg.DagsterInstance]:
     """The instance, with its faults in plain words."""
     try:
-        with quick_history():
-            # Two first runs at once would both create the databases.
-            with store.lock("instance"):
-                instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
-            with instance:
-                yield instance
+        # Two first runs at once would both create the databases.
+        with store.lock("instance"):
+            instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
+        with instance:
+            yield instance
     except dg.DagsterInvalidConfigError as error:
         raise InputError(f"dagster.yaml is invalid. {error}") from None
     except (dg.DagsterError, SQLAlchemyError, sqlite3.Error, ImportError) as error:

@@ -1,7 +1,6 @@
 """Runs suites through their Dagster jobs, for the command line."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dagster as dg
@@ -14,7 +13,7 @@ from eval_assets.engine import Run
 from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.judging import begin_rejudging
-from eval_assets.runs import SuiteRun, withdraw_deleted_suites, withdraw_suite
+from eval_assets.runs import Outcome, SuiteRun, withdraw_deleted_suites, withdraw_suite
 from eval_assets.stages.gates import unreadable_summary
 from eval_assets.store import Store
 from eval_assets.suite import Project
@@ -23,28 +22,17 @@ from eval_assets.suite import Project
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-@dataclass
-class Outcome:
-    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
-    errors: dict[str, int] = field(default_factory=dict)
-    """Message: exit code."""
-
-    @property
-    def exit_code(self) -> int:
-        """Invalid input comes first, since it needs a person; then unfinished judging; then a withheld release."""
-        withheld = any(summary["release"] != "released" for summary in self.suites.values())
-        return min(self.errors.values(), default=int(withheld))
-
-
-def run_suites(project: Project, names: Sequence[str], *, rejudge: bool = False) -> Outcome:
+def run_suites(
+    project: Project, names: Sequence[str], *, rejudge: bool = False, run_ids: Mapping[str, str] | None = None
+) -> Outcome:
     outcome, store = Outcome(), Store(project)
     withdraw_deleted_suites(store)
-    if not (names := names or project.suite_names()):
+    if not names:
         raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
     for name in dict.fromkeys(names):
         try:
             with plain_errors(), SuiteRun(project, name, Run("summary", may_spend=False)) as run:
-                outcome.suites[name] = _run_suite(run, rejudge, outcome)
+                outcome.suites[name] = _run_suite(run, rejudge, (run_ids or {}).get(name), outcome)
         except EvalAssetsError as error:
             outcome.errors[str(error)] = error.exit_code
             outcome.suites[name] = unreadable_summary(error.problems)
@@ -53,11 +41,11 @@ def run_suites(project: Project, names: Sequence[str], *, rejudge: bool = False)
     return outcome
 
 
-def _run_suite(run: SuiteRun, rejudge: bool, outcome: Outcome) -> dict[str, Any]:
+def _run_suite(run: SuiteRun, rejudge: bool, run_id: str | None, outcome: Outcome) -> dict[str, Any]:
     project, name = run.suite.project, run.suite.name
     tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
     with history(run.store) as instance, while_alive(run.store, instance) as owner:
-        result = _execute(project, name, instance, tags | owner)
+        result = _execute(project, name, instance, tags | owner, run_id)
     errors = [e.job_failure_data.error for e in result.all_events if e.is_job_failure]
     errors += [e.step_failure_data.error for e in result.get_step_failure_events()]
     if any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors):
@@ -77,11 +65,11 @@ def suite_job(root: str, name: str) -> dg.JobDefinition:
 
 
 def _execute(
-    project: Project, name: str, instance: dg.DagsterInstance, tags: dict[str, str]
+    project: Project, name: str, instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
 ) -> dg.ExecuteInProcessResult | dg.JobExecutionResult:
     if (execution := project.execution()).executor == "in_process":
         job = suite_job(str(project.root), name)
-        return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags)
+        return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
     require_workers(execution)
     portable = dg.build_reconstructable_job(
         __name__, suite_job.__name__, None, {"root": str(project.root), "name": name}

@@ -46,7 +46,7 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
             metadata["preview"] = _preview(run, table, record.version)
         metadata["sql"] = f"FROM {table} WHERE version = '{record.version}'"
     metadata["computed"] = (
-        "in this run" if record.asset in run.engine.computed else f"{record.created_at}; unchanged since"
+        "in this run" if record.run_id == run.engine.run.id else f"{record.created_at}; unchanged since"
     )
     return {
         key: round(value, 4) if isinstance(value, float) else value

@@ -67,7 +67,6 @@ class Engine:
         self.code = code or code_hash()
         self.failures: dict[str, str] = {}
         """Assets that failed in this run, with the reason. They do not count as current."""
-        self.computed: set[str] = set()
         self._last_state = store.state(suite.name)
         self._config_hashes = {name: value_hash(node.config) for name, node in nodes.items()}
 
@@ -173,9 +172,7 @@ class Engine:
                 own = node.rewrites and self.suite.project.show(node.rewrites)
                 if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - {own}:
                     raise InputError(f"{', '.join(sorted(moved))} changed while being read. Run again.")
-                record = self._write(inputs.con, node, after, product)
-            self.computed.add(node.name)
-            return record
+                return self._write(inputs.con, node, after, product)
 
     def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product) -> Record:
         stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}

@@ -53,11 +53,13 @@ class Designer:
         self._con, self._outputs, self._identity_declared = con, outputs, identity_declared
         self._patterns: dict[str, list[tuple[frozenset[str], int]]] = {}
         shares = con.execute(
-            f"SELECT system, avg(has_content::INT), avg((input_hash IS NOT NULL)::INT) FROM {outputs} GROUP BY 1"
+            f"""SELECT system, avg(has_content::INT), avg((input_hash IS NOT NULL)::INT), count(context) > 0
+                FROM {outputs} GROUP BY 1"""
         ).fetchall()
         self.systems: Sequence[str] = sorted(system for system, *_ in shares)
-        self._with_content = {system for system, content, _ in shares if content >= PAIRED_SHARE}
-        self._with_input = {system for system, _, inputs in shares if inputs >= PAIRED_SHARE}
+        self._with_content = {system for system, content, *_ in shares if content >= PAIRED_SHARE}
+        self._with_input = {system for system, _, inputs, _ in shares if inputs >= PAIRED_SHARE}
+        self._with_context = {system for system, *_, context in shares if context}
 
     def _overlap(self, key: str, a: str, b: str) -> Overlap:
         if key not in self._patterns:
@@ -82,7 +84,7 @@ class Designer:
             return self._by_id(a, b, asked)
         overlap = self._overlap("item_hash", a, b)
         by_input = overlap
-        if not self._identity_declared and {a, b} <= self._with_input:
+        if not self._identity_declared and {a, b} <= self._with_input and {a, b} & self._with_context:
             by_input = self._overlap("input_hash", a, b)
         found = _counted(a, b, overlap, "items")
         if isinstance(asked, Probe):

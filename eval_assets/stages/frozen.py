@@ -7,6 +7,7 @@ from eval_assets import sql
 from eval_assets.engine import CheckSpec, Inputs, Node, Product, settings
 from eval_assets.errors import InputError
 from eval_assets.readers import column_name, load_outputs
+from eval_assets.readers.text import trimmed
 from eval_assets.stages.lock import differences, read_lock, update_lock
 from eval_assets.store import Check, Store
 from eval_assets.suite import Suite
@@ -73,8 +74,9 @@ def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
     version = update_lock(con, suite, new_version=False)
     con.execute(
         """CREATE OR REPLACE TEMP VIEW outputs AS
-           SELECT system, item_id, input, context, output, extra, h.* EXCLUDE (system, item_id), changed
-           FROM read_outputs JOIN hashes h USING (system, item_id) JOIN locked USING (system, item_id)"""
+           SELECT h.*, input, context, output, extra,
+                  (h.system, h.item_id) IN (SELECT (system, item_id) FROM locked WHERE changed) AS changed
+           FROM read_outputs JOIN hashes h ON read_outputs.rowid = h.position"""
     )
     return version
 
@@ -90,7 +92,7 @@ def freeze(suite: Suite) -> tuple[int, list[str]]:
 
 def _content_hash(expression: str) -> str:
     """Spaces around a text and its Unicode form do not make another item."""
-    return sql.text_hash(f"nfc_normalize(trim({expression}, ' ' || chr(9) || chr(10)))")
+    return sql.text_hash(f"nfc_normalize({trimmed(expression)})")
 
 
 def _load(con: sql.Connection, suite: Suite) -> None:
@@ -103,7 +105,7 @@ def _load(con: sql.Connection, suite: Suite) -> None:
     cluster = "NULL::VARCHAR"
     if config.cluster:
         require_column(con, "read_outputs", config.cluster, "cluster")
-        cluster = f"nullif(trim({output_column(config.cluster)}), '')"
+        cluster = trimmed(output_column(config.cluster))
     columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
     identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
     # An output with no content at all is an item of its own, known by its id.
@@ -111,7 +113,8 @@ def _load(con: sql.Connection, suite: Suite) -> None:
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE hashes AS
             SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
-                SELECT system, item_id, file, row_no, {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
+                SELECT system, item_id, file, row_no, rowid AS position,
+                       {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
                        {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
                        {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
                        coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity

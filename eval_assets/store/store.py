@@ -70,7 +70,7 @@ class Store:
         # Not synced: the record holds the file's hash, so a torn file is noticed and computed again.
         with replacing(path, durable=False) as scratch:
             target = sql.literal(str(scratch))
-            options = "FORMAT parquet, ROW_GROUP_SIZE 30720, USE_TMP_FILE false"
+            options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, USE_TMP_FILE false"
             con.execute(f"COPY (SELECT {selected} FROM ({rows})) TO {target} ({options})", parameters)
         return path
 

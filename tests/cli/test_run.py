@@ -29,6 +29,7 @@ def test_json_is_alone_on_standard_output_and_the_run_is_in_dagsters_history(rea
     with dg.DagsterInstance.from_config(str(ready.root / "store" / "dagster")) as instance:
         assert [(run.job_name, run.is_success) for run in instance.get_runs()] == [("evaluate_demo", True)]
         assert not instance.telemetry_enabled
+        assert ready.query("SELECT DISTINCT run_id FROM lineage") == [(instance.get_runs()[0].run_id,)]
 
 
 def test_a_withheld_release_exits_1_and_says_which_gate(ready):

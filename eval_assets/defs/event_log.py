@@ -1,0 +1,74 @@
+"""Dagster's SQLite event log, with its connections kept open.
+
+The stock one makes a new engine for each statement, so every query is compiled afresh, and SQLite checkpoints and
+syncs its log on every close. That took most of a small run's time. The files are the same.
+"""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from dagster._core.events.log import EventLogEntry
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME
+from sqlalchemy import Connection, Engine, StaticPool, create_engine
+
+# Each run has a file of its own, and the webserver visits many.
+MOST_OPEN = 8
+BUSY_SECONDS = 60
+
+
+class QuickEventLog(SqliteEventLogStorage):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._engines: dict[str, Engine] = {}
+        self._in_use = threading.Lock()
+        super().__init__(*arguments, **options)
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> "QuickEventLog":
+        return cls(inst_data=inst_data, **config_value)
+
+    def run_connection(self, run_id: str | None = None) -> AbstractContextManager[Connection]:
+        return self._transaction(str(run_id))
+
+    def index_connection(self) -> AbstractContextManager[Connection]:
+        return self._transaction(INDEX_SHARD_NAME)
+
+    def store_event(self, event: EventLogEntry) -> None:
+        super().store_event(event)
+        if event.run_id:
+            # The UI follows a run by watching this file, which a write to SQLite's log would leave untouched.
+            os.utime(self.path_for_shard(event.run_id))
+
+    def wipe(self) -> None:
+        self._close(keep=0)
+        super().wipe()
+
+    def dispose(self) -> None:
+        super().dispose()
+        self._close(keep=0)
+
+    @contextmanager
+    def _transaction(self, shard: str) -> Iterator[Connection]:
+        with self._in_use:
+            # Put back last, so that the least recently used are first.
+            self._engines[shard] = engine = self._engines.pop(shard, None) or self._open(shard)
+            with engine.begin() as connection:
+                yield connection
+        self._close(keep=MOST_OPEN)
+
+    def _open(self, shard: str) -> Engine:
+        with super().run_connection(shard):
+            pass  # This creates the file's tables.
+        connection = sqlite3.connect(self.path_for_shard(shard), BUSY_SECONDS, check_same_thread=False)
+        # With a write-ahead log, a power cut can then lose the last events but cannot corrupt the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
+
+    def _close(self, *, keep: int) -> None:
+        with self._in_use:
+            while len(self._engines) > keep:
+                self._engines.pop(next(iter(self._engines))).dispose()
