@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 
 import typer
 
@@ -24,4 +26,7 @@ def main() -> None:
     # Importing Dagster makes a million objects that live to the end, which the collector would walk again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Cron jobs often have an ASCII locale, and users' names need not be ASCII.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app()

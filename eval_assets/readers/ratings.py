@@ -45,9 +45,10 @@ def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], 
     defaults = {"rater": UNNAMED_RATER}
     if len(criteria) == 1:
         defaults["criterion"] = criteria[0]
-    first, last = con.execute(f"SELECT min(system), max(system) FROM {known}").fetchall()[0]
-    if first and first == last:
-        defaults["system"] = first
+    if instrument.columns or not all("system" in map(column_name, table.headers) for table in tables):
+        first, last = con.execute(f"SELECT min(system), max(system) FROM {known}").fetchall()[0]
+        if first and first == last:
+            defaults["system"] = first
     usable = {column_name(ours) for ours in (*COLUMNS, *criteria, *instrument.where)}
     problems = [
         f"`columns:` of instrument {name!r} maps {ours!r}, which is no column or criterion. {suggestion(ours, usable)}"
@@ -102,7 +103,8 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
 
 def _may_repeat(con: sql.Connection) -> bool:
     """Sorting the keys' hashes takes a fraction of the time and memory of grouping by the keys."""
-    hashes = np.sort(con.execute("SELECT key FROM read_ratings").fetchnumpy()["key"])
+    hashes = np.asarray(con.execute("SELECT key FROM read_ratings").fetchnumpy()["key"])
+    hashes.sort()
     return bool((hashes[1:] == hashes[:-1]).any())
 
 

@@ -65,7 +65,9 @@ def parse_model(content: bytes, shown_as: str, model: type[M], check: Callable[[
         data = root and loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{shown_as}, line {line}: not valid YAML: {error.problem}.") from None
+        unseen = b"\t" in content or "\u00a0".encode() in content
+        hint = " The file has tabs or no-break spaces: use plain spaces." if unseen else ""
+        raise InputError(f"{shown_as}, line {line}: not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{shown_as} is not YAML text. Save it as UTF-8.") from None
     problems: Problems

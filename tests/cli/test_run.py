@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -30,6 +31,13 @@ def test_json_is_alone_on_standard_output_and_the_run_is_in_dagsters_history(rea
         assert [(run.job_name, run.is_success) for run in instance.get_runs()] == [("evaluate_demo", True)]
         assert not instance.telemetry_enabled
         assert ready.query("SELECT DISTINCT run_id FROM lineage") == [(instance.get_runs()[0].run_id,)]
+
+
+def test_an_ascii_locale_does_not_stop_the_summary(ready):
+    ready.configure(comparisons={"größer": SETTINGS["comparisons"]["ab"]})
+    process = start(ready, "run", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "gr\\xf6\\xdfer" in process.communicate()[0]
+    assert process.returncode == 0
 
 
 def test_a_withheld_release_exits_1_and_says_which_gate(ready):

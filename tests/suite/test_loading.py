@@ -23,6 +23,7 @@ def load(project, text, encoding="utf-8"):
         (BASE + "gatse: {}", "line 5: gatse: unknown key. Did you mean 'gates'"),
         (BASE + "  people: {kind: human, raitings: x.csv}", "line 5: instruments.people.raitings: unknown key"),
         (BASE + "  judge: {kind: human}", "line 5: .*'judge' is given twice"),
+        (BASE.replace("judge: {", "judge:\u00a0{") + "  x: y\n z", "no-break spaces"),
         (BASE + "gates: [", "not valid YAML"),
         ("", "outputs: this key is required"),
         (BASE.replace("pass_fail", "[5, 1]"), "line 2: rubric.scale: a scale is"),
