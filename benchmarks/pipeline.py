@@ -27,7 +27,7 @@ def cold_run(root: Path) -> Cost:
 
 def million(root: Path) -> None:
     folder = write_suite(root, ITEMS)
-    ours, peer = best_of(2, lambda: cold_run(root), lambda: python(PEERS, "script", folder / "ratings.csv"))
+    ours, peer = best_of(3, lambda: cold_run(root), lambda: python(PEERS, "script", folder / "ratings.csv"))
     print(f"A million ratings: {ours}. pandas and scipy: {peer}. {peer.seconds / ours.seconds:.1f}x faster.")
 
 

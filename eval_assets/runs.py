@@ -79,6 +79,7 @@ class SuiteRun:
         with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
             verdicts = self.engine.verify_all()
             current = self._show(verdicts)
+            ensure_catalogue(self.store)
             summary = self._summarize(verdicts)
             if REPORT not in current:
                 with self.engine.inputs([Need(name) for name in current], current) as inputs:
@@ -99,7 +100,6 @@ class SuiteRun:
         finally:
             if REPORT not in current:
                 withdraw(self.suite.reports_dir)
-        ensure_catalogue(self.store)
         return current
 
     def _summarize(self, verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
@@ -118,6 +118,7 @@ def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
     def read(name: str) -> None:
         with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
             run.materialize(FROZEN)
+            ensure_catalogue(run.store)
 
     with ThreadPoolExecutor(1) as pool:
         for name in run_ids:
@@ -142,6 +143,7 @@ def reverify(store: Store) -> list[str]:
     """Check the last runs' results against the files as they are now. Gives a line for each suite that fell behind."""
     withdraw_deleted_suites(store)
     set_aside_truncated(store)
+    ensure_catalogue(store)
     notices = []
     for state in store.states():
         try:
