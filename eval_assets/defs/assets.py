@@ -63,7 +63,11 @@ def stage_asset(
         for check in (check for check in checks if check.name in severities):
             severity = dg.AssetCheckSeverity.WARN if severities[check.name] == "warn" else dg.AssetCheckSeverity.ERROR
             yield dg.AssetCheckResult(
-                passed=check.passed, asset_key=key, check_name=check.name, description=check.message, severity=severity
+                passed=check.passed,
+                asset_key=key,
+                check_name=check.name,
+                description=as_text(check.message),
+                severity=severity,
             )
 
     @dg.multi_asset(

@@ -9,6 +9,7 @@ from pydantic import PrivateAttr
 
 from eval_assets.defs.judges import limits_of
 from eval_assets.defs.keys import Keys
+from eval_assets.defs.metadata import as_text
 from eval_assets.engine import Run
 from eval_assets.errors import EvalAssetsError
 from eval_assets.judging.progress import to_stderr
@@ -94,5 +95,5 @@ class ProjectResource(dg.ConfigurableResource[None]):
                         for name, gate in summary[GATES].items()
                     ]
                 for asset, name, passed, message in checks:
-                    evaluation = dg.AssetCheckEvaluation(keys.of(asset), name, passed, description=message)
+                    evaluation = dg.AssetCheckEvaluation(keys.of(asset), name, passed, description=as_text(message))
                     context.instance.report_runless_asset_event(evaluation)
