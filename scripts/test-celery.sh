@@ -10,6 +10,6 @@ if ! type redis-server initdb postgres pg_isready >/dev/null 2>&1; then
     echo "Put Redis's and PostgreSQL's programs on PATH, or install micromamba, which will fetch them." >&2
     exit 1
   fi
-  micromamba create -q -y -p .tools/servers -c conda-forge postgresql redis-server
+  micromamba create -q -y -p "$PWD/.tools/servers" -c conda-forge postgresql redis-server
 fi
 .venv/bin/pytest -q -m celery "$@"

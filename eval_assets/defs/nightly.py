@@ -1,11 +1,13 @@
 """The schedule that judges a suite's frozen outputs afresh."""
 
+from datetime import timedelta
+
 import dagster as dg
 
 from eval_assets.defs.keys import Keys
 from eval_assets.defs.resource import REJUDGE_TAG
 from eval_assets.errors import InputError
-from eval_assets.judging import round_name
+from eval_assets.judging import round_name, round_to_resume
 from eval_assets.suite import Suite
 
 
@@ -16,7 +18,7 @@ def nightly_schedules(suite: Suite, keys: Keys) -> list[dg.ScheduleDefinition]:
     def tonight(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
         # A retry keeps the tag, and so resumes the same round.
         name = round_name(context.scheduled_execution_time)
-        return dg.RunRequest(run_key=name, tags={REJUDGE_TAG: name})
+        return dg.RunRequest(run_key=name, tags={REJUDGE_TAG: round_to_resume(suite, timedelta(0)) or name})
 
     try:
         schedule = dg.ScheduleDefinition(

@@ -3,7 +3,14 @@
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.judge import Judge, Output, Outputs
-from eval_assets.judging.rounds import Rounds, begin_rejudging, live_judges, round_name, round_to_rejudge
+from eval_assets.judging.rounds import (
+    Rounds,
+    begin_rejudging,
+    live_judges,
+    round_name,
+    round_to_rejudge,
+    round_to_resume,
+)
 from eval_assets.judging.updating import estimate, is_pinned_in_full, pin, update
 
 __all__ = [
@@ -20,5 +27,6 @@ __all__ = [
     "refusal",
     "round_name",
     "round_to_rejudge",
+    "round_to_resume",
     "update",
 ]

@@ -122,20 +122,21 @@ def new_round(judges: Iterable[Rounds]) -> str:
     return round_name(max([datetime.now(UTC), *([round_time(max(names)) + timedelta(seconds=1)] if names else [])]))
 
 
-def round_to_rejudge(suite: Suite) -> str:
-    """The last re-judging if it is recent and unfinished, so that a retry asks only for what is missing."""
-    judges = [Rounds(suite, name) for name in live_judges(suite)]
+def round_to_resume(suite: Suite, within: timedelta) -> str | None:
+    """The last re-judging if it is unfinished, and either that recent or with a paid batch still to collect."""
     last = read_state(journal_dir(suite) / "rejudging.json")
     if name := last.get("round"):
-        unfinished = [
-            rounds
-            for rounds in judges
-            if rounds.instrument in last["judges"] and max(rounds.finished(), default="") < name
-        ]
-        is_recent = datetime.now(UTC) - round_time(name) < RESUMED_WITHIN
+        judges = (Rounds(suite, judge) for judge in live_judges(suite) if judge in last["judges"])
+        unfinished = (rounds for rounds in judges if max(rounds.finished(), default="") < name)
+        is_recent = bool(within) and datetime.now(UTC) - round_time(name) < within
         if any(is_recent or rounds.batch_files(name) for rounds in unfinished):
             return str(name)
-    return new_round(judges)
+    return None
+
+
+def round_to_rejudge(suite: Suite) -> str:
+    """A retry resumes its round, and so asks only for what is missing."""
+    return round_to_resume(suite, RESUMED_WITHIN) or new_round(Rounds(suite, name) for name in live_judges(suite))
 
 
 def begin_rejudging(suite: Suite, name: str | None = None) -> str:

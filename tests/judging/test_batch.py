@@ -1,7 +1,10 @@
+from datetime import UTC, datetime
+
+import dagster as dg
 import pytest
 from support.judge_server import error, verdict
 
-from eval_assets import judging
+from eval_assets import build_definitions, judging
 from eval_assets.errors import JudgingError
 from eval_assets.judging import batch
 
@@ -50,6 +53,24 @@ def test_a_batch_whose_receipt_was_lost_is_found_and_not_submitted_again(batched
     batched.judge(rejudge=True)
     assert len(server.batches) == 2
     assert [summary["mean"] for summary in batched.rounds().finished().values()] == [1, 0]
+
+
+def test_the_next_night_collects_a_waiting_batch_before_it_starts_another_round(batched, server):
+    def round_of(day):
+        context = dg.build_schedule_context(scheduled_execution_time=datetime(2090, 1, day, tzinfo=UTC))
+        schedule = build_definitions(batched.root).resolve_schedule_def("nightly_demo")
+        return schedule.evaluate_tick(context).run_requests[0].tags["eval_assets/rejudge"]
+
+    batched.config["nightly"] = {"cron": "0 0 * * *"}
+    batched.judge()
+    server.drop_batch_receipt = True
+    with pytest.raises(JudgingError):
+        batched.judge(rejudge=round_of(1))
+    server.drop_batch_receipt = False
+    batched.judge(rejudge=round_of(2))
+
+    assert len(server.batches) == 2 and "2090-01-01T00-00-00Z" in batched.rounds().finished()
+    assert round_of(3) == "2090-01-03T00-00-00Z"
 
 
 def test_only_the_failed_requests_of_a_batch_are_submitted_again(batched, server):
