@@ -9,6 +9,10 @@ from support.webserver import serving, ui
 
 pytestmark = pytest.mark.browser
 STALE = """{assetNodeOrError(assetKey: {path: ["translation", "judge", "judge"]}) {... on AssetNode {staleStatus}}}"""
+CURSOR = """{
+    sensorOrError(sensorSelector: {
+        repositoryLocationName: "eval_assets", repositoryName: "__repository__", sensorName: "watch_translation"
+    }) {... on Sensor {sensorState {typeSpecificData {... on SensorData {lastCursor}}}}}}"""
 
 
 def test_materialize_all_then_lose_rows_and_see_the_interval_alone_refused(page, tmp_path):
@@ -27,18 +31,19 @@ def test_materialize_all_then_lose_rows_and_see_the_interval_alone_refused(page,
 
         page.goto(f"{server.url}/assets/translation/interval/vs_small")
         page.get_by_text("paired").first.wait_for()
+        wait_for(lambda: "handled" in str(server.graphql(CURSOR)))  # The sensor has seen the files as they were.
         ratings = project.dir / "ratings.csv"
         ratings.write_text("".join(line for line in ratings.read_text().splitlines(True) if ",small," not in line))
         page.get_by_role("button", name=re.compile("Materialize$")).click()
 
         refused = server.finished_run(3)
         assert refused["status"] == "FAILURE"
+        wait_for(lambda: server.graphql(STALE)["assetNodeOrError"]["staleStatus"] == "STALE")
         page.goto(f"{server.url}/runs/{refused['id']}?logs=type%3ASTEP_FAILURE")
         page.get_by_text("interval/vs_small is refused").first.wait_for()
         assert not (project.reports / "report.html").exists()
 
-        # The sensor then marks what read the file as out of date, and reruns the suite.
-        wait_for(lambda: server.graphql(STALE)["assetNodeOrError"]["staleStatus"] == "STALE")
+        # The sensor then reruns the suite.
         assert server.finished_run(4)["jobName"] == "evaluate_translation"
 
     current = project.cli("sql", "--json", "SELECT name FROM intervals WHERE kind = 'comparison' AND status = 'ok'")
