@@ -64,12 +64,12 @@ class SuiteRun:
         # What is outdated is withdrawn before any work, so that a killed run leaves none of it showing.
         if not self._begun:
             set_aside_truncated(self.store)
-            self._withdraw_outdated()
+            self.withdraw_outdated()
             self._begun = True
         if name == REPORT:
             with self.store.lock(self.suite.name, _PUBLISHING):
                 return self.engine.materialize(name)
-        return self.engine.materialize(name, after_prepare=self._withdraw_outdated)
+        return self.engine.materialize(name, after_prepare=self.withdraw_outdated)
 
     def summary(self) -> dict[str, Any]:
         return self._summarize(self.engine.verify_all())
@@ -86,7 +86,7 @@ class SuiteRun:
                     withhold(self.suite, summary, inputs)
             return summary
 
-    def _withdraw_outdated(self) -> None:
+    def withdraw_outdated(self) -> None:
         with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
             self._show(self.engine.verify_all(reread=False))
 
@@ -113,7 +113,9 @@ def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
 
     That run's step then finds the result stored, or meets the same error and reports it.
     """
-    run_ids = {name: str(uuid.uuid4()) for name in names[:1] if project.execution().executor == "in_process"}
+    run_ids: dict[str, str] = {}
+    with suppress(InputError):
+        run_ids = {name: str(uuid.uuid4()) for name in names[:1] if project.execution().executor == "in_process"}
 
     def read(name: str) -> None:
         with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:

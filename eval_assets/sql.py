@@ -1,7 +1,7 @@
 """DuckDB connections, quoting, and the one definition of a text's hash."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,13 @@ def identifier(name: str) -> str:
 def path_literal(path: Path, pattern: str | None = None) -> str:
     """A path for DuckDB's readers, which would take `*` or `[` in it for a glob; then an optional real glob."""
     return literal(glob.escape(str(path)) + (f"/{pattern}" if pattern else ""))
+
+
+def json_lines(files: str, columns: Mapping[str, str]) -> str:
+    """A table expression over our own JSON Lines files, in which a line torn by a crash is all NULL."""
+    types = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in columns.items())
+    return f"""read_json({files}, format = 'newline_delimited', columns = {{{types}}},
+                         ignore_errors = true, hive_partitioning = false)"""
 
 
 def unix_newlines(expression: str) -> str:

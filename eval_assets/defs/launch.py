@@ -1,6 +1,7 @@
 """Runs suites through their Dagster jobs, for the command line."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
@@ -29,6 +30,10 @@ def run_suites(
     withdraw_deleted_suites(store)
     if not names:
         raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
+    # A kill during the first suite must not leave the others' outdated numbers showing. Errors are told below.
+    for name in (name for name in names[1:] if store.state(name)):
+        with suppress(EvalAssetsError), SuiteRun(project, name, Run("verify", may_spend=False)) as run:
+            run.withdraw_outdated()
     for name in dict.fromkeys(names):
         try:
             with plain_errors(), SuiteRun(project, name, Run("summary", may_spend=False)) as run:

@@ -32,7 +32,6 @@ def project_definitions(project: Project, suites: list[str] | None = None) -> dg
     return dg.Definitions.merge(
         own,
         *(_suite_definitions(project, name, endpoints) for name in suites or project.suite_names()),
-        dg.Definitions(),
     )
 
 

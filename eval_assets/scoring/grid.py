@@ -1,12 +1,13 @@
 """Per-item scores of several systems and instruments, lined up on one axis of items."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eval_assets import sql
+from eval_assets.scoring.clusters import ClusterLinks, Codes
 from eval_assets.scoring.design import Key
 from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean
 from eval_assets.suite import Scale, SuiteConfig
@@ -48,8 +49,12 @@ class Column:
 class Grid:
     keys: NDArray[np.uint64]
     columns: dict[Cell, Column]
-    clusters: NDArray[np.int64] | None
+    links: ClusterLinks | None
     scale: Scale
+
+    def clusters(self, cells: Collection[Cell]) -> Codes | None:
+        """Each item's cluster. How other systems group their items does not matter."""
+        return self.links.codes([i for i, cell in enumerate(self.columns) if cell in cells]) if self.links else None
 
 
 def key_number(key: Key) -> str:
@@ -111,21 +116,5 @@ def load_grid(
         cell: Column(**{name: table[i] for name, table in tables.items()}, lost=int(lost[i]))
         for i, cell in enumerate(cells)
     }
-    clusters = cluster_codes(con, rows, keys) if config.cluster and len(keys) else None
-    return Grid(keys, columns, clusters, scale)
-
-
-def cluster_codes(con: sql.Connection, rows: str, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
-    """A cluster for each of `keys`, the items of `rows`. Clusters that share an item are related, so they merge."""
-    links = con.execute(f"SELECT DISTINCT item, md5_number_lower(cluster) AS cluster FROM ({rows})").fetchnumpy()
-    item = np.searchsorted(keys, np.asarray(links["item"], dtype=np.uint64))
-    names, cluster = np.unique(np.asarray(links["cluster"]), return_inverse=True)
-    if len(item) > len(keys):
-        from scipy.sparse import coo_array, csgraph
-
-        size = len(keys) + len(names)
-        graph = coo_array((np.ones(len(item)), (item, len(keys) + cluster)), shape=(size, size))
-        return np.asarray(csgraph.connected_components(graph, directed=False)[1][: len(keys)], dtype=np.int64)
-    codes = np.empty(len(keys), dtype=np.int64)
-    codes[item] = cluster
-    return codes
+    links = ClusterLinks.load(con, rows, keys, "cell") if config.cluster and len(keys) else None
+    return Grid(keys, columns, links, scale)

@@ -15,6 +15,8 @@ from eval_assets.suite import SuiteConfig
 Finding = dict[str, Any]
 """An interval as JSON, with what else is known about it."""
 Weights = Mapping[Cell, float]
+# Numbers this near each other differ only by rounding.
+TIE = 1e-9
 _MEASURED_KEYS = {
     "kind",
     "family",
@@ -42,7 +44,7 @@ def is_established(finding: Finding, direction: int = 0) -> bool:
     """Whether the interval leaves out zero: on the side of `direction`, if that is given."""
     if finding["status"] != "ok":
         return False
-    return bool((direction >= 0 and finding["low"] > 1e-9) or (direction <= 0 and finding["high"] < -1e-9))
+    return bool((direction >= 0 and finding["low"] > TIE) or (direction <= 0 and finding["high"] < -TIE))
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Measurer:
 
     def _independent(self, design: Design, sides: Sequence[Weights]) -> Finding:
         finding = self.of_sides(sides, separate_items=True, separate_clusters=True)
-        if self.grid.clusters is not None and finding["status"] == "ok":
+        if self.grid.links and finding["status"] == "ok":
             # A cluster id on both sides may be one document, or a coincidence of numbering. This holds either way.
             joint = self.of_sides(sides, separate_items=True)
             finding |= {"low": min(finding["low"], joint["low"]), "high": max(finding["high"], joint["high"])}
@@ -122,9 +124,9 @@ class Measurer:
                     np.where(usable, column.unscored[item], 1),
                 )
                 terms.append(Term(weight, scores, unscored, member[axis]))
-        clusters = None
-        if self.grid.clusters is not None:
-            clusters = np.where(real, self.grid.clusters[item] + size * (axis // size) * separate_clusters, -axis)
+        clusters = self.grid.clusters([cell for side in sides for cell in side])
+        if clusters is not None:
+            clusters = np.where(real, clusters[item] + size * (axis // size) * separate_clusters, -axis)
         interval = contrast_interval(
             terms,
             scale=self.grid.scale.bounds,
@@ -153,6 +155,11 @@ class Measurer:
             advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
             changed = any(self.grid.columns[cell].changed.any() for cell in gaps)
             cure = "Rate the changed outputs again, giving their new output_hash" if changed else "Supply the scores"
+            if any(
+                self.config.sampling(name) == "random" and self.grid.columns[s, name].outputs.max() > 1
+                for s, name in gaps
+            ):
+                cure += " (where items have unequal repeats, a random sample needs every repeat of its items)"
             interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
         finding = as_finding(interval)
         if self.drop and (interval.missing or any(gaps.values())):

@@ -8,7 +8,8 @@ import numpy as np
 
 from eval_assets import sql, stats
 from eval_assets.engine import Inputs, Need, Node, Product, settings
-from eval_assets.scoring.grid import cluster_codes, key_number
+from eval_assets.scoring.clusters import ClusterLinks
+from eval_assets.scoring.grid import key_number
 from eval_assets.scoring.measure import Finding, as_finding, blocked, measuring_settings
 from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean, rater_scores
 from eval_assets.stages.items import items_needs
@@ -65,7 +66,7 @@ def _resampled(config: SuiteConfig, inputs: Inputs, rows: str, columns: str) -> 
     """Arrays of `columns` from `rows`, and the arguments that make whole items or clusters the unit of resampling."""
     arrays = inputs.con.execute(f"SELECT item, {columns} FROM ({rows})").fetchnumpy()
     keys, units = np.unique(np.asarray(arrays["item"], dtype=np.uint64), return_inverse=True)
-    clusters = cluster_codes(inputs.con, rows, keys)[units] if config.cluster and len(keys) else None
+    clusters = ClusterLinks.load(inputs.con, rows, keys).codes()[units] if config.cluster and len(keys) else None
     return arrays, {"units": units, "clusters": clusters, "confidence": config.confidence}
 
 
@@ -80,7 +81,7 @@ def _flags(config: SuiteConfig, instruments: list[str], inputs: Inputs, lacking:
     lacking, due = lacking + lost, due + lost
     flags = {
         "targeted": any(config.sampling(name) == "targeted" for name in instruments),
-        "dropped": lacking > stats.MAX_MISSING_SHARE * due,
+        "dropped": stats.too_many_missing(lacking, due),
     }
     return {"missing": lacking, **{flag: True for flag, raised in flags.items() if raised}}
 
@@ -129,12 +130,13 @@ def _among_raters(config: SuiteConfig, name: str, inputs: Inputs) -> dict[str, A
 
 def _against_people(config: SuiteConfig, judge: str, people: str, inputs: Inputs) -> dict[str, Finding]:
     grading, items = config.grading(people), inputs.table("items")
+    due_rows = f"covered AND cause IS DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
     square = exact_mean("score * score", Scale(0, max(bound**2 for bound in grading.scale.bounds)))
     inputs.con.execute(
         f"""CREATE OR REPLACE TEMP TABLE pairs AS
             SELECT {key_number("item_hash")} AS item, j.cluster, j.score AS judge, p.score AS people, square
-            FROM (FROM {items} WHERE instrument = {sql.literal(judge)} AND covered AND cause IS DISTINCT FROM 'n/a') j
-            JOIN (FROM {items} WHERE instrument = {sql.literal(people)} AND covered AND cause IS DISTINCT FROM 'n/a') p
+            FROM (FROM {items} WHERE instrument = {sql.literal(judge)} AND {due_rows}) j
+            JOIN (FROM {items} WHERE instrument = {sql.literal(people)} AND {due_rows}) p
                 USING (system, item_id, item_hash)
             LEFT JOIN (SELECT system, item_id, {square} AS square
                        FROM ({_rater_rows(config, people, inputs)}) GROUP BY 1, 2) USING (system, item_id)"""

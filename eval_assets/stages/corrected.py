@@ -50,7 +50,7 @@ def _compute(config: SuiteConfig, name: str, asked: Correction, inputs: Inputs) 
             labels.score,
             scale=grid.scale.bounds,
             confidence=config.confidence,
-            clusters=grid.clusters,
+            clusters=grid.clusters(cells),
         )
         finding, fallback = as_finding(corrected.interval), None if corrected.used_judge else corrected.reason
     result = {

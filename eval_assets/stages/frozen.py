@@ -8,7 +8,7 @@ from eval_assets.engine import CheckSpec, Inputs, Node, Product, settings
 from eval_assets.errors import InputError
 from eval_assets.readers import column_name, load_outputs
 from eval_assets.readers.text import trimmed
-from eval_assets.stages.lock import differences, read_lock, update_lock
+from eval_assets.stages.lock import bind_to_new_content, differences, read_lock, update_lock
 from eval_assets.store import Check, Store
 from eval_assets.suite import Suite
 
@@ -126,3 +126,4 @@ def _load(con: sql.Connection, suite: Suite) -> None:
             *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
         )
     read_lock(con, suite)
+    bind_to_new_content(con)

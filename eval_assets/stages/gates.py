@@ -8,7 +8,7 @@ from typing import Any
 
 from eval_assets import stats
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
-from eval_assets.scoring.measure import Finding, blocked
+from eval_assets.scoring.measure import TIE, Finding, blocked
 from eval_assets.stages.agreement import AGREEMENT
 from eval_assets.stages.findings import Verdicts, findings
 from eval_assets.stages.ladder import LADDER
@@ -20,8 +20,6 @@ from eval_assets.suite import Gate, Suite, SuiteConfig, slug
 GATES = "gates"
 RELEASABLE = "nothing_blocked"
 NO_GATES = "no gates: nothing was checked"
-# A bound this near its threshold, as a share of the scale, ties with it.
-ROUNDING = 1e-9
 _DECIDING_STAGES = ("interval", "corrected", "drift", SCORES, AGREEMENT, LADDER, PROBE)
 
 
@@ -156,7 +154,7 @@ def _evaluate(config: SuiteConfig, gate: Gate, found: Mapping[str, Any], verdict
     if obstacle := _obstacle(config, gate, claim.finding):
         return {"status": "blocked", "reason": obstacle, "more_items": None}
     estimate, low, high = (claim.finding[key] for key in ("estimate", "low", "high"))
-    tie = ROUNDING * max(1.0, abs(low), abs(high))
+    tie = TIE * max(1.0, abs(low), abs(high))
     shown = f"{claim.subject} is {estimate:.3f} [{low:.3f}, {high:.3f}]"
     more = None
     if low > claim.floor + tie and high < claim.ceiling - tie:

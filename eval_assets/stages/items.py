@@ -16,6 +16,8 @@ from eval_assets.suite.names import suggestion
 
 OTHER_ITEMS = "other_systems"
 Coverage = dict[str, dict[str, dict[str, Any]]]
+# The largest bias, as a share of the scale, that uneven repeats may give a sample of single outputs.
+TOLERATED_TILT = 0.01
 COMPLETE = CheckSpec("complete", "Every output that an instrument was meant to rate has a score.")
 
 
@@ -33,7 +35,9 @@ def items_nodes(suite: Suite) -> list[Node]:
             name,
             description,
             partial(_compute, config, system),
-            settings(instruments=shared, asked=asked, without=None if system else named),
+            settings(
+                instruments=shared, asked=asked, without=None if system else named, expected=_expected(config, system)
+            ),
             [Need(asset, (system,) if system else None) for asset in [FROZEN, *ratings_assets(config)]],
             checks=[COMPLETE],
         )
@@ -108,11 +112,14 @@ def _compute(config: SuiteConfig, system: str | None, inputs: Inputs) -> Product
     )
 
 
+def _expected(config: SuiteConfig, system: str | None) -> bool:
+    return system in config.systems or bool(config.probe and config.probe.rewrite == system)
+
+
 def _refuse_misspelt(config: SuiteConfig, system: str, inputs: Inputs) -> None:
     """A system that has lost its rows, or is yet to get them, is blocked later. One never heard of is a slip."""
-    expected = system in config.systems or (config.probe and config.probe.rewrite == system)
     rows = f"SELECT (SELECT count(*) FROM mine) + (SELECT count(*) FROM {inputs.table('removed_outputs')})"
-    if not expected and not sql.scalar(inputs.con, rows):
+    if not _expected(config, system) and not sql.scalar(inputs.con, rows):
         known = inputs.records[FROZEN].result["systems"]
         raise InputError(
             f"suite.yaml names the system {system!r}, which is not in the outputs. {suggestion(system, known)}"
@@ -146,8 +153,11 @@ def _member_rows(
 
 def _whole_items(sampled: str) -> str:
     """Drawing single outputs would favour the items with most repeats, so where those vary, whole items are due."""
-    uneven = """SELECT system FROM (SELECT system, count(*) AS repeats FROM mine GROUP BY system, item_hash)
-                GROUP BY 1 HAVING min(repeats) < max(repeats)"""
+    uneven = f"""
+        SELECT system FROM (
+            SELECT system, count(*) AS repeats, avg(count(*)) OVER (PARTITION BY system) AS usual
+            FROM mine GROUP BY system, item_hash)
+        GROUP BY 1 HAVING sum(abs(repeats - usual)) / 2 > {TOLERATED_TILT} * sum(repeats)"""
     touched = f"SELECT (system, item_hash) FROM mine WHERE {sampled} AND system IN ({uneven})"
     return f"({sampled} OR (system, item_hash) IN ({touched}))"
 

@@ -34,17 +34,27 @@ def read_lock(con: sql.Connection, suite: Suite) -> None:
         raise damaged
 
 
+def bind_to_new_content(con: sql.Connection) -> None:
+    """Once an output's input or context has changed, its hash covers those too, so that no old rating matches it."""
+    bound = sql.text_hash("h.output_hash || h.content_hash")
+    con.execute(
+        f"""UPDATE hashes h SET output_hash = {bound} FROM locked l
+            WHERE (l.system, l.item_id) = (h.system, h.item_id)
+                AND (l.content_hash <> h.content_hash OR (l.changed AND l.output_hash = {bound}))"""
+    )
+
+
 def differences(con: sql.Connection, suite: Suite) -> list[str]:
     """A sentence for each frozen output that was changed or removed."""
     found = con.execute(
-        """SELECT system, item_id, file, row_no, l.output_hash = h.output_hash
+        """SELECT system, item_id, file, row_no, l.content_hash <> h.content_hash
            FROM locked l LEFT JOIN hashes h USING (system, item_id)
            WHERE NOT removed AND (h.output_hash IS DISTINCT FROM l.output_hash OR h.content_hash <> l.content_hash)
            ORDER BY file, row_no, system, item_id"""
     )
     sentences = []
-    for system, item, file, row, same_output in found.fetchall():
-        what = f"the frozen {'input or context' if same_output else 'output'} of item {item!r}, system {system!r},"
+    for system, item, file, row, other_content in found.fetchall():
+        what = f"the frozen {'input or context' if other_content else 'output'} of item {item!r}, system {system!r},"
         where = f"{file}, row {row}" if file else ", ".join(suite.config.outputs)
         sentences.append(f"{where}: {what} was {'changed' if file else 'removed'}.")
     return sentences

@@ -31,7 +31,7 @@ def _compute(config: SuiteConfig, probe: Probe, inputs: Inputs) -> Product:
     parts: dict[str, dict[str, Finding]] = {}
     if not design.design:
         finding = blocked(design.reason)
-    elif len({(config.grading(judge).scale.bounds, config.grading(judge).better) for judge in judges}) > 1:
+    elif not config.share_scale(judges):
         finding = blocked("The two judges are on different scales, so their drops cannot be compared. Put them on one.")
     elif not _match_repeats(probe, design, inputs):
         finding = blocked("Only some repeats of an item were rewritten. Give each rewrite its original's item_id.")

@@ -94,5 +94,8 @@ def _of_slice(
             pair = Measurer(
                 config, grid(asked.instrument, asked.criterion, design.key), asked.missing == "drop", confidence
             )
-            finding = pair.between(design, {(asked.a, asked.instrument): 1}, {(asked.b, asked.instrument): 1})
+            a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
+            if not (pair.grid.columns[a].due | pair.grid.columns[b].due).any():
+                continue
+            finding = pair.between(design, {a: 1}, {b: 1})
             yield {"comparison": name, "instrument": asked.instrument, "design": design.design, **finding}

@@ -1,7 +1,7 @@
 """Arrays in, numbers out. docs/methods.md gives each method, its assumptions and its measured coverage."""
 
 from eval_assets.stats.agreement import krippendorff_alpha, pairwise_agreement
-from eval_assets.stats.contrast import MAX_MISSING_SHARE, Term, contrast_interval
+from eval_assets.stats.contrast import Term, contrast_interval, too_many_missing
 from eval_assets.stats.corrected import Corrected, corrected_interval
 from eval_assets.stats.designs import independent_interval, overlapping_interval, paired_interval, score_interval
 from eval_assets.stats.interval import Interval
@@ -11,7 +11,6 @@ from eval_assets.stats.ranking import rank_ranges, simultaneous_confidence
 from eval_assets.stats.validity import judge_validity
 
 __all__ = [
-    "MAX_MISSING_SHARE",
     "POWER",
     "Corrected",
     "Interval",
@@ -29,4 +28,5 @@ __all__ = [
     "rank_ranges",
     "score_interval",
     "simultaneous_confidence",
+    "too_many_missing",
 ]

@@ -83,7 +83,7 @@ def contrast_interval(
         facts.update(clusters=count_distinct(codes[complete]))
 
     has_gaps = not drop_missing and bool(np.count_nonzero(unscored))
-    if has_gaps and (reason := _too_many_missing(checked, unscored)):
+    if has_gaps and (reason := _shortfall(checked, unscored)):
         return Interval("blocked", reason, **facts)
     means = [Mean(term.weight, term.scores, member) for term, member in zip(checked, members, strict=True)]
     fewest_clusters = None if codes is None else min(count_distinct(codes[member]) for member in members)
@@ -127,10 +127,14 @@ def _check(terms: Sequence[Term], scale: Scale) -> list[_Checked]:
     return checked
 
 
-def _too_many_missing(terms: Sequence[_Checked], unscored: Floats) -> str | None:
+def too_many_missing(lost: float, size: float) -> bool:
+    return bool(lost > MAX_MISSING_SHARE * size + 1e-9)
+
+
+def _shortfall(terms: Sequence[_Checked], unscored: Floats) -> str | None:
     counts = [(total(unscored[term.member]), int(np.count_nonzero(term.member))) for term in terms]
     lost, size = max(counts, key=lambda count: count[0] / max(count[1], 1))
-    if lost <= MAX_MISSING_SHARE * size + 1e-9:
+    if not too_many_missing(lost, size):
         return None
     return (
         f"{round(lost, 2):g} of {size} items ({lost / size:.1%}) lack a score, more than the {MAX_MISSING_SHARE:.0%} "

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 
 from eval_assets import sql
@@ -35,13 +34,6 @@ _RECORD_COLUMNS = {
 }
 
 
-def _json_lines(store: Store, pattern: str, columns: Mapping[str, str]) -> str:
-    """Lines torn by a crash are passed over."""
-    types = ", ".join(f"{sql.literal(name)}: {sql.literal(kind)}" for name, kind in columns.items())
-    return f"""read_json({sql.path_literal(store.dir, pattern)}, format = 'newline_delimited', columns = {{{types}}},
-                         ignore_errors = true, hive_partitioning = false)"""
-
-
 def _files(store: Store, table: str) -> str:
     return f"read_parquet({sql.path_literal(store.dir, f'tables/{table}/*.parquet')}, hive_partitioning = false)"
 
@@ -51,10 +43,11 @@ def views(store: Store) -> dict[str, str]:
     queries = {
         "current_versions": f"""
             SELECT suite, unnest(map_keys(versions)) AS asset, unnest(map_values(versions)) AS version, as_of
-            FROM {_json_lines(store, "current/*.json", _STATE_COLUMNS)}""",
+            FROM {sql.json_lines(sql.path_literal(store.dir, "current/*.json"), _STATE_COLUMNS)}""",
         "lineage_history": f"""
             SELECT r.*, r.version IN (SELECT version FROM current_versions) AS is_current
-            FROM {_json_lines(store, "records/*.json", _RECORD_COLUMNS)} r WHERE r.version IS NOT NULL""",
+            FROM {sql.json_lines(sql.path_literal(store.dir, "records/*.json"), _RECORD_COLUMNS)} r
+            WHERE r.version IS NOT NULL""",
         "lineage": """
             SELECT r.* EXCLUDE (is_current), c.as_of FROM lineage_history r JOIN current_versions c USING (version)""",
         "verdicts": f"""

@@ -3,9 +3,11 @@
 import shutil
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from eval_assets.store.catalogue import PLACEHOLDER
+from eval_assets.store.record import now
 from eval_assets.store.store import Store
 
 # What cannot be computed again once the source files have moved on.
@@ -16,15 +18,23 @@ DAY = 86_400
 def prunable(store: Store, older_than_days: float) -> list[Path]:
     """Records come first, so that an interrupted prune leaves no record without its tables."""
     keep = {version for state in store.states() for version in state.versions.values()} | {PLACEHOLDER}
-    for path in store.dir.glob("records/*.json"):
-        record = store.record(path.stem)
-        if not record or PRIMARY_TABLES & set(record.tables):
-            keep.add(path.stem)  # A damaged record may be of anything.
+    settled = {state.suite: state.as_of for state in store.states()}
+    recorded = {path.stem for path in store.dir.glob("records/*.json")}
+    for version in recorded:
+        record = store.record(version)
+        # A damaged record may be of anything, and one newer than its suite's state is of a run that is still going.
+        if not record or PRIMARY_TABLES & set(record.tables) or record.created_at > settled.get(record.suite, now()):
+            keep.add(version)
         elif record.asset == "report":
             keep |= {record.version, *record.inputs.values()}
     derived = [path for path in store.dir.glob("tables/*/*.parquet") if path.parent.name not in PRIMARY_TABLES]
-    unused = (path for path in [*store.dir.glob("records/*.json"), *derived] if path.stem not in keep)
-    return [*_older(unused, older_than_days), *_older(_left_by_crashes(store), 1)]
+    unused = (
+        path
+        for path in [*store.dir.glob("records/*.json"), *derived]
+        if path.stem in recorded and path.stem not in keep
+    )
+    orphans = (path for path in derived if path.stem not in recorded and path.stem != PLACEHOLDER)
+    return [*_older(unused, older_than_days), *_older(chain(orphans, _left_by_crashes(store)), 1)]
 
 
 def delete(path: Path) -> None:

@@ -16,6 +16,4 @@ COLUMNS = {
 
 def read_verdicts(files: str) -> str:
     """A table expression over a quoted path or glob. A line torn by a crash has no `key`."""
-    types = ", ".join(f"{sql.literal(name)}: {sql.literal(kind)}" for name, kind in COLUMNS.items())
-    return f"""read_json({files}, format = 'newline_delimited', columns = {{{types}}},
-                         ignore_errors = true, hive_partitioning = false)"""
+    return sql.json_lines(files, COLUMNS)

@@ -1,5 +1,6 @@
 """suite.yaml."""
 
+from collections.abc import Iterable
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -89,6 +90,10 @@ class SuiteConfig(Model):
     def grading(self, instrument: str) -> Grading:
         lead = self.lead(instrument)
         return self.rubric.overridden_by(lead.rubric).grading(overall=lead.question == "overall")
+
+    def share_scale(self, instruments: Iterable[str], criterion: str | None = None) -> bool:
+        """Whether their scores can be subtracted from each other."""
+        return len({(g.scale_of(criterion).bounds, g.better) for g in map(self.grading, instruments)}) == 1
 
     def judge_families(self, instrument: str) -> set[str]:
         members = (self.instruments[name] for name in self.members(instrument))

@@ -5,8 +5,11 @@ import sys
 
 import dagster as dg
 import pytest
-from support.examples import COMMAND, start
+from support.examples import COMMAND, start, wait_for
 from support.projects import Project, outputs, passes, ratings
+
+from eval_assets import suite
+from eval_assets.store import Store
 
 ROWS = outputs("a", range(40)) + outputs("b", range(40))
 RATED = ratings("a", passes(36, 40)) + ratings("b", passes(20, 40))
@@ -119,3 +122,25 @@ def test_light_things_import_nothing_heavy(arguments, absent):
         [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
     ).stderr
     assert not {absent, "dagster"} & {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+
+@pytest.mark.parametrize("name", ["execution.yaml", "dagster.yaml"])
+def test_invalid_project_settings_withdraw_the_report(ready, name):
+    ready.evaluate()
+    (ready.root / name).write_text("executor: nope")
+    result = ready.cli("run")
+    assert result.exit_code == 2 and name in result.stderr
+    assert not (ready.reports / "report.html").exists() and ready.query("FROM intervals") == []
+
+
+def test_a_later_suites_outdated_numbers_are_withdrawn_before_the_first_suite_runs(ready):
+    later = Project(ready.root, "later").suite(ROWS, RATED, **SETTINGS)
+    later.evaluate()
+    later.write("ratings.csv", RATED[:60])
+    # Holding this lock keeps the run inside the first suite.
+    with Store(suite.Project.at(ready.root)).lock("demo", "scores"), start(ready, "run") as run:
+        try:
+            wait_for(lambda: not (later.reports / "report.html").exists(), 60)
+        finally:
+            run.kill()
+    assert ready.query("FROM intervals WHERE suite = 'later'") == []

@@ -93,3 +93,13 @@ def test_labels_that_do_not_always_apply_are_used_alone(project):
     labels = [score if i % 4 < 2 else "n/a" for i, score in enumerate(judge[:400])]
     found = corrected(project, judge, labels, sampling="random", sample_size=400)
     assert (found["used_judge"], found["estimate"]) == (False, 0.5)
+
+
+def test_a_third_systems_clusters_do_not_change_a_pair(project):
+    rows = [
+        r
+        for s, shift in {"a": 0, "b": 0, "c": 1}.items()
+        for r in outputs(s, range(60), t=lambda i, d=shift: (i + d) // 3)
+    ]
+    project.suite(rows, [r for s in "abc" for r in ratings(s, passes(30, 60))], cluster="t")
+    assert project.evaluate()["leaderboard"]["judge"]["pairs"][0]["clusters"] == 20

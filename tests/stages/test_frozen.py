@@ -118,3 +118,15 @@ def test_a_rating_does_not_outlive_the_question_it_was_given_for(frozen):
 def test_a_score_blocked_by_changed_outputs_says_so(frozen):
     frozen.write("outputs.jsonl", [row | {"output": "Rewritten."} for row in ROWS[:9]] + ROWS[9:]).cli("freeze", "demo")
     assert "Rate the changed outputs again" in frozen.evaluate()["scores"]["a"]["judge"]["reason"]
+
+
+def test_nor_does_a_rating_that_carries_the_outputs_hash(project):
+    hashed = [
+        r | {"output_hash": hashlib.sha256(o["output"].encode()).hexdigest()} for r, o in zip(RATED, ROWS, strict=True)
+    ]
+    assert score(project.suite(ROWS, hashed)) == (40, 0)
+    project.write("outputs.jsonl", [ROWS[0] | {"input": "Another?"}, *ROWS[1:]]).cli("freeze", "demo")
+    assert score(project) == (39, 1)
+
+    locked = pd.read_csv(project.dir / "frozen.lock", dtype=str).set_index("item_id").output_hash
+    assert score(project.write("ratings.csv", [*hashed, hashed[0] | {"output_hash": locked["i0"]}])) == (40, 0)

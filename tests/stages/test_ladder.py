@@ -220,3 +220,20 @@ def test_instruments_named_after_their_raters_still_show_the_change_of_raters(pr
     instruments = {"p": instrument("p", "human"), "q": instrument("q", "human", reading="own")}
     found = ladder_of(project, {("a", "p"): passes(7, 10), ("a", "q"): passes(7, 10)}, 10, instruments)
     assert found["steps"][0]["changes"] == ["raters", "reading"]
+
+
+def test_peoples_gaps_on_the_controls_repeats_do_not_block_the_effect_of_the_judges(project):
+    rows = [row for s in "ac" for row in outputs(s, range(80), input=lambda i: f"Q{i // 2}")]
+    scores = {(s, who): passes(60, 80) for s in "ac" for who in ("own", "other", "p")} | {("c", "p"): passes(60, 70)}
+    family = ladder_of(project, scores, 80, rows=rows, control="c")["family_effect"]
+    assert (family["status"], family["n"], family["matched"]["status"]) == ("ok", 40, "blocked")
+
+
+def test_the_controls_items_outside_a_random_sample_are_not_missing(project):
+    instruments = JUDGES | {"people": instrument("p", "human", sampling="random", sample_size=60)}
+    scores = {(s, who): passes(30, n) for s, n in {"a": 200, "c": 206}.items() for who in ("own", "other")}
+    rows = outputs("a", range(200)) + outputs("c", range(206))
+    family = ladder_of(project, scores | {("a", "p"): passes(30, 60)}, 0, instruments, rows, control="c")[
+        "family_effect"
+    ]
+    assert (family["status"], family["n"], family["missing"]) == ("ok", 60, 0)

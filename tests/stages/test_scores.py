@@ -221,3 +221,10 @@ def test_a_reported_mean_beside_real_ratings_is_refused(project):
     )
     with pytest.raises(InputError, match="Remove its `reported` mean"):
         project.evaluate()
+
+
+def test_a_sample_of_single_outputs_will_do_where_repeats_are_nearly_even(project):
+    drawn = dict.fromkeys(random.Random(0).sample(range(299), 60), 1)
+    rows = outputs("a", range(299), input=lambda i: f"Q{i // 3}")
+    project.suite(rows, ratings("a", drawn), instruments=people(sampling="random", sample_size=60))
+    assert score(project, "people")["status"] == "ok"

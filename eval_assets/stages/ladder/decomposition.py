@@ -10,7 +10,7 @@ from eval_assets import sql, stats
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.readers.ratings import UNNAMED_RATER
 from eval_assets.scoring.grid import load_grid
-from eval_assets.scoring.measure import Finding, Measurer, blocked, is_established, measuring_settings
+from eval_assets.scoring.measure import TIE, Finding, Measurer, blocked, is_established, measuring_settings
 from eval_assets.stages.agreement import AGREEMENT
 from eval_assets.stages.design import LADDER_DESIGN
 from eval_assets.stages.frozen import FROZEN
@@ -18,7 +18,7 @@ from eval_assets.stages.interval import has_interval, interval_check
 from eval_assets.stages.items import items_needs
 from eval_assets.stages.ladder.changes import changes
 from eval_assets.stages.ladder.family import family_effect
-from eval_assets.stages.ladder.flips import TIE, flips_query, load_pairs
+from eval_assets.stages.ladder.flips import flips_query, load_pairs
 from eval_assets.stages.ladder.markers import form_markers
 from eval_assets.stages.ladder.reference import REFERENCE_CHECK, attach_references
 from eval_assets.stages.ratings import ratings_assets
@@ -112,10 +112,9 @@ def _decompose(
     measurer = Measurer(config, grid, drop=ladder.missing == "drop")
     scores = np.array([grid.columns[cell].score for cell in cells])
     scores = scores[:, measurer.meant(cells) & ~np.isnan(scores).any(axis=0)]
-    scales = {(config.grading(rung).scale_of(criterion).bounds, config.grading(rung).better) for rung in rungs}
 
     def measure(weights: dict[str, float]) -> Finding:
-        if len(scales) > 1:
+        if not config.share_scale(rungs, criterion):
             return blocked("The rungs are on different scales, so their differences mean nothing. Put them on one.")
         # Every step uses the items that are complete on all rungs, so that the steps sum to the gap.
         return measurer.paired({(system, rung): weights.get(rung, 0) for system, rung in cells})

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from eval_assets import stats
+from eval_assets import sql, stats
 from eval_assets.engine import Inputs
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.grid import Grid, load_grid
 from eval_assets.scoring.measure import Finding, Measurer, as_finding, blocked, is_established
 from eval_assets.stages.design import LADDER_DESIGN
+from eval_assets.stages.items import rated_cells
 from eval_assets.suite import Ladder, SuiteConfig
 
 
@@ -28,14 +29,23 @@ def family_effect(
     if step["status"] != "ok" or not design.design:
         finding = blocked(step["reason"] or design.reason)
     else:
-        cells = [(system, rung) for system in systems for rung in ladder.rungs]
-        grid = load_grid(
-            inputs.con, inputs.table("items"), config, cells, key=design.key, only=common, same_outputs=True
-        )
+        items, only = inputs.table("items"), common
+        if design.design == "paired" and any(map(config.sampling, ladder.rungs)):
+            # The control's items outside the sample were never due.
+            sampled = f"SELECT {design.key} FROM {items} WHERE system = {sql.literal(ladder.system)} AND ({common})"
+            only = f"({common}) AND {design.key} IN ({sampled})"
+
+        def grid(*rungs: str) -> Grid:
+            cells = [(system, rung) for system in systems for rung in rungs]
+            return load_grid(inputs.con, items, config, cells, key=design.key, only=only, same_outputs=True)
+
         sides = [{(system, upper): 1.0, (system, lower): -1.0} for system in systems]
-        finding = Measurer(config, grid, drop=ladder.missing == "drop").between(design, *sides)
+        finding = Measurer(config, grid(upper, lower), drop=ladder.missing == "drop").between(design, *sides)
         finding |= {"targeted": True} if step.get("targeted") else {}
-        matched = _matched(config, ladder, grid, systems, upper, lower)
+        rated = set(rated_cells(inputs))
+        humans = (r for r in ladder.rungs if config.kind(r) == "human" and {(s, r) for s in systems} <= rated)
+        if people := next(humans, None):
+            matched = _matched(config, grid(upper, lower, people), systems, upper, lower, people)
     doubt = _doubt(config, ladder, step, finding, matched)
     return {
         "from": upper,
@@ -58,22 +68,16 @@ def _own_side(config: SuiteConfig, ladder: Ladder, step: Finding) -> int:
     return (family in config.judge_families(step["from"])) - (family in config.judge_families(step["to"]))
 
 
-def _matched(
-    config: SuiteConfig, ladder: Ladder, grid: Grid, systems: tuple[str, str], upper: str, lower: str
-) -> Finding | None:
-    """The effect among outputs that people scored alike, by the first human rung that rated both systems."""
-    rated = (
-        r for r in ladder.rungs if config.kind(r) == "human" and all(grid.columns[s, r].scored.any() for s in systems)
-    )
-    if not (people := next(rated, None)):
-        return None
-    units = np.arange(len(grid.keys)) if grid.clusters is None else grid.clusters
+def _matched(config: SuiteConfig, grid: Grid, systems: tuple[str, str], upper: str, lower: str, people: str) -> Finding:
+    """The effect among outputs that `people` scored alike."""
+    clusters = grid.clusters(grid.columns)
+    units = np.arange(len(grid.keys)) if clusters is None else clusters
     arguments: dict[str, Any] = {}
     for side, system in zip("ab", systems, strict=True):
         first, second, human = (grid.columns[system, rung].score for rung in (upper, lower, people))
         keep, labels = ~np.isnan(first + second + human), grid.columns[system, people]
         lacking, due = (labels.due & ~keep).sum() + labels.lost, labels.due.sum() + labels.lost
-        if lacking > stats.MAX_MISSING_SHARE * due:
+        if stats.too_many_missing(lacking, due):
             return {
                 "people": people,
                 **blocked(f"{lacking} of the {due} items of {system} due to {people} lack a score."),

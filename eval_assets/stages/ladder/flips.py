@@ -4,10 +4,9 @@ from itertools import pairwise
 
 from eval_assets import sql
 from eval_assets.engine import Inputs
+from eval_assets.scoring.measure import TIE
 from eval_assets.stages.ratings import ratings_assets
 from eval_assets.suite import Ladder, SuiteConfig
-
-TIE = 1e-9
 
 
 def load_pairs(ladder: Ladder, inputs: Inputs) -> None:
