@@ -11,7 +11,11 @@ from pathlib import Path
 
 import yaml
 from processes import Cost, best_of, command, python
-from synthetic import SYSTEMS, write_suite
+from synthetic import SYSTEMS, write_deliveries, write_suite
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.judge_server import JudgeServer
+from support.live_project import LiveProject
 
 PEERS = Path(__file__).with_name("peers.py")
 ITEMS = 20_000
@@ -92,10 +96,6 @@ def definitions(root: Path) -> None:
 
 def nights(root: Path) -> None:
     """Every night is a real `run --rejudge` of 300 calls, against a loopback server."""
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from support.judge_server import JudgeServer
-    from support.live_project import LiveProject
-
     from eval_assets.defs.launch import run_suites
     from eval_assets.suite import Project
 
@@ -107,6 +107,13 @@ def nights(root: Path) -> None:
             server.requests.clear()
         first, last = best_of(3, *(lambda p=p: command("run", "--rejudge", "--project", p) for p in (young, old)))
     print(f"A night after 365: {last}. The first: {first}. {last.seconds / first.seconds:.2f}x as long.")
+
+
+def live_commands(root: Path, items: int) -> dict[str, Cost]:
+    with JudgeServer() as server:
+        LiveProject(root, server.base_url("openai"), items=items).write()
+        steps = {"run, live judge": ["run"], "run --rejudge": ["run", "--rejudge"], "pin": ["pin", "demo", "judge"]}
+        return {label: command(*arguments, "--project", root) for label, arguments in steps.items()}
 
 
 def commands(root: Path) -> None:
@@ -129,10 +136,17 @@ def commands(root: Path) -> None:
             "verify": ["verify", project / "reports" / "large" / "bundle.zip"],
             "freeze": ["freeze", "large"],
             "prune": ["prune", "--older-than", "0"],
-            "labels export": ["labels", "export", "large", "people", "--size", "100"],
+            "labels export": ["labels", "export", "large", "people", "--size", items // 10, "--format", "csv"],
+            "labels import": ["labels", "import", "large", "people", project / "filled.csv"],
+            "labels status": ["labels", "status", "large", "people"],
+            "import table": ["import", "table", project / "table.csv", "--suite", "imported", "--scale", 1, 5],
             "init": ["init"],
         }.items():
+            if label == "labels import":
+                write_deliveries(project)
             timings.setdefault(label, []).append(command(*arguments, "--project", project))
+        for label, cost in live_commands(root / f"live-{items}", items // 10).items():
+            timings.setdefault(label, []).append(cost)
     for label, (small, large) in timings.items():
         print(f"{label:22}{small!s:22}{large}")
 

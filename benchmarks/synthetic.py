@@ -45,3 +45,16 @@ def write_suite(root: Path, items: int, **more: object) -> Path:
     }
     (folder / "suite.yaml").write_text(yaml.safe_dump(config | more))
     return folder
+
+
+def write_deliveries(root: Path) -> None:
+    """The exported sheet with every score filled in, and a spreadsheet of the outputs with a score each."""
+    sheet = sql.path_literal(root / "labelling" / "large", "*.csv")
+    scores = ", ".join(f"3 AS {name}" for name in CRITERIA)
+    with sql.connect() as con:
+        con.execute(
+            f"""COPY (SELECT * REPLACE ({scores}) FROM read_csv({sheet})) TO {sql.literal(str(root / "filled.csv"))};
+                COPY (SELECT *, 1 + hash(output) % 5 AS score
+                      FROM read_json({sql.path_literal(root / "frozen" / "large" / "outputs.jsonl")}))
+                TO {sql.literal(str(root / "table.csv"))}"""
+        )
