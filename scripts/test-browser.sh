@@ -2,7 +2,7 @@
 # Opens the report and the Dagster UI in headless Chromium. Installs Playwright, and Chromium if there is none on PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-python=${PYTHON:-.venv/bin/python}
+python=.venv/bin/python
 
 if ! "$python" -c 'import playwright' 2>/dev/null; then
     "$python" -m uv pip install --quiet --python "$python" -c constraints.txt playwright ||
