@@ -2,7 +2,7 @@
 # Judges through both SDKs against llama.cpp's server. Installs it and a 135M model under .tools/ the first time.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-python=${PYTHON:-.venv/bin/python}
+python=.venv/bin/python
 tools=$PWD/.tools/llama
 mkdir -p "$tools"
 
