@@ -36,10 +36,14 @@ def path_literal(path: Path, pattern: str | None = None) -> str:
     return literal(glob.escape(str(path)) + (f"/{pattern}" if pattern else ""))
 
 
+def column_types(columns: Mapping[str, str]) -> str:
+    """The `columns` argument of DuckDB's readers."""
+    return "{" + ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in columns.items()) + "}"
+
+
 def json_lines(files: str, columns: Mapping[str, str]) -> str:
     """A table expression over our own JSON Lines files, in which a line torn by a crash is all NULL."""
-    types = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in columns.items())
-    return f"""read_json({files}, format = 'newline_delimited', columns = {{{types}}},
+    return f"""read_json({files}, format = 'newline_delimited', columns = {column_types(columns)},
                          ignore_errors = true, hive_partitioning = false)"""
 
 

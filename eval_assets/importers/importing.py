@@ -10,7 +10,7 @@ from eval_assets.importers import comparisons, data_files, declaring
 from eval_assets.importers.data_files import NewFiles
 from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import Scales, find_scales
-from eval_assets.readers import column_name, load_outputs, load_ratings
+from eval_assets.readers import column_name, known_outputs, load_outputs, load_ratings
 from eval_assets.stages.lock import read_lock
 from eval_assets.suite import Project, Scale, Suite
 from eval_assets.suite.editing import SuiteEditor
@@ -131,8 +131,9 @@ def _check(con: sql.Connection, suite: Suite, notes: list[str]) -> dict[str, lis
             raise InputError(f"The suite resamples by {config.cluster!r}, which these results do not all have.")
     scored_by: dict[str, list[str]] = {s: [] for (s,) in con.execute("SELECT DISTINCT system FROM now").fetchall()}
     read_lock(con, suite)  # it alone remembers removed outputs, whose ratings may remain
-    known = """(SELECT system, item_id, output_hash, false AS changed FROM now
-                UNION ALL SELECT system, item_id, NULL, true FROM locked ANTI JOIN now USING (system, item_id))"""
+    known = known_outputs(
+        "(SELECT *, false AS changed FROM now)", "(FROM locked ANTI JOIN now USING (system, item_id))"
+    )
     for name, instrument in config.instruments.items():
         rated = set(instrument.systems or scored_by) if instrument.is_live else set()
         if instrument.ratings:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from eval_assets import sql
 from eval_assets.labelling import records, sampling
 from eval_assets.labelling.records import Output
-from eval_assets.readers import load_ratings
+from eval_assets.readers import known_outputs, load_ratings
 from eval_assets.stages.frozen import frozen_outputs
 from eval_assets.stages.ratings import recorded_files
 from eval_assets.suite import Suite
@@ -29,8 +29,7 @@ def same_person(rater: str) -> str:
 
 def _answered(con: sql.Connection, suite: Suite, name: str) -> list[tuple[str, str, str, bool]]:
     """Each rater and output with an answer for its present text, and whether every criterion has one."""
-    known = """(SELECT system, item_id, output_hash, changed FROM outputs
-                UNION ALL SELECT system, item_id, NULL, true FROM locked WHERE removed)"""
+    known = known_outputs("outputs", "(FROM locked WHERE removed)")
     load_ratings(con, suite, name, recorded_files(suite, name), known)
     return con.execute(f"""
         SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM read_ratings

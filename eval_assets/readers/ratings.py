@@ -20,12 +20,18 @@ UNNAMED_RATER = "unnamed"
 _COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version"
 
 
+def known_outputs(present: str, removed: str) -> str:
+    """What ratings are checked against. A removed output has no hash: its ratings are left out, and are no error."""
+    return f"""(SELECT system, item_id, output_hash, changed FROM {present}
+                UNION ALL SELECT system, item_id, NULL, true FROM {removed})"""
+
+
 def load_ratings(
     con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str
 ) -> dict[str, int]:
     """Create `read_ratings`, one row per (system, item_id, rater, criterion), and count what was left out.
 
-    `known` is a table expression for every frozen output: (system, item_id, output_hash, changed).
+    `known` is from `known_outputs`.
     """
     mapping = {column_name(ours): theirs for ours, theirs in suite.config.instruments[instrument].columns.items()}
     keys = {

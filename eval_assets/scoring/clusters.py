@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eval_assets import sql
-
-Codes = NDArray[np.int64]
+from eval_assets.stats.arrays import Codes
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class ClusterLinks:
         """Each item's cluster according to these parts alone: a number from 0 to below the number of items."""
         chosen = np.isin(self.part, parts)
         item, cluster = self.item[chosen], self.cluster[chosen]
-        codes = np.zeros(self.items, dtype=np.int64)
+        codes = np.zeros(self.items, dtype=np.intp)
         codes[item] = cluster
         if (codes[item] != cluster).any():
             from scipy.sparse import coo_array, csgraph

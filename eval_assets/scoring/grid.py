@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eval_assets import sql
-from eval_assets.scoring.clusters import ClusterLinks, Codes
+from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.design import Key
 from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean
+from eval_assets.stats.arrays import Codes, Floats, Mask
 from eval_assets.suite import Scale, SuiteConfig
 
 Cell = tuple[str, str]
 """A system and an instrument."""
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from eval_assets.scoring.design import Design
-from eval_assets.scoring.grid import Cell, Grid, Mask
+from eval_assets.scoring.grid import Cell, Grid
 from eval_assets.stats import Interval, Term, contrast_interval
+from eval_assets.stats.arrays import Mask
 from eval_assets.suite import SuiteConfig
 
 Finding = dict[str, Any]

@@ -11,7 +11,7 @@ from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.scoring.measure import TIE, Finding, blocked
 from eval_assets.stages.agreement import AGREEMENT
 from eval_assets.stages.findings import Verdicts, findings
-from eval_assets.stages.ladder import LADDER
+from eval_assets.stages.ladder import LADDER, weakest_part
 from eval_assets.stages.probe import PROBE
 from eval_assets.stages.scores import SCORES
 from eval_assets.store import Check
@@ -74,8 +74,7 @@ def _blocked_analyses(config: SuiteConfig, found: Mapping[str, Any]) -> Iterator
     ]
     parts += [(f"Corrected score {name}", finding) for name, finding in found["corrected"].items()]
     if ladder := found["ladder"]:
-        pieces = [ladder["gap"], *ladder["steps"], ladder["family_effect"]]
-        parts += [("The ladder", next((p for p in pieces if p and p["status"] != "ok"), ladder["gap"]))]
+        parts += [("The ladder", weakest_part(ladder))]
     if found["probe"]:
         parts += [("The probe", found["probe"])]
     return (f"{what} is blocked. {finding['reason']}" for what, finding in parts if finding["status"] != "ok")

@@ -1,7 +1,5 @@
 """frozen.lock: a CSV row for each output ever frozen. It is held as `locked`, against the present outputs' `hashes`."""
 
-import json
-
 import duckdb
 
 from eval_assets import sql
@@ -25,7 +23,7 @@ def read_lock(con: sql.Connection, suite: Suite) -> None:
     try:
         con.execute(
             f"""INSERT INTO locked FROM read_csv(
-                    {sql.path_literal(suite.lock_file)}, columns = {json.dumps(_COLUMNS).replace('"', "'")},
+                    {sql.path_literal(suite.lock_file)}, columns = {sql.column_types(_COLUMNS)},
                     header = true, auto_detect = false, quote = '"', escape = '"', hive_partitioning = false)"""
         )
     except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.ConstraintException):

@@ -7,7 +7,7 @@ from pathlib import Path
 from eval_assets import sql
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.errors import InputError
-from eval_assets.readers import load_ratings, load_sample
+from eval_assets.readers import known_outputs, load_ratings, load_sample
 from eval_assets.scoring.scores import NOT_APPLICABLE
 from eval_assets.stages.frozen import FROZEN
 from eval_assets.store import Check
@@ -50,8 +50,7 @@ def recorded_node(suite: Suite, name: str) -> Node:
 
 def read_ratings(suite: Suite, name: str, files: Sequence[Path], inputs: Inputs) -> Product:
     con = inputs.con
-    known = f"""(SELECT system, item_id, output_hash, changed FROM {inputs.table("outputs")}
-                 UNION ALL SELECT system, item_id, NULL, true FROM {inputs.table("removed_outputs")})"""
+    known = known_outputs(inputs.table("outputs"), inputs.table("removed_outputs"))
     counts = load_ratings(con, suite, name, files, known)
     tables = {"ratings": f"SELECT {sql.literal(name)} AS instrument, * FROM read_ratings"}
     added = 0

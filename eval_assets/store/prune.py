@@ -17,9 +17,10 @@ DAY = 86_400
 
 def prunable(store: Store, older_than_days: float) -> list[Path]:
     """Records come first, so that an interrupted prune leaves no record without its tables."""
-    keep = {version for state in store.states() for version in state.versions.values()} | {PLACEHOLDER}
-    settled = {state.suite: state.as_of for state in store.states()}
-    recorded = {path.stem for path in store.dir.glob("records/*.json")}
+    states = store.states()
+    keep = {version for state in states for version in state.versions.values()} | {PLACEHOLDER}
+    settled = {state.suite: state.as_of for state in states}
+    recorded = {path.stem: path for path in store.dir.glob("records/*.json")}
     for version in recorded:
         record = store.record(version)
         # A damaged record may be of anything, and one newer than its suite's state is of a run that is still going.
@@ -28,11 +29,7 @@ def prunable(store: Store, older_than_days: float) -> list[Path]:
         elif record.asset == "report":
             keep |= {record.version, *record.inputs.values()}
     derived = [path for path in store.dir.glob("tables/*/*.parquet") if path.parent.name not in PRIMARY_TABLES]
-    unused = (
-        path
-        for path in [*store.dir.glob("records/*.json"), *derived]
-        if path.stem in recorded and path.stem not in keep
-    )
+    unused = (path for path in [*recorded.values(), *derived] if path.stem in recorded and path.stem not in keep)
     orphans = (path for path in derived if path.stem not in recorded and path.stem != PLACEHOLDER)
     return [*_older(unused, older_than_days), *_older(chain(orphans, _left_by_crashes(store)), 1)]
 

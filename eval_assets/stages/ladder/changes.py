@@ -22,11 +22,10 @@ def changes(config: SuiteConfig, upper: str, lower: str, raters: Mapping[str, Se
     named = bool(raters[upper] and raters[lower])
     others = named and raters[upper] != raters[lower]
     if config.kind(upper) == "model":
-        others = others or not asking or _judges(config, upper) != _judges(config, lower)
-    # With no names to go by and nothing else different, two instruments can only be two sets of graders.
-    if others or not (named or asking):
-        return ["judge" if config.kind(upper) == "model" else "raters", *asking]
-    return asking
+        swapped = others or not asking or _judges(config, upper) != _judges(config, lower)
+        return ["judge", *asking] if swapped else asking
+    # With no names to go by and nothing else different, two instruments can only be two sets of people.
+    return ["raters", *asking] if others or not (named or asking) else asking
 
 
 def _judges(config: SuiteConfig, instrument: str) -> set[tuple[str | None, ...]]:

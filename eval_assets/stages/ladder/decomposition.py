@@ -22,6 +22,7 @@ from eval_assets.stages.ladder.flips import flips_query, load_pairs
 from eval_assets.stages.ladder.markers import form_markers
 from eval_assets.stages.ladder.reference import REFERENCE_CHECK, attach_references
 from eval_assets.stages.ratings import ratings_assets
+from eval_assets.store.store import Rows
 from eval_assets.suite import Ladder, Suite, SuiteConfig
 
 LADDER = "decomposition"
@@ -60,7 +61,7 @@ def _compute(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> Product:
     common = f"system <> {sql.literal(ladder.system)} OR item_id IN (FROM common)"
     raters = {rung: _raters(config, rung, inputs) for rung in ladder.rungs}
     result = {"system": ladder.system, **_decompose(config, ladder, ladder.rungs, None, common, inputs)}
-    steps, tables = result["steps"], {}
+    steps = result["steps"]
     for step in steps:
         step["changes"] = changes(config, step["from"], step["to"], raters)
         step["confounded"] = len(step["changes"]) > 1
@@ -70,21 +71,27 @@ def _compute(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> Product:
     }
     result["family_effect"] = family_effect(config, ladder, steps, common, inputs)
     result["sampling_effect"] = _sampling_effect(config, ladder, common, inputs)
+    flips: Rows = []
     if result["gap"]["status"] == "ok":
         load_pairs(ladder, inputs)
-        tables["flips"] = flips_query(config, ladder, inputs)
+        flips = flips_query(config, ladder, inputs)
         for step, markers in zip(steps, form_markers(config, ladder, inputs), strict=True):
             step["markers"] = markers
     reference = attach_references(config, result, inputs.results[AGREEMENT][AGREEMENT])
-    parts = [result["gap"], *steps, *([result["family_effect"]] if result["family_effect"] else [])]
-    weakest = next((part for part in parts if part["status"] != "ok"), result["gap"])
+    weakest = weakest_part(result)
     markers = [{"from": s["from"], "to": s["to"], **marker} for s in steps for marker in s.get("markers", ())]
     return Product(
-        {"ladder": _rows(result), "markers": markers, "flips": tables.get("flips", [])},
+        {"ladder": _rows(result), "markers": markers, "flips": flips},
         result,
         [has_interval(weakest), reference],
         weakest["reason"],
     )
+
+
+def weakest_part(ladder: dict[str, Any]) -> Finding:
+    """The first part that is blocked, which blocks the whole ladder; otherwise the gap."""
+    parts: list[Finding] = [ladder["gap"], *ladder["steps"], ladder["family_effect"]]
+    return next((part for part in parts if part and part["status"] != "ok"), parts[0])
 
 
 def _raters(config: SuiteConfig, rung: str, inputs: Inputs) -> set[str]:
