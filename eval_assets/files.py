@@ -9,7 +9,11 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """Yield a scratch path, and rename it to `path` on success. What can be recomputed need not be `durable`."""
+    """Yield a scratch path, and rename it to `path` on success. What can be recomputed need not be `durable`.
+
+    Where `path` is a link, the file that it points to is replaced, and the link stays.
+    """
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -141,13 +141,13 @@ def withdraw_deleted_suites(store: Store) -> None:
         withdraw_suite(store, name, [f"frozen/{name}/suite.yaml no longer exists."])
 
 
-def reverify(store: Store) -> list[str]:
-    """Check the last runs' results against the files as they are now. Gives a line for each suite that fell behind."""
+def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:
+    """Check the last results of `suites`, or of all, against the files. Gives a line for each that fell behind."""
     withdraw_deleted_suites(store)
     set_aside_truncated(store)
     ensure_catalogue(store)
     notices = []
-    for state in store.states():
+    for state in (state for state in store.states() if not suites or state.suite in suites):
         try:
             # Results stay current under the code that made them, also after an upgrade.
             with SuiteRun(store.project, state.suite, Run("verify", may_spend=False), state.code_hash) as run:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic_core import to_jsonable_python
 
+from eval_assets.errors import EvalAssetsError
 from eval_assets.store import Check
 from eval_assets.store.store import Rows
 
@@ -26,6 +27,11 @@ class Run:
     """By judge resource, limits that replace those of its file."""
     say: Callable[[str], None] | None = None
     """Where the judges' progress goes. Default: standard error."""
+    troubles: list[EvalAssetsError] = field(default_factory=list)
+
+    def trouble(self, error: EvalAssetsError) -> None:
+        """Note an error that sets the exit code, though it leaves every asset as current as it was."""
+        self.troubles.append(error)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import Any
 
 from eval_assets.errors import InputError
 from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
-from eval_assets.importers.families import family_of
 from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import Scales, setting
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Scale, SuiteConfig
 from eval_assets.suite.editing import SuiteEditor
+from eval_assets.suite.families import family_of
 
 
 def instruments_in(config: SuiteConfig | None, runs: Sequence[Run]) -> dict[str, str]:

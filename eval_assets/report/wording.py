@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eval_assets.report.charts import Plot, Row, side
 from eval_assets.report.units import COEFFICIENT, SHARE, Finding, Units, count
 from eval_assets.stages.gates import NO_GATES
-from eval_assets.suite import Gate, Scale, SuiteConfig
+from eval_assets.suite import Gate, Instrument, Scale, SuiteConfig
 
 TONES = {"pass": "good", "fail": "bad", "inconclusive": "warn", "blocked": "unsure"}
 METRICS = {
@@ -216,7 +216,8 @@ def _graded(config: SuiteConfig, instrument: str, criterion: str | None) -> str:
 
 def grader(config: SuiteConfig, instrument: str) -> str:
     """In quotes, since a name such as `own` would read as a word of the sentence."""
-    role = "panel" if config.instruments[instrument].panel else "judge"
+    declared = config.instruments[instrument]
+    role = "panel" if declared.panel else declared.method or "judge"
     role = "human panel" if config.kind(instrument) == "human" else role
     return f"the {role}" if role == instrument else f"the {role} “{instrument}”"
 
@@ -230,15 +231,25 @@ def _instrument_facts(config: SuiteConfig, name: str) -> Iterator[str]:
     if instrument.panel:
         yield f"The mean of {', '.join(instrument.panel)}."
         return
-    who = "People"
-    if instrument.kind == "model":
-        who = f"The model {instrument.model}" if instrument.model else "A judge model"
-        who += f" of the {instrument.family} family" if instrument.family else ""
-    asked = "applying the rubric's text" if instrument.reading == "literal" else "judging each criterion freely"
-    yield f"{who}, {'answering the overall question' if instrument.question == 'overall' else asked}."
+    yield f"Scored by {instrument.method}." if instrument.method else f"{_who(instrument)}, {_how(instrument)}."
     yield f"Scale: {grading.scale}{'; lower is better' if grading.better == 'lower' else ''}."
     if len(grading.criteria) > 1:
         combined = {"all": "must pass all", "any": "scores 1 if it does on any of", "mean": "gets the mean of"}
         yield f"An output {combined[grading.combine]} {len(grading.criteria)} criteria."
     if instrument.sampling:
         yield f"It rated a {instrument.sampling} sample."
+
+
+def _who(instrument: Instrument) -> str:
+    if instrument.kind == "human":
+        return "People"
+    who = f"The model {instrument.model}" if instrument.model else "A judge model"
+    if family := instrument.known_family:
+        who += f" of the {family} family" + ("" if instrument.family else " (going by its name)")
+    return who
+
+
+def _how(instrument: Instrument) -> str:
+    if instrument.question == "overall":
+        return "answering the overall question"
+    return "applying the rubric's text" if instrument.reading == "literal" else "judging each criterion freely"

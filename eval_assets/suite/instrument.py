@@ -6,7 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, NonNegativeFloat, PositiveInt, model_validator
 
 from eval_assets.suite.base import Model, Name, OneOrMore
+from eval_assets.suite.families import family_of
 from eval_assets.suite.rubric import Rubric
+
+_FOR_RECORDED = ("ratings", "where", "columns", "off_scale", "show", "method", "sampling", "sample_size")
 
 
 def _typed(value: Any) -> Any:
@@ -32,7 +35,12 @@ class Instrument(Model):
     kind: Literal["model", "human"] | None = None
     """Who grades. A panel takes its members' kind."""
     family: Name | None = None
-    """The judge's model family, such as openai. Recorded verdicts of several judges list theirs with commas."""
+    """The judge's model family, such as openai. Recorded verdicts of several judges list theirs with commas.
+
+    Default: the family that the name of `model` shows, if it is a well-known one.
+    """
+    method: Name | None = None
+    """How recorded scores were made, where no model gave them, such as `string match`."""
     reading: Literal["literal", "own"] = "literal"
     """Whether raters apply the rubric's text or their own judgement of each criterion."""
     question: Literal["criteria", "overall"] = "criteria"
@@ -48,6 +56,10 @@ class Instrument(Model):
     """Column: value or values. Only the matching rows of `ratings` belong to this instrument."""
     columns: dict[Name, Name] = {}
     """Our column name, or in a wide table a criterion: the file's header."""
+    off_scale: Literal["error", "missing"] = "error"
+    """`missing` counts a recorded score that is not on the scale, such as -1, as a missing one."""
+    show: OneOrMore | None = None
+    """Further columns of the outputs that the raters saw. Their ratings count only while these stay the same."""
     sampling: Literal["random", "targeted"] | None = None
     """How the rated subset was drawn. Without it, every output is meant to be rated."""
     sample_size: PositiveInt | None = None
@@ -74,6 +86,10 @@ class Instrument(Model):
     def is_live(self) -> bool:
         return self.resource is not None
 
+    @property
+    def known_family(self) -> str | None:
+        return self.family or family_of(self.model)
+
     @model_validator(mode="after")
     def _is_one_sort(self) -> Self:
         if self.panel:
@@ -85,7 +101,7 @@ class Instrument(Model):
         if self.is_live:
             if self.kind == "human" or not self.model:
                 raise ValueError("an instrument with a `resource` needs `kind: model` and a `model`.")
-            if extra := self.given("ratings", "where", "columns", "sampling", "sample_size"):
+            if extra := self.given(*_FOR_RECORDED):
                 raise ValueError(f"{', '.join(extra)} is for recorded ratings. Remove it, or remove `resource`.")
         elif extra := self.given("prompt", "params", "max_tokens", "batch", "price", "systems"):
             raise ValueError(f"{', '.join(extra)} is for live judges. Remove it, or add `resource`.")

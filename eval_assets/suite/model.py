@@ -97,7 +97,7 @@ class SuiteConfig(Model):
 
     def judge_families(self, instrument: str) -> set[str]:
         members = (self.instruments[name] for name in self.members(instrument))
-        stated = (member.family for member in members if member.kind == "model" and member.family)
+        stated = (member.known_family for member in members if member.kind == "model" and member.known_family)
         return {family.strip().casefold() for families in stated for family in families.split(",")}
 
     def system_family(self, system: str) -> str | None:
@@ -121,6 +121,15 @@ class SuiteConfig(Model):
         if probe := self.probe:
             pairs |= {(s, judge) for s in (probe.original, probe.rewrite) for judge in (probe.judge, probe.control)}
         return {pair for pair in pairs if not self.reported(pair[0])}
+
+    def shown_columns(self) -> list[str]:
+        """The further columns of the outputs that any instrument's raters saw."""
+        return sorted({column for instrument in self.instruments.values() for column in instrument.show or ()})
+
+    def used_columns(self) -> list[str]:
+        """The columns of the outputs that this file names, as it spells them."""
+        named = [*(self.identity or ()), *filter(None, [self.cluster]), *(self.slices or ()), *self.shown_columns()]
+        return sorted(set(named))
 
     def named_systems(self) -> list[str]:
         """The systems with per-item rows that this file mentions."""

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
 from eval_assets.suite.references import find_problems
 from eval_assets.suite.resource import Resource
+
+_SIGN_OF_A_SUITE = re.compile(r"suites?\.(ya?ml|json|toml)(\.txt|\.ya?ml)?\s*|frozen\.lock", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,18 @@ class Project:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def suite_names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob("frozen/*/suite.yaml"))
+        """Also the folders whose suite.yaml is misnamed or lost, so that no suite is passed over in silence."""
+        paths = self.root.glob("frozen/*/*")
+        return sorted({path.parent.name for path in paths if _SIGN_OF_A_SUITE.fullmatch(path.name)})
 
     def suite(self, name: str) -> "Suite":
         path = self.suite_dir(name) / "suite.yaml"
         if Path(name).name != name or name == ".." or not path.exists():
-            raise InputError(f"There is no suite {name!r} in frozen/. {suggestion(name, self.suite_names())}")
+            if name not in (names := self.suite_names()):
+                raise InputError(f"There is no suite {name!r} in frozen/. {suggestion(name, names)}")
+            near = sorted(p.name for p in path.parent.iterdir() if p.name.lower().startswith("suite") and p != path)
+            cure = f"Rename {near[0]} to suite.yaml" if near else "Restore it"
+            raise InputError(f"{self.show(path)} does not exist. {cure}, or move the folder out of frozen/.")
         return Suite(self, name, load_model(path, self.show(path), SuiteConfig, find_problems))
 
     def execution(self) -> Execution:
@@ -81,6 +90,14 @@ class Suite:
     @property
     def lock_file(self) -> Path:
         return self.dir / "frozen.lock"
+
+    @property
+    def locks_dir(self) -> Path:
+        return self.dir / "locks"
+
+    def lock_files(self) -> list[Path]:
+        """The files that stages bring up to date themselves."""
+        return [self.lock_file, *sorted(self.locks_dir.glob("*.json"))]
 
     @property
     def reports_dir(self) -> Path:

@@ -3,7 +3,7 @@ from support.logs import inspect_log
 from support.projects import Project, outputs, ratings
 
 from eval_assets.importers.comparisons import pairs
-from eval_assets.importers.families import family_of
+from eval_assets.suite.families import family_of
 
 
 @pytest.fixture

@@ -1,0 +1,104 @@
+"""A suite's lock files, which are committed, and the copies by which the store notices that one is gone."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from eval_assets.errors import InputError
+from eval_assets.files import replacing, write_text
+from eval_assets.store.hashing import file_hash
+from eval_assets.suite import Project, Suite, slug
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def memory_dir(project: Project, suite: str) -> Path:
+    return project.store_dir / "remembered" / slug(suite)
+
+
+def _copy_of(suite: Suite, lock: Path) -> Path:
+    return memory_dir(suite.project, suite.name) / lock.relative_to(suite.dir)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+def remember(suite: Suite, lock: Path) -> None:
+    if file_hash(copy := _copy_of(suite, lock)) != file_hash(lock):
+        _copy(lock, copy)
+
+
+def gone(suite: Suite, lock: Path) -> InputError:
+    return InputError(
+        f"{suite.project.show(lock)} is gone, so what it held to may have changed unnoticed. Restore it from version "
+        f"control, or run `eval-assets freeze {suite.name}`, which brings back the store's copy. If this is a new "
+        "suite under an old name, add --afresh."
+    )
+
+
+def exists(suite: Suite, lock: Path) -> bool:
+    """Whether there is such a lock yet. One that the store remembers and the suite has lost is an error."""
+    if lock.exists():
+        return True
+    if _copy_of(suite, lock).exists():
+        raise gone(suite, lock)
+    return False
+
+
+def restore(suite: Suite) -> list[Path]:
+    """Bring back each lock that is gone. Gives their paths."""
+    memory = memory_dir(suite.project, suite.name)
+    locks = {suite.dir / copy.relative_to(memory): copy for copy in sorted(memory.rglob("[!.]*")) if copy.is_file()}
+    lost = [lock for lock in locks if not lock.exists()]
+    for lock in lost:
+        _copy(locks[lock], lock)
+    return lost
+
+
+def forget_all(project: Project, suite: str) -> None:
+    """For a new suite under an old name."""
+    shutil.rmtree(memory := memory_dir(project, suite), ignore_errors=True)
+    memory.mkdir(parents=True)
+
+
+@dataclass(frozen=True)
+class Ledger(Generic[M]):
+    """One JSON file in frozen/SUITE/locks/. `name` is `KIND` or `KIND/NAME`, like an asset's."""
+
+    suite: Suite
+    name: str
+    model: type[M]
+
+    @property
+    def path(self) -> Path:
+        return self.suite.locks_dir / f"{'.'.join(map(slug, self.name.split('/', 1)))}.json"
+
+    def read(self) -> M | None:
+        """None until it is first written."""
+        if not exists(self.suite, self.path):
+            return None
+        try:
+            found = self.model.model_validate_json(self.path.read_bytes())
+        except ValidationError:
+            raise InputError(
+                f"{self.suite.project.show(self.path)} is damaged. Restore it from version control; after a merge "
+                "conflict, keep one side whole."
+            ) from None
+        remember(self.suite, self.path)
+        return found
+
+    def write(self, content: M) -> None:
+        text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"
+        if not self.path.exists() or self.path.read_bytes() != text.encode():
+            write_text(self.path, text)
+        remember(self.suite, self.path)
+
+    def forget(self) -> None:
+        """Delete it for good, as when it has moved to another name."""
+        _copy_of(self.suite, self.path).unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
