@@ -6,7 +6,7 @@ from eval_assets.stats.corrected import Corrected, corrected_interval
 from eval_assets.stats.designs import independent_interval, overlapping_interval, paired_interval, score_interval
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.matched import matched_effect
-from eval_assets.stats.planning import POWER, items_needed
+from eval_assets.stats.planning import POWER, MoreItems, items_needed, look_confidence, more_items
 from eval_assets.stats.ranking import rank_ranges, simultaneous_confidence
 from eval_assets.stats.validity import judge_validity
 
@@ -14,6 +14,7 @@ __all__ = [
     "POWER",
     "Corrected",
     "Interval",
+    "MoreItems",
     "Term",
     "contrast_interval",
     "corrected_interval",
@@ -21,7 +22,9 @@ __all__ = [
     "items_needed",
     "judge_validity",
     "krippendorff_alpha",
+    "look_confidence",
     "matched_effect",
+    "more_items",
     "overlapping_interval",
     "paired_interval",
     "pairwise_agreement",

@@ -1,33 +1,80 @@
-"""How many more items would settle a question."""
+"""Adding items: how strict each further look must be, and how many items would settle a question."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from scipy import special
 
-from eval_assets.stats.arrays import TOLERANCE
+from eval_assets.stats.arrays import TOLERANCE, check_confidence
 from eval_assets.stats.interval import Interval
 
 POWER = 0.8
+ASSURANCE = 0.9
+# A count beyond this is as good as never.
+MOST_ITEMS = 10**12
 
 
-def items_needed(interval: Interval, threshold: float) -> int | None:
-    """How many more items give an 80% chance that the interval clears `threshold`, if the estimate is the truth.
+@dataclass(frozen=True)
+class MoreItems:
+    """Further items after which an interval clears a threshold, on the side where its estimate lies."""
 
-    0 when it already does; None when the interval is blocked or the estimate sits on the threshold. Where the guards
-    make the half that faces the threshold wider than the standard error implies, that half sets the spread.
+    fewest: int  # enough if the new items go exactly like those seen
+    likely: int  # enough four times in five, if the estimate is the truth
+    most: int | None  # enough nine times in ten, though the estimate may be off; None if no number is
+
+
+def look_confidence(confidence: float, look: int) -> float:
+    """The level for the `look`-th reading of a growing sample. All later looks together risk what the first did."""
+    check_confidence(confidence)
+    if look < 1:
+        raise ValueError(f"looks are counted from 1, not {look}")
+    return confidence if look == 1 else 1 - (1 - confidence) / (look * (look - 1))
+
+
+def more_items(interval: Interval, threshold: float, confidence: float | None = None) -> MoreItems | None:
+    """How many more items would settle `threshold`, when the next interval has the level `confidence`.
+
+    All counts are 0 when it is settled already. None when the interval is blocked or the estimate is on the threshold.
     """
     if not math.isfinite(threshold):
         raise ValueError(f"threshold must be finite, not {threshold}")
+    level = interval.confidence if confidence is None else confidence
+    check_confidence(level)
     if interval.estimate is None or interval.low is None or interval.high is None:
         return None
     tie = TOLERANCE * max(abs(interval.low), abs(interval.high), 1)
-    distance = abs(interval.estimate - threshold)
-    if distance <= tie:
+    distance = abs(interval.estimate - threshold) - tie
+    if distance <= 0:
         return None
-    half = interval.estimate - interval.low if threshold < interval.estimate else interval.high - interval.estimate
-    if half < distance - tie:
-        return 0
-    z = float(special.ndtri((1 + interval.confidence) / 2))
-    error = max(interval.standard_error or 0, half / z)
-    growth = (error * (z + float(special.ndtri(POWER))) / distance) ** 2
-    return math.ceil(interval.n * (growth - 1))
+    now = interval.estimate - interval.low if threshold < interval.estimate else interval.high - interval.estimate
+    if now < distance:
+        return MoreItems(0, 0, 0)
+
+    tail_now = (1 - interval.confidence) / 2
+    error = min(interval.standard_error or 0, now / -special.ndtri(tail_now))
+    guard = now + special.ndtri(tail_now) * error
+
+    def half(growth: float, tail: float) -> float:
+        return float(-special.ndtri(tail) * error / growth**0.5 + guard * math.log(tail, tail_now) / growth)
+
+    def first(allowance: Callable[[float], float]) -> int | None:
+        def clears(more: int) -> bool:
+            growth = 1 + more / interval.n
+            return half(growth, (1 - level) / 2) + allowance(growth) < distance
+
+        return bisect_left(range(MOST_ITEMS), True, 1, key=clears) if clears(MOST_ITEMS) else None
+
+    chance, doubt = half(1, 1 - POWER), half(1, 1 - ASSURANCE)
+    fewest = first(lambda growth: 0)
+    likely = first(lambda growth: chance * math.sqrt(growth - 1) / growth)
+    if fewest is None or likely is None:
+        return None
+    return MoreItems(fewest, likely, first(lambda growth: doubt * math.sqrt(1 - 1 / growth)))
+
+
+def items_needed(interval: Interval, threshold: float) -> int | None:
+    """The `likely` count of `more_items`."""
+    more = more_items(interval, threshold)
+    return None if more is None else more.likely

@@ -43,8 +43,8 @@ def test_a_gate_is_a_claim_about_the_whole_interval(low, high, claim, better, st
 
 
 def test_an_inconclusive_gate_says_how_many_more_items():
-    # For 80% power: 100 x ((1.96 + 0.8416) x 0.0255 / 0.04)^2 = 319 items in all.
-    assert gate_on(-0.02, 0.08, {"non_inferior": 0.01})["more_items"] == pytest.approx(219, abs=10)
+    # The 100 items seen stay. For 80% power, 0.04 N = 0.255 (1.96 sqrt(N) + 0.8416 sqrt(N - 100)), so N = 283.
+    assert gate_on(-0.02, 0.08, {"non_inferior": 0.01})["more_items"] == pytest.approx(183, abs=10)
 
 
 def status(project, **settings):
