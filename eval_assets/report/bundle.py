@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.report.document import Document
-from eval_assets.report.folder import PAGE
+from eval_assets.report.folder import PAGE, writable
 from eval_assets.store import Record, Store
 from eval_assets.store.hashing import DIGITS, file_hash
 from eval_assets.suite import slug
@@ -48,7 +48,11 @@ def data_files(store: Store, records: Mapping[str, Record]) -> Iterator[tuple[st
             yield from ((f"{ROUNDS}/{p}", store.project.root / p, digest) for p, digest in record.sources.items())
 
 
-def write_bundle(path: Path, document: Document, page: str) -> None:
+def write_bundle(path: Path, document: Document, page: str | None = None) -> str:
+    """Gives the page, to be written beside the bundle."""
+    from eval_assets.report.pages import render
+
+    page = page or writable(render(document))
     texts = {
         PAGE: page.encode(),
         RESULTS: _json(document.summary),
@@ -67,6 +71,7 @@ def write_bundle(path: Path, document: Document, page: str) -> None:
             hashes[name] = str(digest)
         about = {"suite": document.suite, "made_at": document.made_at, "made_by": document.made_by}
         archive.writestr(MANIFEST, _json(Manifest(format=1, files=hashes, **about).model_dump()))
+    return page
 
 
 def _json(value: Any) -> bytes:

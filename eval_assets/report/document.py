@@ -1,14 +1,13 @@
 """All that a page is made from, with nothing in it that is private to this machine."""
 
-import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import Any
 
 from eval_assets.engine import Inputs
+from eval_assets.report.sharing import shareable as shareable
+from eval_assets.report.sharing import written_settings
 from eval_assets.stages.items import OTHER_ITEMS
 from eval_assets.stages.ladder import LADDER
 from eval_assets.store import Record
@@ -18,8 +17,6 @@ from eval_assets.suite import SuiteConfig
 FLIPS_PER_STEP, FLIPS_IN_ALL = 50, 160
 PROMPTS_SHOWN = 5
 LONGEST_TEXT = 1500
-HIDDEN = "(hidden)"
-_SECRET = re.compile("key|token|secret|auth|passw|credential|header|query", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -111,42 +108,3 @@ def _methods(result: Any) -> Iterator[str]:
     if isinstance(result, dict | list):
         for part in result.values() if isinstance(result, dict) else result:
             yield from _methods(part)
-
-
-def written_settings(config: SuiteConfig) -> dict[str, Any]:
-    """What suite.yaml says, less the schedule and the budget, on which no number rests."""
-    return config.model_dump(mode="json", exclude_unset=True, exclude={"nightly", "budget"})
-
-
-def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) -> tuple[SuiteConfig, dict[str, Record]]:
-    """The same, with paths outside the project cut to their file's name, and secrets in `params` hidden."""
-    patterns = [*config.outputs]
-    for instrument in config.instruments.values():
-        patterns += [*(instrument.ratings or ()), *([instrument.prompt] if instrument.prompt else ())]
-    outside = {pattern: _elsewhere(pattern) for pattern in patterns if _is_outside(pattern, f"frozen/{suite}")}
-    params = [instrument.params for instrument in config.instruments.values()]
-
-    def clean(value: Any, key: str = "", *, in_params: bool = False) -> Any:
-        if in_params and _SECRET.search(key) and not isinstance(value, int | float | None):
-            return HIDDEN
-        if isinstance(value, dict):
-            in_params = in_params or (key == "params" and value in params)
-            return {k: clean(v, str(k), in_params=in_params) for k, v in value.items()}
-        if isinstance(value, list):
-            return [clean(item, key, in_params=in_params) for item in value]
-        return outside.get(value, value) if isinstance(value, str) else value
-
-    def cleaned(record: Record) -> Record:
-        sources = {_elsewhere(path) if _is_outside(path) else path: digest for path, digest in record.sources.items()}
-        return record.model_copy(update={"config": clean(record.config), "sources": sources})
-
-    return SuiteConfig.model_validate(clean(written_settings(config))), {n: cleaned(r) for n, r in records.items()}
-
-
-def _is_outside(path: str, start: str = "") -> bool:
-    return bool(PureWindowsPath(path).anchor) or posixpath.normpath(posixpath.join(start, path)).startswith("../")
-
-
-def _elsewhere(path: str) -> str:
-    """The hash keeps two files of one name apart."""
-    return f"elsewhere-{value_hash(path)[:6]}/{PureWindowsPath(path).name}"
