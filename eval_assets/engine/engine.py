@@ -169,8 +169,8 @@ class Engine:
             with self.inputs(node.needs, upstream) as inputs:
                 product = node.compute(inputs)
                 after = self._identify(node, upstream)
-                own = node.rewrites and self.suite.project.show(node.rewrites)
-                if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - {own}:
+                own = set(map(self.suite.project.show, node.rewrites))
+                if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - own:
                     raise InputError(f"{', '.join(sorted(moved))} changed while being read. Run again.")
                 return self._write(inputs.con, node, after, product)
 

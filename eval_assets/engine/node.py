@@ -79,8 +79,8 @@ class Node:
     """The files that it reads. One that is not there counts as empty."""
     patterns: Sequence[str] = ()
     """The paths and globs of suite.yaml behind `sources`, which the graph shows as files."""
-    rewrites: Path | None = None
-    """A source that `compute` itself brings up to date."""
+    rewrites: Sequence[Path] = ()
+    """Sources that `compute` itself brings up to date."""
     checks: Sequence[CheckSpec] = ()
     prepare: Callable[["Inputs"], None] | None = None
     """Runs first, each time that the asset is materialized. It may spend money and write sources."""

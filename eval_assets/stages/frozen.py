@@ -28,7 +28,7 @@ def frozen_node(suite: Suite) -> Node:
         ),
         sources=lambda: [*suite.files(config.outputs), suite.lock_file],
         patterns=config.outputs,
-        rewrites=suite.lock_file,
+        rewrites=[suite.lock_file],
         checks=[CheckSpec("matches_lock", "No frozen output was changed or removed.", "block")],
     )
 
