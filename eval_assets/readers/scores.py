@@ -7,14 +7,16 @@ from eval_assets.readers.limits import quoted
 from eval_assets.readers.text import trimmed
 from eval_assets.suite import Scale
 
-PASS = ["pass", "passed", "p", "yes", "y", "true", "t", "ok", "correct", "✓", "✔", "✔️", "✅", "👍"]
-FAIL = ["fail", "failed", "f", "no", "n", "false", "not ok", "incorrect", "✗", "✘", "❌", "👎"]
+PASS = ["pass", "passed", "p", "yes", "y", "true", "t", "ok", "correct", "good", "✓", "✔", "✔️", "✅", "👍"]
+FAIL = ["fail", "failed", "f", "no", "n", "false", "not ok", "incorrect", "bad", "✗", "✘", "❌", "👎"]
 # What Excel writes for TRUE and FALSE in German, French, Spanish, Italian, Portuguese and Dutch.
 PASS += ["wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"]
 FAIL += ["falsch", "faux", "falso", "onwaar"]
 NOT_APPLICABLE = ("n/a", "n.a.", "not applicable")
 BLANK = ("nan", "na", "<na>", "#n/a", "null", "none")  # how R, pandas, Excel and databases write a gap
-CAUSES = ("absent", "refused", "truncated", "unparseable", "error")
+CAUSES = ("absent", "refused", "truncated", "prompt_cut", "unparseable", "error")
+ROUNDING = 1e-6
+"""How far past an end of its scale arithmetic in single precision may leave a score."""
 
 
 def is_one_of(word: str, words: Iterable[str]) -> str:
@@ -33,7 +35,10 @@ def score_of(cell: str, scale: Scale, plain: str) -> str:
         cases += [f"WHEN {is_one_of(word, PASS)} THEN 1 WHEN {is_one_of(word, FAIL)} THEN 0"]
     if _has_thousands(scale):
         cases += [f"WHEN regexp_full_match({word}, '-?[1-9]\\d{{0,2}},\\d{{3}}') THEN NULL"]
-    return f"CASE {' '.join(cases)} WHEN {local} {fits} THEN {local} + 0.0 END"
+    cases += [f"WHEN {local} {fits} THEN {local} + 0.0"]
+    if not scale.pass_fail:
+        cases += [f"WHEN abs({local} - {end!r}) <= {ROUNDING!r} THEN {end!r}::DOUBLE" for end in scale.bounds]
+    return f"CASE {' '.join(cases)} END"
 
 
 def gap_of(cell: str) -> str:
