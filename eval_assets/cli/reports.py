@@ -8,35 +8,35 @@ import typer
 from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, printable
 
 app = typer.Typer()
-MOST_DIFFERENCES = 30
 
 
 @app.command()
 def verify(
-    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A path from here, or from the project's folder.")],
+    bundle: Annotated[
+        Path,
+        typer.Argument(
+            metavar="BUNDLE",
+            help="A bundle, or a page with bundle.zip beside it: a path from here, or from the project's folder.",
+        ),
+    ],
+    page: Annotated[
+        Path | None, typer.Option(help="The page to check against the bundle. Default: a report.html beside it.")
+    ] = None,
     project: ProjectOption = HERE,
 ) -> None:
     """Recompute a released report from its bundle alone.
 
-    Exits 0 when all of it holds, 1 when something differs, 2 when the bundle cannot be read.
+    Exits 0 when all of it holds, 1 when something differs, 2 when the bundle cannot be read. For a bundle of another
+    build, bounds and decisions that today's methods would change are listed, and do not fail it.
     """
     from eval_assets.report.verify import verify as check
+    from eval_assets.report.verify.account import account
 
-    found = check(bundle if bundle.exists() else project / bundle)
-    about = found.manifest
-    if not found.differences:
-        lines = [
-            f"{about.suite}: verified. {found.stages} stages and the page were recomputed from {found.ratings:,} "
-            f"ratings, as released at {about.made_at}.",
-            f"Fingerprint: {found.fingerprint}",
-        ]
-    else:
-        lines = [f"{about.suite}: verification failed.", *(f"  {d}" for d in found.differences[:MOST_DIFFERENCES])]
-        if (more := len(found.differences) - MOST_DIFFERENCES) > 0:
-            lines.append(f"  ... and {more} more.")
-        if not found.same_code:
-            lines.append(f"It says that another build of eval-assets made it ({about.made_by}). Check with that one.")
-    typer.echo(printable("\n".join(lines)))
+    def located(path: Path) -> Path:
+        return path if path.exists() else project / path
+
+    found = check(located(bundle), page and located(page))
+    typer.echo(printable("\n".join(account(found))))
     raise typer.Exit(1 if found.differences else 0)
 
 

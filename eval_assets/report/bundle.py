@@ -2,125 +2,185 @@
 
 import hashlib
 import json
-import shutil
-import zlib
+import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal, cast
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from zipfile import ZipFile
 
 from pydantic import BaseModel
 
+from eval_assets import sql
+from eval_assets.engine.engine import content_hashes
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
+from eval_assets.readers import column_name
 from eval_assets.report.document import Document
 from eval_assets.report.folder import PAGE, writable
+from eval_assets.stages.frozen import FROZEN
 from eval_assets.store import Record, Store
-from eval_assets.store.hashing import DIGITS, file_hash
+from eval_assets.store.hashing import DIGITS, file_hash, value_hash
+from eval_assets.store.tables import STAMP, TABLES
 from eval_assets.suite import slug
 
+FORMAT = 2
 MANIFEST, SETTINGS, LINEAGE, RESULTS = "manifest.json", "suite.json", "lineage.json", "results.json"
-ROUNDS = "rounds"
-MOST_MEMBERS = 20_000
-LARGEST_TEXT = 100_000_000
-# Bundles are written uncompressed, but another tool may have zipped one again.
-MOST_EXPANSION = 50
+
+
+class Hashing(BaseModel, frozen=True):
+    """How the rows of a table were hashed, so that a release with other tables can do it again."""
+
+    by_system: bool = False
+    unhashed: tuple[str, ...] = ()
+
+
+_FORMAT_1_TABLES = {
+    "outputs": Hashing(by_system=True, unhashed=("input", "context", "output")),
+    **dict.fromkeys(("removed_outputs", "ratings", "samples"), Hashing(by_system=True)),
+}
 
 
 class Manifest(BaseModel, extra="forbid"):
-    format: Literal[1]
+    format: int
     suite: str
     made_at: str
     made_by: str
     files: dict[str, str]
     """Name in the zip: hash of its bytes."""
+    tables: dict[str, Hashing] = _FORMAT_1_TABLES
+    fingerprint: str = ""
+    """Format 1 has it on the page alone."""
+
+    def fingerprint_with(self, page: str) -> str:
+        """A hash of the whole bundle. The page shows it, and so is hashed in the pieces around it."""
+        others = {name: digest for name, digest in self.files.items() if name != PAGE}
+        about = self.model_dump(mode="json", exclude={"files", "fingerprint"})
+        return value_hash([about, others, page.split(self.fingerprint or None)])
+
+    def sealed(self, page: str) -> tuple[Self, str]:
+        """The manifest and the page, with the true fingerprint in place of the one that they have."""
+        fingerprint = self.fingerprint_with(page)
+        page = page.replace(self.fingerprint, fingerprint)
+        files = self.files | {PAGE: _hash(page.encode())}
+        return self.model_copy(update={"fingerprint": fingerprint, "files": files}), page
 
 
-def data_files(store: Store, records: Mapping[str, Record]) -> Iterator[tuple[str, Path, str | None]]:
-    """Each table, and each judge round that drift reads: its name in the zip, its path, and its recorded hash."""
+@dataclass(frozen=True)
+class Member:
+    name: str
+    """In the zip."""
+    path: Path
+    digest: str | None
+
+
+def is_given(record: Record) -> bool:
+    """Whether it holds outputs or ratings, from which every other asset can be computed again."""
+    return not record.tables.keys().isdisjoint(("outputs", "ratings"))
+
+
+def table_members(store: Store, records: Mapping[str, Record]) -> Iterator[Member]:
     for asset, record in records.items():
         for table in record.tables:
             path = store.table_file(table, record.version)
             name = f"tables/{table}/{'.'.join(map(slug, asset.split('/', 1)))}.parquet"
-            yield name, path, record.files.get(store.project.show(path))
-        if asset.startswith("drift/"):
-            yield from ((f"{ROUNDS}/{p}", store.project.root / p, digest) for p, digest in record.sources.items())
+            yield Member(name, path, record.files.get(store.project.show(path)))
 
 
-def write_bundle(path: Path, document: Document, page: str | None = None) -> str:
+def source_members(root: Path, records: Mapping[str, Record], bundle_format: int = FORMAT) -> list[Member]:
+    """The files read by the assets that are computed again, such as a judge's rounds and the locks."""
+    folder = "rounds" if bundle_format == 1 else "sources"
+    read = (source for record in records.values() if not is_given(record) for source in record.sources.items())
+    return [Member(f"{folder}/{path}", root / path, digest) for path, digest in dict.fromkeys(read)]
+
+
+def parquet(path: Path) -> str:
+    return f"read_parquet({sql.path_literal(path)}, hive_partitioning = false)"
+
+
+def own_columns(con: sql.Connection, path: Path) -> list[str]:
+    """Those that a table's file has, which an earlier release may have written."""
+    return [row[0] for row in con.execute(f"DESCRIBE FROM {parquet(path)}").fetchall() if row[0] not in STAMP]
+
+
+def row_hashes(
+    con: sql.Connection, record: Record, files: Mapping[str, Path], tables: Mapping[str, Hashing]
+) -> tuple[str, dict[str, str]]:
+    """The record's `content_hash` and `system_hashes`, from the columns that the file of each table has."""
+    hashes = {}
+    for table, path in files.items():
+        hashing = tables.get(table, Hashing())
+        row = ", ".join(sql.identifier(name) for name in own_columns(con, path) if name not in hashing.unhashed)
+        found = con.execute(
+            f"""SELECT {"system" if hashing.by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
+                FROM {parquet(path)} GROUP BY 1"""
+        )
+        hashes[table] = {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
+    return content_hashes(hashes, record.result, record.blocked)
+
+
+def write_bundle(path: Path, document: Document) -> str:
     """Gives the page, to be written beside the bundle."""
     from eval_assets.report.pages import render
 
-    page = page or writable(render(document))
-    texts = {
-        PAGE: page.encode(),
-        RESULTS: _json(document.summary),
-        SETTINGS: _json(document.settings),
-        LINEAGE: _json({name: record.model_dump() for name, record in document.records.items()}),
-    }
-    hashes = {name: hashlib.sha256(content).hexdigest()[:DIGITS] for name, content in texts.items()}
     store = document.inputs.store
-    with replacing(path, durable=False) as scratch, ZipFile(scratch, "w", strict_timestamps=False) as archive:
-        for name, content in texts.items():
-            archive.writestr(name, content)
-        for name, source, digest in data_files(store, document.records):
-            archive.write(source, name)
-            if file_hash(source) != digest:
-                raise InputError(f"{store.project.show(source)} changed while being read. Run again.")
-            hashes[name] = str(digest)
-        about = {"suite": document.suite, "made_at": document.made_at, "made_by": document.made_by}
-        archive.writestr(MANIFEST, _json(Manifest(format=1, files=hashes, **about).model_dump()))
+    tables = {name: Hashing(by_system=table.by_system, unhashed=table.unhashed) for name, table in TABLES.items()}
+    with TemporaryDirectory(prefix="eval-assets-") as scratch:
+        frozen, copies = _without_unused_columns(document, Path(scratch), tables)
+        records = {**document.records, FROZEN: frozen}
+        members = [*table_members(store, records), *source_members(store.project.root, records)]
+        texts = {
+            RESULTS: _json(document.summary),
+            SETTINGS: _json(document.settings),
+            LINEAGE: _json({name: record.model_dump() for name, record in records.items()}),
+        }
+        draft = Manifest(
+            format=FORMAT,
+            suite=document.suite,
+            made_at=document.made_at,
+            made_by=document.made_by,
+            files={name: _hash(text) for name, text in texts.items()} | {m.name: str(m.digest) for m in members},
+            tables=tables,
+            fingerprint=uuid.uuid4().hex,
+        )
+        bundled = replace(document, inputs=replace(document.inputs, records=records), fingerprint=draft.fingerprint)
+        manifest, page = draft.sealed(writable(render(bundled)))
+        with replacing(path, durable=False) as target, ZipFile(target, "w", strict_timestamps=False) as archive:
+            for name, text in {PAGE: page.encode(), **texts, MANIFEST: _json(manifest.model_dump())}.items():
+                archive.writestr(name, text)
+            for member in members:
+                source = copies.get(member.path, member.path)
+                archive.write(source, member.name)
+                if file_hash(source) != member.digest:
+                    raise InputError(f"{store.project.show(member.path)} changed while being read. Run again.")
     return page
+
+
+def _without_unused_columns(
+    document: Document, scratch: Path, tables: Mapping[str, Hashing]
+) -> tuple[Record, dict[Path, Path]]:
+    """The frozen set's record with the hashes of what is bundled, and the copy that stands in for the store's file."""
+    con, store, record = document.inputs.con, document.inputs.store, document.records[FROZEN]
+    files = {table: store.table_file(table, record.version) for table in record.tables}
+    stored, copy = files["outputs"], scratch / "outputs.parquet"
+    used = sql.literals(map(column_name, document.config.used_columns()))
+    if not sql.rows(con, f"SELECT 1 FROM {parquet(stored)} WHERE NOT list_has_all({used}, map_keys(extra)) LIMIT 1"):
+        return record, {}
+    kept = f"map_from_entries(list_filter(map_entries(extra), lambda entry: list_contains({used}, entry.key)))"
+    con.execute(
+        f"""COPY (SELECT * REPLACE ({kept} AS extra) FROM {parquet(stored)}) TO {sql.literal(str(copy))}
+            (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440)"""
+    )
+    content, systems = row_hashes(con, record, files | {"outputs": copy}, tables)
+    digests = record.files | {store.project.show(stored): str(file_hash(copy))}
+    bundled = record.model_copy(update={"content_hash": content, "system_hashes": systems, "files": digests})
+    return bundled, {stored: copy}
 
 
 def _json(value: Any) -> bytes:
     return json.dumps(value, indent=1).encode() + b"\n"
 
 
-class Archive:
-    """A zip from anyone. Nothing is unpacked under a name of the zip's choosing."""
-
-    def __init__(self, archive: ZipFile, size: int) -> None:
-        self._zip = archive
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        self.names = [member.filename for member in members]
-        if len(members) > MOST_MEMBERS or sum(m.file_size for m in members) > MOST_EXPANSION * size + LARGEST_TEXT:
-            raise BadZipFile("it would unpack to far more than a bundle of its size holds")
-        if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or member.flag_bits & 1 for member in members):
-            raise BadZipFile("it is encrypted, or compressed by a method other than deflate")
-        if len(set(self.names)) < len(self.names):
-            raise BadZipFile("it has two files of one name")
-        if astray := [name for name in self.names if name.startswith("/") or ".." in PurePosixPath(name).parts]:
-            raise BadZipFile(f"{astray[0]!r} points outside it")
-
-    def read(self, name: str) -> bytes:
-        if name not in self.names:
-            raise BadZipFile(f"it has no {name}")
-        with self._zip.open(name) as member:
-            if len(content := member.read(LARGEST_TEXT + 1)) > LARGEST_TEXT:
-                raise BadZipFile(f"{name} is larger than the limit of {LARGEST_TEXT // 10**6} MB")
-        return content
-
-    def hash(self, name: str) -> str:
-        with self._zip.open(name) as member:
-            return hashlib.file_digest(cast(ZipExtFile, member), "sha256").hexdigest()[:DIGITS]
-
-    def copy(self, name: str, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with self._zip.open(name) as member, path.open("wb") as file:
-            shutil.copyfileobj(member, file)
-
-
-@contextmanager
-def open_bundle(path: Path) -> Iterator[Archive]:
-    """Also turns a `BadZipFile` that is raised while it is open into a plain error."""
-    if not path.is_file() or path.suffix == ".html":
-        what = "a page" if path.is_file() else "not a file"
-        raise InputError(f"{path} is {what}. Give a bundle, such as reports/SUITE/bundle.zip.")
-    try:
-        with ZipFile(path) as archive:
-            yield Archive(archive, path.stat().st_size)
-    except (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError) as error:
-        why = str(error).rstrip(".") or "it is cut short"
-        raise InputError(f"{path} is damaged, or is not a release bundle: {why}. Get another copy.") from None
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGITS]

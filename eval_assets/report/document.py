@@ -11,7 +11,6 @@ from eval_assets.report.sharing import written_settings
 from eval_assets.stages.items import OTHER_ITEMS
 from eval_assets.stages.ladder import LADDER
 from eval_assets.store import Record
-from eval_assets.store.hashing import value_hash
 from eval_assets.suite import SuiteConfig
 
 FLIPS_PER_STEP, FLIPS_IN_ALL = 50, 160
@@ -29,6 +28,8 @@ class Document:
     made_at: str
     made_by: str
     """The version of eval-assets."""
+    fingerprint: str = ""
+    """That of the bundle, which only a released page has."""
 
     @property
     def records(self) -> Mapping[str, Record]:
@@ -37,11 +38,6 @@ class Document:
     @cached_property
     def settings(self) -> dict[str, Any]:
         return written_settings(self.config)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes with any setting, row or number, since each record holds the hashes of its files."""
-        return value_hash([self.settings, {name: record.model_dump() for name, record in self.records.items()}])
 
     @cached_property
     def _items(self) -> list[Record]:

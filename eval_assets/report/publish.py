@@ -11,7 +11,8 @@ from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.errors import RefusedError
 from eval_assets.report import ci, folder
 from eval_assets.report.bundle import write_bundle
-from eval_assets.report.document import Document, shareable
+from eval_assets.report.document import Document
+from eval_assets.report.sharing import shareable, without_folders
 from eval_assets.stages.gates import summarize, unreadable_summary
 from eval_assets.store import Check
 from eval_assets.store.record import now
@@ -34,15 +35,12 @@ def report_node(suite: Suite, stages: Mapping[str, Node]) -> Node:
 
 
 def _release(suite: Suite, inputs: Inputs) -> Product:
-    from eval_assets.report.pages import render
-
     summary = summarize(suite.config, inputs.records)
     if summary["withheld_because"]:
         raise RefusedError("The report is withheld.", *summary["withheld_because"])
     document, out = _document(suite, summary, inputs), suite.reports_dir
-    page = folder.writable(render(document))
     folder.withdraw(out)
-    write_bundle(out / folder.BUNDLE, document, page)
+    page = write_bundle(out / folder.BUNDLE, document)
     # The page comes last, so that one which exists has all the rest beside it.
     files = [out / folder.BUNDLE, *_for_ci(out, suite.config, summary), folder.write(out / folder.PAGE, page)]
     shown = suite.project.show(out / folder.PAGE)
@@ -57,6 +55,7 @@ def withhold(suite: Suite, summary: Mapping[str, Any], inputs: Inputs) -> None:
     """Write withheld.html. `inputs` holds only the assets that are current."""
     from eval_assets.report.pages import render
 
+    summary = without_folders(summary, suite.project.root, suite)
     _for_ci(suite.reports_dir, suite.config, summary)
     folder.write(suite.reports_dir / folder.WITHHELD, render(_document(suite, summary, inputs)))
 
@@ -65,6 +64,7 @@ def withhold_unreadable(reports_dir: Path, problems: Sequence[str]) -> None:
     """Write withheld.html for a suite that could not even be read."""
     from eval_assets.report.pages import render_unreadable
 
+    problems = without_folders(problems, reports_dir.parents[1])
     _for_ci(reports_dir, None, unreadable_summary(problems))
     folder.write(reports_dir / folder.WITHHELD, render_unreadable(reports_dir.name, problems, now()))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zipfile
 from html.parser import HTMLParser
 
@@ -90,6 +91,22 @@ class Bundle:
         with zipfile.ZipFile(path) as archive:
             self.files = {name: archive.read(name) for name in archive.namelist()}
 
+    def json(self, name):
+        return json.loads(self.files[name])
+
+    def set(self, name, place, value):
+        """Change one value of a JSON file. `place` is a dotted path."""
+        content = part = self.json(name)
+        *above, last = (int(key) if key.isdigit() else key for key in place.split("."))
+        for key in above:
+            part = part[key]
+        part[last] = value
+        self.files[name] = json.dumps(content).encode()
+
+    def rows(self, name, columns):
+        (path := self._scratch / "table.parquet").write_bytes(self.files[name])
+        return duckdb.connect().execute(f"SELECT {columns} FROM '{path}'").fetchall()
+
     def replace(self, name, old, new):
         assert old.encode() in self.files[name]
         self.files[name] = self.files[name].replace(old.encode(), new.encode())
@@ -102,10 +119,39 @@ class Bundle:
         self.files[name] = path.read_bytes()
         self.replace("lineage.json", before, _hash(self.files[name]))
 
+    def claim_another_build(self):
+        self.replace("lineage.json", self.json("lineage.json")["frozen"]["code_hash"], "f" * 32)
+
+    def reseal(self):
+        """Bring the hashes of the rows and the fingerprint up to date too, as the most careful forger would."""
+        from eval_assets.report.bundle import Manifest, row_hashes
+        from eval_assets.store import Record
+        from eval_assets.store.hashing import value_hash
+
+        lineage, manifest = self.json("lineage.json"), Manifest(**self.json("manifest.json"))
+        with duckdb.connect() as con:
+            for asset, record in lineage.items():
+                files = {table: self._scratch / f"{table}.parquet" for table in record["tables"]}
+                for table, path in files.items():
+                    path.write_bytes(self.files[f"tables/{table}/{asset.replace('/', '.')}.parquet"])
+                hashes = row_hashes(con, Record(**record), files, manifest.tables)
+                record["content_hash"], record["system_hashes"] = hashes
+        self.files["lineage.json"] = json.dumps(lineage).encode()
+        page = self.files["report.html"].decode()
+        if manifest.format == 1:
+            page = re.sub(r"(?<=Fingerprint: <code>)\w+", value_hash([self.json("suite.json"), lineage]), page)
+        else:
+            manifest, page = manifest.model_copy(update={"files": self._hashes()}).sealed(page)
+            self.files["manifest.json"] = manifest.model_dump_json().encode()
+        self.files["report.html"] = page.encode()
+        return self
+
+    def _hashes(self):
+        return {name: _hash(content) for name, content in self.files.items() if name != "manifest.json"}
+
     def save(self, *, rehash=True):
         if rehash:
-            hashes = {name: _hash(content) for name, content in self.files.items() if name != "manifest.json"}
-            self.files["manifest.json"] = json.dumps(json.loads(self.files["manifest.json"]) | {"files": hashes})
+            self.set("manifest.json", "files", self._hashes())
         path = self._scratch / "edited.zip"
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in self.files.items():
