@@ -24,25 +24,22 @@ def pin(
 ) -> None:
     """Make a judge round the one that gates rest on."""
     from eval_assets import judging, sql
-    from eval_assets.runs import reverify
+    from eval_assets.changes import changing
     from eval_assets.stages.verdicts import judges_from_files
-    from eval_assets.store import Store
     from eval_assets.suite import Project
     from eval_assets.suite.names import suggestion
 
-    store = Store(Project.at(project))
-    chosen = store.project.suite(suite)
-    live = judging.live_judges(chosen)
-    members = chosen.config.members(instrument) if instrument in chosen.config.instruments else []
-    if not (names := [name for name in members if name in live]):
-        raise InputError(f"Suite {suite!r} has no live judge {instrument!r}. {suggestion(instrument, live)}")
-    with sql.connect() as con:
+    with changing(found := Project.at(project), suite), sql.connect() as con:
+        chosen = found.suite(suite)
+        live = judging.live_judges(chosen)
+        members = chosen.config.members(instrument) if instrument in chosen.config.instruments else []
+        if not (names := [name for name in members if name in live]):
+            raise InputError(f"Suite {suite!r} has no live judge {instrument!r}. {suggestion(instrument, live)}")
         pinned = judging.pin(judges_from_files(chosen, names, con), round_name)
-    reverify(store)
     for name, (round_pinned, lacking) in pinned.items():
         gap = f" It lacks {lacking:,} calls that the suite asks now; the next run makes them." if lacking else ""
-        file = store.project.show(chosen.verdicts_file(name))
-        typer.echo(printable(f"Pinned round {round_pinned} of {name}.{gap} Run the suite, and commit {file}."))
+        folder = found.show(chosen.dir)
+        typer.echo(printable(f"Pinned round {round_pinned} of {name}.{gap} Run the suite, and commit {folder}/."))
 
 
 @app.command()

@@ -7,7 +7,7 @@ import dagster as dg
 from eval_assets.defs.keys import Keys
 from eval_assets.defs.resource import REJUDGE_TAG
 from eval_assets.errors import InputError
-from eval_assets.judging import round_name, round_to_resume
+from eval_assets.judging import round_to_rejudge
 from eval_assets.suite import Suite
 
 
@@ -16,9 +16,12 @@ def nightly_schedules(suite: Suite, keys: Keys) -> list[dg.ScheduleDefinition]:
         return []
 
     def tonight(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+        # The round is named for now and not for the tick, which in a trial launch can be any night.
         # A retry keeps the tag, and so resumes the same round.
-        name = round_name(context.scheduled_execution_time)
-        return dg.RunRequest(run_key=name, tags={REJUDGE_TAG: round_to_resume(suite, timedelta(0)) or name})
+        return dg.RunRequest(
+            run_key=context.scheduled_execution_time.isoformat(),
+            tags={REJUDGE_TAG: round_to_rejudge(suite, within=timedelta(0))},
+        )
 
     try:
         schedule = dg.ScheduleDefinition(

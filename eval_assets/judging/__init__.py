@@ -1,32 +1,30 @@
-"""Live judging: prompts, the two protocols, the journal and its rounds. docs/judges.md describes its behaviour."""
+"""Live judging: prompts, the two protocols, the journal and its rounds. See docs/judges.md and docs/rounds.md."""
 
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.judge import Judge, Output, Outputs
-from eval_assets.judging.rounds import (
-    Rounds,
-    begin_rejudging,
-    live_judges,
-    round_name,
-    round_to_rejudge,
-    round_to_resume,
-)
-from eval_assets.judging.updating import estimate, is_pinned_in_full, pin, update
+from eval_assets.judging.pinned import Pin, coverage
+from eval_assets.judging.pinning import accept_lost_verdicts, pin
+from eval_assets.judging.rounds import Rounds, begin_rejudging, live_judges, round_to_rejudge
+from eval_assets.judging.spent import Spent, spent
+from eval_assets.judging.updating import estimate, update
 
 __all__ = [
     "Judge",
     "Output",
     "Outputs",
+    "Pin",
     "Rounds",
+    "Spent",
     "Tally",
+    "accept_lost_verdicts",
     "begin_rejudging",
+    "coverage",
     "estimate",
-    "is_pinned_in_full",
     "live_judges",
     "pin",
     "refusal",
-    "round_name",
     "round_to_rejudge",
-    "round_to_resume",
+    "spent",
     "update",
 ]

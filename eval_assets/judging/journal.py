@@ -4,15 +4,18 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from eval_assets.judging.judge import Slot
+from eval_assets.judging.prompt import digest
 
 Verdict = dict[str, Any]
 SYNC_SECONDS = 1.0
+# The start of the key of a paid reply that is no verdict.
+ASIDE = "aside-"
 UNPAID = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0, "shared": True}
 
 
@@ -23,6 +26,22 @@ def encode(verdict: Verdict) -> bytes:
 
 def slot_of(verdict: Verdict) -> Slot:
     return Slot(*(str(verdict[field]) for field in Slot._fields))
+
+
+def mark_of(verdict: Verdict) -> str:
+    """A short hash of what a verdict says and of who gave it, by which the lock notices an edit."""
+    score = "" if verdict["score"] is None else repr(float(verdict["score"]))
+    return digest(score, str(verdict.get("cause")), str(verdict.get("returned_model")), length=6)
+
+
+def read_journal(path: Path, start: int = 0) -> Iterator[Verdict]:
+    """A file's sound lines, from the byte `start` on."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(start)
+        for line in file:
+            with suppress(ValueError, KeyError, TypeError):
+                slot_of(verdict := json.loads(line))
+                yield verdict
 
 
 class Journal:
@@ -37,9 +56,10 @@ class Journal:
         self._index = sqlite3.connect("", check_same_thread=False)
         self._index.executescript("""
             PRAGMA journal_mode = OFF;
-            CREATE TABLE lines (system, item_id, criterion, output_hash, key, start, size,
+            CREATE TABLE lines (system, item_id, criterion, output_hash, key, mark, start, size,
                                 PRIMARY KEY (key, system, item_id, criterion, output_hash)) WITHOUT ROWID;
             CREATE TABLE claimed (key PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE lost (key PRIMARY KEY) WITHOUT ROWID;
         """)
         self._end = 0
         self._synced = time.monotonic()
@@ -49,7 +69,7 @@ class Journal:
                 # A crash or a full disk can leave half a line. The next verdict overwrites it.
                 if line.endswith(b"\n"):
                     with suppress(ValueError, KeyError, TypeError):
-                        self._note(slot_of(json.loads(line)), len(line))
+                        self._note(json.loads(line), len(line))
                     self._end += len(line)
 
     def __enter__(self) -> Self:
@@ -69,15 +89,20 @@ class Journal:
             os.ftruncate(self._file, self._end)
         return self._file
 
-    def _note(self, slot: Slot, size: int) -> None:
-        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)", (*slot, self._end, size))
+    @property
+    def size(self) -> int:
+        return self._end
+
+    def _note(self, verdict: Verdict, size: int) -> None:
+        row = (*slot_of(verdict), mark_of(verdict), self._end, size)
+        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def append(self, verdict: Verdict) -> None:
         """Unbuffered, so that a killed process loses nothing. A power cut loses a second at most."""
         line, written = encode(verdict), 0
         while written < len(line):
             written += os.pwrite(self._open(), line[written:], self._end + written)
-        self._note(slot_of(verdict), len(line))
+        self._note(verdict, len(line))
         self._end += len(line)
         if time.monotonic() - self._synced > SYNC_SECONDS:
             self.sync()
@@ -87,30 +112,43 @@ class Journal:
             os.fsync(self._file)
         self._synced = time.monotonic()
 
-    def adopt(self, verdicts: Iterator[Verdict]) -> None:
-        """Take in the pinned file's verdicts, which a fresh clone lacks and which win over this machine's."""
+    def adopt(self, verdicts: Iterable[Verdict]) -> None:
+        """Take in committed verdicts, which a fresh clone lacks and which win over this machine's."""
         for verdict in verdicts:
-            slot = slot_of(verdict)
             if self._read_only:
-                self._note(slot, 0)
-            elif self._find(slot) != verdict:
+                self._note(verdict, 0)
+            elif self._find(slot_of(verdict)) != verdict:
                 self.append(verdict)
+
+    def hold_to(self, marks: Mapping[str, str]) -> list[str]:
+        """Give only the verdicts with these marks for these calls. Returns those that have none: they are lost."""
+        self._index.executemany("DELETE FROM lines WHERE key = ? AND mark <> ?", marks.items())
+        lost = sorted(key for key in marks if not self.has(key))
+        self._index.executemany("INSERT OR IGNORE INTO lost VALUES (?)", zip(lost))
+        return lost
 
     def has(self, key: str) -> bool:
         return bool(self._index.execute("SELECT 1 FROM lines WHERE key = ?", (key,)).fetchone())
 
     def claim(self, key: str) -> bool:
-        """Whether this call has no verdict and has not been handed out since `release_claims`."""
-        return not self.has(key) and bool(
-            self._index.execute("INSERT OR IGNORE INTO claimed VALUES (?)", (key,)).rowcount
-        )
+        """Whether this call has never been answered, and has not been handed out since `release_claims`."""
+        claiming = "INSERT OR IGNORE INTO claimed SELECT :key WHERE :key NOT IN lost"
+        return not self.has(key) and bool(self._index.execute(claiming, {"key": key}).rowcount)
 
     def release_claims(self) -> None:
         self._index.execute("DELETE FROM claimed")
 
     def _read(self, condition: str, values: tuple[str, ...]) -> Verdict | None:
         place = self._index.execute(f"SELECT size, start FROM lines WHERE {condition} LIMIT 1", values).fetchone()
-        return dict(json.loads(os.pread(self._open(), *place))) if place else None
+        return self._at(*place) if place else None
+
+    def _at(self, size: int, start: int) -> Verdict:
+        return dict(json.loads(os.pread(self._open(), size, start)))
+
+    def apart_from(self, keys: Container[str]) -> Iterator[Verdict]:
+        """The first verdict on each other call, in the order of their keys."""
+        places = self._index.execute("SELECT key, size, min(start) FROM lines GROUP BY key ORDER BY key")
+        return (self._at(size, start) for key, size, start in places if key not in keys and not key.startswith(ASIDE))
 
     def _find(self, slot: Slot) -> Verdict | None:
         return self._read("(system, item_id, criterion, output_hash, key) = (?, ?, ?, ?, ?)", slot)

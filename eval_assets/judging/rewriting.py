@@ -1,8 +1,6 @@
 """Restyling outputs with a model, through the same journal, limits and budget as verdicts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 
 from eval_assets.judging.journal import Journal, Verdict
 from eval_assets.judging.judge import Judge, Outputs
@@ -34,19 +32,13 @@ class _Rewrite(Question):
         return None, text
 
 
-@dataclass(frozen=True)
-class _Rewrites(Rounds):
-    @property
-    def dir(self) -> Path:
-        """One level deeper than any judge's, so that the `verdicts` view leaves it out."""
-        return journal_dir(self.suite) / "probe-rewrites" / slug(self.instrument)
-
-
 def rewrite(suite: Suite, system: str, writer: Instrument, originals: Outputs, say: Say) -> Iterator[Verdict]:
     """A row for each original, with its rewrite as `rationale`, or else a `cause`."""
     reply_format = 'Reply with one JSON object and nothing else. Its only field, "rewrite", is the rewritten text.'
     question = _Rewrite("rewrite", TASK, reply_format, object_schema({"rewrite": {"type": "string"}}), Scale(0, 1))
-    resource, rounds = suite.project.resource(str(writer.resource)), _Rewrites(suite, system)
+    resource = suite.project.resource(str(writer.resource))
+    # One level deeper than any judge's, so that the `verdicts` view leaves it out.
+    rounds = Rounds(suite, system, kept_in=journal_dir(suite) / "probe-rewrites" / slug(system))
     judge = Judge(suite, system, writer, resource, Prompt(TEMPLATE, [question]), originals)
     with exclusively(suite, say), Journal(rounds.file("rewrites")) as journal:
         work = Work(judge, rounds, "rewrites", journal)

@@ -1,38 +1,28 @@
-"""A judge's rounds: their names, which are finished, and which one is pinned."""
+"""A judge's rounds in the journal: which are finished, in what order they ran, and which one is pinned."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from eval_assets.errors import InputError, StoreError
-from eval_assets.files import replacing, write_text
-from eval_assets.judging.journal import Verdict, encode, slot_of
+from eval_assets.errors import StoreError
+from eval_assets.files import write_text
+from eval_assets.judging.journal import Verdict, read_journal
+from eval_assets.judging.names import is_round_name, round_name, round_time
+from eval_assets.judging.pinned import Pin
+from eval_assets.store.hashing import DIGITS, file_hash, value_hash
 from eval_assets.suite import Suite, slug
 
-NAME_FORMAT = "%Y-%m-%dT%H-%M-%SZ"
 # Longer than a retry waits, and shorter than the gap between two nights.
 RESUMED_WITHIN = timedelta(hours=20)
-
-
-def round_name(moment: datetime) -> str:
-    """Names sort by time."""
-    return moment.astimezone(UTC).strftime(NAME_FORMAT)
-
-
-def round_time(name: str) -> datetime:
-    return datetime.strptime(name, NAME_FORMAT).replace(tzinfo=UTC)
-
-
-def is_round_name(name: object) -> bool:
-    try:
-        return isinstance(name, str) and round_name(round_time(name)) == name
-    except ValueError:
-        return False
+_UNFINISHED = {"unfinished": True}
 
 
 def journal_dir(suite: Suite) -> Path:
@@ -44,22 +34,33 @@ def read_state(path: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
         return {}
-    except ValueError:
+    except (ValueError, TypeError):
         raise StoreError(f"{path} is damaged. Restore it from a backup, or delete it.") from None
 
 
 @dataclass(frozen=True)
 class Rounds:
+    """Each round has a file of verdicts, a note, and once it is finished an entry in the index.
+
+    Any one of the three shows that the round took place, so losing the others cannot hide it.
+    """
+
     suite: Suite
     instrument: str
+    kept_in: Path | None = None
+    """The folder, where it is not the one that the names of the suite and the judge lead to."""
 
     @property
     def dir(self) -> Path:
-        return journal_dir(self.suite) / slug(self.instrument)
+        return self.kept_in or journal_dir(self.suite) / slug(self.instrument)
+
+    @property
+    def pin(self) -> Pin:
+        return Pin(self.suite, self.instrument)
 
     @property
     def pinned_file(self) -> Path:
-        return self.suite.verdicts_file(self.instrument)
+        return self.pin.file
 
     @property
     def index_file(self) -> Path:
@@ -69,74 +70,135 @@ class Rounds:
     def file(self, name: str) -> Path:
         return self.dir / f"{name}.jsonl"
 
+    def note_file(self, name: str) -> Path:
+        """The round's own summary, or word that it is unfinished."""
+        return self.dir / "notes" / f"{name}.json"
+
     def batch_files(self, name: str) -> list[Path]:
         return sorted(self.dir.glob(f"batches/{name}.*.json"))
 
+    def names(self) -> set[str]:
+        """Every round that has a file or a note."""
+        return {path.stem for pattern in ("*Z.jsonl", "notes/*Z.json") for path in self.dir.glob(pattern)}
+
     def finished(self) -> dict[str, dict[str, Any]]:
+        """In the order that they ran, which their names need not show."""
         return read_state(self.index_file)
 
-    def finish(self, name: str, summary: dict[str, Any]) -> None:
-        write_text(self.index_file, json.dumps(dict(sorted((self.finished() | {name: summary}).items()))))
+    def unrecorded(self) -> list[str]:
+        """The rounds that may have finished, though the index does not have them."""
+        others = self.names() - self.finished().keys() - {self.pinned()}
+        return sorted(name for name in others if is_round_name(name) and self._note(name) != _UNFINISHED)
+
+    def begin(self, name: str) -> None:
+        if not self.note_file(name).exists():
+            write_text(self.note_file(name), json.dumps(_UNFINISHED))
+
+    def finish(self, name: str, summary: dict[str, Any], *, is_pinned: bool) -> None:
+        finished = self.finished()
+        if name in finished:
+            ran = _ran(finished[name])
+        elif is_pinned:  # It may have been judged long ago, on another machine.
+            ran = self._first_judged(name)
+        else:
+            ran = max([datetime.now(UTC), *(_ran(other) + timedelta(milliseconds=1) for other in finished.values())])
+        finished[name] = summary | {"ran": ran.isoformat(), **self._seal(name)}
+        write_text(self.note_file(name), json.dumps(finished[name]))
+        self._write_index(finished)
+
+    def mend(self) -> None:
+        """Make the index and the notes agree, where one was lost or an earlier release wrote no notes."""
+        finished = self.finished()
+        noted = {name: note for name in self.unrecorded() if (note := self._note(name))}
+        undated = {
+            name: summary | {"ran": self._first_judged(name).isoformat()}
+            for name, summary in finished.items()
+            if "ran" not in summary
+        }
+        finished |= noted | undated
+        for name in finished.keys() - {path.stem for path in self.dir.glob("notes/*.json")}:
+            write_text(self.note_file(name), json.dumps(finished[name]))
+        if noted or undated:
+            self._write_index(finished)
+        for name in self.unrecorded():
+            # Whether it finished no longer matters once a later round has.
+            if any(_ran(summary) > self._first_judged(name) for summary in finished.values()):
+                self.begin(name)
+
+    def is_intact(self, name: str, summary: dict[str, Any]) -> bool:
+        """Whether a finished round's file still has all the verdicts that it finished with."""
+        lines = summary.get("lines", summary["verdicts"])
+        found = self._seal(name, lines)
+        return not summary.get("lost") and found == {"lines": lines, "hash": summary.get("hash", found["hash"])}
+
+    def _seal(self, name: str, most: int | None = None) -> dict[str, Any]:
+        """The count and hash of the file's first lines. It is only ever added to, so they stay the same."""
+        digest, lines = hashlib.sha256(), 0
+        with suppress(FileNotFoundError), self.file(name).open("rb") as file:
+            for line in islice((line for line in file if line.endswith(b"\n")), most):
+                digest.update(line)
+                lines += 1
+        return {"lines": lines, "hash": digest.hexdigest()[:DIGITS]}
+
+    def _note(self, name: str) -> dict[str, Any]:
+        return read_state(self.note_file(name))
+
+    def _first_judged(self, name: str) -> datetime:
+        def times() -> Iterator[datetime]:
+            for verdict in read_journal(self.file(name)):
+                with suppress(KeyError, TypeError, ValueError):
+                    yield datetime.fromisoformat(verdict["judged_at"]).astimezone(UTC)
+
+        return min(times(), default=min(round_time(name), datetime.now(UTC)))
+
+    def _write_index(self, finished: dict[str, dict[str, Any]]) -> None:
+        write_text(self.index_file, json.dumps(dict(sorted(finished.items(), key=lambda entry: _ran(entry[1])))))
 
     def pinned_verdicts(self) -> Iterator[Verdict]:
-        if not self.pinned_file.exists():
-            return
-        name = None
-        with self.pinned_file.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    yield (verdict := self._checked(line, number, name))
-                    name = verdict["round"]
-
-    def _checked(self, line: bytes, number: int, name: str | None) -> Verdict:
-        try:
-            verdict = dict(json.loads(line))
-            slot_of(verdict)
-            is_in_round = verdict["round"] == name if name else is_round_name(verdict["round"])
-            if is_in_round and isinstance(verdict["score"], int | float | None):
-                return verdict
-        except (ValueError, KeyError, TypeError):
-            pass
-        raise InputError(
-            f"{self.suite.project.show(self.pinned_file)}, line {number}: this is not a verdict of the pinned round. "
-            "Restore the file from version control; after a merge conflict, keep one side whole."
-        )
+        return self.pin.read(self.pinned_file)
 
     def pinned(self) -> str | None:
-        """The round that gates rest on. Without its file, the one that was last pinned or begun on this machine."""
-        first = next(self.pinned_verdicts(), None)
-        return first["round"] if first else read_state(self.dir / "pinned.json").get("round")
+        """The round that gates rest on. With nothing committed, the one last pinned or begun on this machine."""
+        return self.pin.round() or self.last_pinned()
 
-    def remember_pinned(self, name: str) -> None:
-        if read_state(self.dir / "pinned.json").get("round") != name:
-            write_text(self.dir / "pinned.json", json.dumps({"round": name}))
+    def last_pinned(self) -> str | None:
+        return read_state(self.dir / "pinned.json").get("round")
 
-    def write_pinned(self, verdicts: Iterable[Verdict]) -> None:
-        with replacing(self.pinned_file) as scratch, scratch.open("wb") as file:
-            file.writelines(map(encode, verdicts))
+    def remember_pinned(self, name: str, *, in_step: bool = False) -> None:
+        """`in_step` says that the journal and the committed files have just been made to agree."""
+        write_text(self.dir / "pinned.json", json.dumps({"round": name, "files": in_step and self._files_hash(name)}))
+
+    def is_in_step(self, name: str) -> bool:
+        return read_state(self.dir / "pinned.json").get("files") == self._files_hash(name)
+
+    def _files_hash(self, name: str) -> str:
+        files = self.pin.file, self.pin.earlier_file, self.pin.ledger.path, self.file(name)
+        return value_hash([self.instrument, *map(file_hash, files)])
+
+
+def _ran(summary: dict[str, Any]) -> datetime:
+    return datetime.fromisoformat(summary["ran"])
 
 
 def new_round(judges: Iterable[Rounds]) -> str:
-    """A name later than any of theirs, even within the same second."""
-    names = [name for rounds in judges for name in (rounds.pinned(), *rounds.finished()) if name]
-    return round_name(max([datetime.now(UTC), *([round_time(max(names)) + timedelta(seconds=1)] if names else [])]))
+    """The present time, or the first second after it that names none of their rounds."""
+    taken = {name for rounds in judges for name in (rounds.pinned(), *rounds.finished(), *rounds.names())}
+    moment = datetime.now(UTC)
+    while round_name(moment) in taken:
+        moment += timedelta(seconds=1)
+    return round_name(moment)
 
 
-def round_to_resume(suite: Suite, within: timedelta) -> str | None:
-    """The last re-judging if it is unfinished, and either that recent or with a paid batch still to collect."""
+def round_to_rejudge(suite: Suite, within: timedelta = RESUMED_WITHIN) -> str:
+    """A new round, or the last if it is unfinished and either that recent or with a paid batch still to collect."""
+    judges = [Rounds(suite, judge) for judge in live_judges(suite)]
     last = read_state(journal_dir(suite) / "rejudging.json")
     if name := last.get("round"):
-        judges = (Rounds(suite, judge) for judge in live_judges(suite) if judge in last["judges"])
-        unfinished = (rounds for rounds in judges if max(rounds.finished(), default="") < name)
         is_recent = bool(within) and datetime.now(UTC) - round_time(name) < within
-        if any(is_recent or rounds.batch_files(name) for rounds in unfinished):
+        took_part = (rounds for rounds in judges if rounds.instrument in last["judges"] or name in rounds.names())
+        if any(name not in rounds.finished() and (is_recent or rounds.batch_files(name)) for rounds in took_part):
             return str(name)
-    return None
-
-
-def round_to_rejudge(suite: Suite) -> str:
-    """A retry resumes its round, and so asks only for what is missing."""
-    return round_to_resume(suite, RESUMED_WITHIN) or new_round(Rounds(suite, name) for name in live_judges(suite))
+    return new_round(judges)
 
 
 def begin_rejudging(suite: Suite, name: str | None = None) -> str:

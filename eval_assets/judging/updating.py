@@ -1,11 +1,11 @@
-"""Bringing a suite's pinned rounds up to date, judging a fresh round, and moving the pin."""
+"""Bringing a suite's pinned rounds up to date, and judging a fresh round."""
 
 import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice, zip_longest
+from itertools import chain, islice
 
 from filelock import FileLock, Timeout
 
@@ -13,10 +13,14 @@ from eval_assets.errors import InputError, JudgingError
 from eval_assets.files import write_text
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.journal import Journal, Verdict, slot_of
+from eval_assets.judging.journal import Journal, Verdict, read_journal
 from eval_assets.judging.judge import Judge
+from eval_assets.judging.names import is_round_name
+from eval_assets.judging.pinned import coverage
 from eval_assets.judging.progress import Say, to_stderr
-from eval_assets.judging.rounds import Rounds, begin_rejudging, is_round_name, journal_dir, new_round, read_state
+from eval_assets.judging.renaming import follow_renames, locate
+from eval_assets.judging.rounds import Rounds, begin_rejudging, journal_dir, new_round, read_state
+from eval_assets.judging.spent import note_spent
 from eval_assets.judging.work import Summary, Work
 from eval_assets.suite import Suite
 
@@ -41,31 +45,46 @@ def exclusively(suite: Suite, say: Say) -> Iterator[None]:
         lock.release()
 
 
-def is_pinned_in_full(judge: Judge) -> bool:
-    """Whether the pinned file answers exactly the calls that the suite asks today."""
-    rounds = Rounds(judge.suite, judge.name)
-    pairs = zip_longest(judge.calls(), rounds.pinned_verdicts())
-    return rounds.pinned_file.exists() and all(call and row and call.slot == slot_of(row) for call, row in pairs)
+def keep_in_journal(rounds: Rounds, *, apart_from: str) -> None:
+    """Copy committed verdicts to the journal before another round replaces them: they may be the only copy."""
+    for name in {rounds.pin.round_in(path) for path in (rounds.pin.file, rounds.pin.earlier_file)}:
+        if name and name != apart_from:
+            with Journal(rounds.file(name)) as journal:
+                rounds.pin.take_into(journal, name)
+                journal.sync()
 
 
-def _plan(judges: Sequence[Judge], rejudge: str | None, stack: ExitStack, *, read_only: bool) -> list[Work]:
+def _is_settled(judge: Judge, rounds: Rounds, name: str) -> bool:
+    """Whether the pinned round needs nothing, so that its journal need not be opened."""
+    return name in rounds.finished() and rounds.is_in_step(name) and coverage(judge).is_whole
+
+
+def _pinned_work(judge: Judge, rounds: Rounds, name: str, journal: Journal, *, read_only: bool) -> Work:
+    lock = rounds.pin.take_into(journal, name)
+    if not read_only:
+        keep_in_journal(rounds, apart_from=name)
+        if lock.verdicts:
+            rounds.pin.ledger.write(lock)
+    return Work(judge, rounds, name, journal, pins=True, is_written=not read_only and coverage(judge).is_whole)
+
+
+def _plan(
+    judges: Sequence[Judge], all_rounds: Sequence[Rounds], rejudge: str | None, stack: ExitStack, *, read_only: bool
+) -> list[Work]:
+    def opened(rounds: Rounds, name: str) -> Journal:
+        return stack.enter_context(Journal(rounds.file(name), read_only=read_only))
+
     works = []
-    all_rounds = [Rounds(judge.suite, judge.name) for judge in judges]
     first = rejudge or new_round(all_rounds)
     for judge, rounds in zip(judges, all_rounds, strict=True):
         pinned = rounds.pinned() or first
-        is_whole = is_pinned_in_full(judge)
-        is_known = is_whole and pinned in rounds.finished()
-        if not read_only and is_known:
-            rounds.remember_pinned(pinned)
-        for name in dict.fromkeys(filter(None, [pinned, rejudge])):
-            if name == pinned and is_known:
-                continue
-            journal = stack.enter_context(Journal(rounds.file(name), read_only=read_only))
-            if name == pinned:
-                journal.adopt(rounds.pinned_verdicts())
-            works.append(work := Work(judge, rounds, name, journal, pins=name == pinned, is_written=is_whole))
-            work.plan()
+        if not _is_settled(judge, rounds, pinned):
+            works.append(_pinned_work(judge, rounds, pinned, opened(rounds, pinned), read_only=read_only))
+        # Only the pinned round grows once it is finished.
+        if rejudge and rejudge != pinned and rejudge not in rounds.finished():
+            works.append(Work(judge, rounds, rejudge, opened(rounds, rejudge)))
+    for work in works:
+        work.plan()
     return works
 
 
@@ -76,7 +95,7 @@ def _by_judge(judges: Sequence[Judge], works: Sequence[Work]) -> dict[str, Tally
 def estimate(judges: Sequence[Judge], rejudge: str | None = None) -> dict[str, Tally]:
     """What `update` would spend, by judge. Nothing is written and no key is needed."""
     with ExitStack() as stack:
-        return _by_judge(judges, _plan(judges, rejudge, stack, read_only=True))
+        return _by_judge(judges, _plan(judges, locate(judges), rejudge, stack, read_only=True))
 
 
 def update(
@@ -94,7 +113,11 @@ def update(
         last_stop = journal_dir(suite) / "stopped.json"
         if told := read_state(last_stop).get(run_id):
             return {name: JudgingError(message) for name, message in told.items()}
-        works = _plan(judges, rejudge, stack, read_only=False)
+        follow_renames(judges, say)
+        all_rounds = [Rounds(suite, judge.name) for judge in judges]
+        for rounds in all_rounds:
+            rounds.mend()
+        works = _plan(judges, all_rounds, rejudge, stack, read_only=False)
         errors = {}
         if unpaid := [work for work in works if work.needs_endpoint]:
             try:
@@ -112,8 +135,11 @@ def update(
         for work in works:
             if work.judge.name not in errors or not next(work.pending(), None):
                 _finish(work)
-        for judge in judges:
-            if _from_elsewhere(judge, islice(Rounds(suite, judge.name).pinned_verdicts(), 1)):
+        for judge, rounds in zip(judges, all_rounds, strict=True):
+            rounds.mend()
+            if (lock := rounds.pin.ledger.read()) and lock.lost and (lost := coverage(judge).unaccepted):
+                say(f"{suite.name}: {rounds.pin.explain_loss(lost)}")
+            if _from_elsewhere(judge, islice(rounds.pinned_verdicts(), 1)):
                 say(
                     f"{suite.name}: the pinned verdicts of {judge.name} came from another server than the one that "
                     f"{judge.address_variable} chooses here. To replace them, run with --rejudge and then pin."
@@ -138,60 +164,29 @@ def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]
                 f"again, give resource {judge.settings.resource!r} a `base_url` and an `api_key_env`."
             )
         work.run_id = run_id
+        work.rounds.begin(work.round)
         if work.pins:
             work.rounds.remember_pinned(work.round)
     # Only a run that makes calls pays for importing the HTTP stack.
     from eval_assets.judging.spending import spend
 
-    return spend(works, say)
+    sizes = [(work, work.journal.size) for work in works]
+    try:
+        return spend(works, say)
+    finally:
+        for rounds in {work.rounds.dir: work.rounds for work in works}.values():
+            added = (read_journal(work.journal.path, size) for work, size in sizes if work.rounds is rounds)
+            note_spent(rounds, run_id, chain.from_iterable(added))
 
 
 def _finish(work: Work) -> None:
-    summary = Summary(work.judge)
+    rounds, summary, lost = work.rounds, Summary(work.judge), 0
     verdicts = summary.counting(work.verdicts())
-    if work.pins and not work.is_written:
-        work.rounds.write_pinned(verdicts)
+    if work.pins:
+        lost = len(rounds.pin.write(work.round, verdicts, work.journal, is_written=work.is_written).lost)
     else:
         deque(verdicts, maxlen=0)
     work.journal.sync()
-    work.rounds.finish(work.round, summary.as_dict())
+    rounds.finish(work.round, summary.as_dict() | {"lost": lost}, is_pinned=work.pins)
     if work.pins:
-        work.rounds.remember_pinned(work.round)
-
-
-def _finished_round(rounds: Rounds, start: str | None) -> str:
-    finished = sorted(rounds.finished())
-    matches = [name for name in finished if name.startswith(start)] if start else finished[-1:]
-    if len(matches) != 1:
-        count, which = "more than one" if matches else "no", f" named {start!r}" if start else ""
-        known = f"The latest are: {', '.join((matches or finished)[-10:])}." if finished else "Run the suite first."
-        raise InputError(f"Judge {rounds.instrument!r} has {count} finished round{which}. {known}")
-    return matches[0]
-
-
-def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr) -> dict[str, tuple[str, int]]:
-    """Make a finished round, by default the latest, the one that gates rest on: for all these judges or for none.
-
-    Gives each judge's round, and how many calls it lacks because the suite has changed since.
-    """
-    with exclusively(judges[0].suite, say), ExitStack() as stack:
-        works = []
-        for judge in judges:
-            rounds = Rounds(judge.suite, judge.name)
-            name = _finished_round(rounds, start)
-            if before := rounds.pinned():
-                # After a fresh clone or a pull, the outgoing file may be the only copy.
-                with Journal(rounds.file(before)) as journal:
-                    journal.adopt(rounds.pinned_verdicts())
-                    journal.sync()
-            works.append(work := Work(judge, rounds, name, stack.enter_context(Journal(rounds.file(name))), pins=True))
-            if not any(work.journal.has(call.slot.key) for call in judge.calls()):
-                raise InputError(
-                    f"Round {name} of {judge.name!r} had another model, prompt or rubric, so none of its verdicts "
-                    "applies now. Choose another, or make one with `eval-assets run --rejudge`."
-                )
-        for work in works:
-            work.plan()
-            work.rounds.write_pinned(work.verdicts())
-            work.rounds.remember_pinned(work.round)
-        return {work.judge.name: (work.round, work.estimate.calls) for work in works}
+        rounds.remember_pinned(work.round, in_step=True)

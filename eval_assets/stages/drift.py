@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from eval_assets.suite import Grading, Suite
 
 STABLE = CheckSpec("judge_stable", "The latest round differs from the pinned one by no more than the judge's noise.")
 FLIPS_SHOWN = 20
+TREND = ("verdicts", "missing", "mean", "cost", "models")
 # A round that shares less of the pinned round than this says too little about it.
 LEAST_SHARED = 0.5
 REJUDGE = "Judge again with `eval-assets run --rejudge`, or wait for the nightly run."
@@ -40,29 +42,49 @@ def drift_nodes(suite: Suite) -> Iterator[Node]:
 
 
 def _alike(rounds: Rounds) -> list[str]:
-    """The finished rounds with the pinned round's model, endpoint and prompt."""
+    """The finished rounds with the pinned round's model, endpoint and prompt, in the order that they ran."""
     finished = rounds.finished()
     setup = finished.get(rounds.pinned() or "", {}).get("setup")
-    return sorted(name for name, summary in finished.items() if summary["setup"] == setup)
+    return [name for name, summary in finished.items() if summary["setup"] == setup]
 
 
 def _compared(rounds: Rounds) -> list[str]:
     """The first rounds after the pinned one, which show the judge's noise, and then the latest."""
-    pinned = rounds.pinned() or ""
-    later = [name for name in _alike(rounds) if name > pinned]
-    return [name for name in later[:-1][:MOST_REPEATS] + later[-1:] if rounds.file(name).exists()]
+    pinned = rounds.pinned()
+    later = list(dropwhile(lambda name: name != pinned, _alike(rounds)))[1:]
+    return later[:-1][:MOST_REPEATS] + later[-1:]
 
 
 def _sources(rounds: Rounds) -> list[Path]:
-    return [rounds.pinned_file, rounds.index_file, *map(rounds.file, _compared(rounds))]
+    unrecorded = [path for name in rounds.unrecorded() for path in (rounds.file(name), rounds.note_file(name))]
+    # With every verdict lost, only the lock names the pinned round.
+    pinned = rounds.pinned_file if rounds.pinned_file.exists() else rounds.pin.ledger.path
+    return [pinned, rounds.index_file, *map(rounds.file, _compared(rounds)), *unrecorded]
+
+
+def _lacking_evidence(rounds: Rounds, compared: list[str], inputs: Inputs) -> str | None:
+    """Why the latest round cannot be set against the pinned one. An older round is never used in its place."""
+    (ratings,) = inputs.results.values()
+    if (lost := ratings.get("lost")) and not (lost["accepted"] and rounds.pinned_file.exists()):
+        return f"The pinned round has lost {lost['verdicts']:,} verdicts. Restore them, or judge again and pin."
+    if unrecorded := rounds.unrecorded():
+        shown = rounds.suite.project.show(rounds.index_file)
+        return f"Round {unrecorded[-1]} is in the journal, but {shown} does not say how it ended. {REJUDGE}"
+    if compared and not rounds.is_intact(latest := compared[-1], rounds.finished()[latest]):
+        shown = rounds.suite.project.show(rounds.file(latest))
+        return f"The latest round has lost verdicts: {shown} is gone, cut short or edited. {REJUDGE}"
+    return None
 
 
 def _compute(rounds: Rounds, grading: Grading, inputs: Inputs) -> Product:
-    pinned, compared, alike = rounds.pinned(), _compared(rounds), _alike(rounds)
+    pinned, compared, alike, finished = rounds.pinned(), _compared(rounds), _alike(rounds), rounds.finished()
     result: dict[str, Any] = {"baseline": pinned, "round": None, "flips": []}
     tables: dict[str, Any] = {"drift_flips": []}
-    if compared:
-        status, reason = _compare(rounds, grading, compared, inputs.con, result)
+    if lacking := _lacking_evidence(rounds, compared, inputs):
+        status, reason = "blocked", lacking
+    elif compared:
+        repeats = [name for name in compared[:-1] if rounds.is_intact(name, finished[name])]
+        status, reason = _compare(rounds, grading, [*repeats, compared[-1]], inputs.con, result)
         tables["drift_flips"] = f"SELECT {sql.literal(rounds.instrument)} AS instrument, * FROM flipped"
     elif len(alike) > 1 and alike[-1] == pinned:
         status, reason = "pass", f"The pin was moved to the latest round, {pinned}."
@@ -71,8 +93,8 @@ def _compute(rounds: Rounds, grading: Grading, inputs: Inputs) -> Product:
     comparable = set(alike)
     result["trend"] = [
         {"round": name, "pinned": name == pinned, "comparable": name in comparable}
-        | {key: value for key, value in summary.items() if key != "setup"}
-        for name, summary in rounds.finished().items()
+        | {key: summary[key] for key in TREND}
+        for name, summary in finished.items()
     ]
     result |= {"status": status, "reason": reason, "gate": {"status": status, "reason": reason}}
     return Product(tables, result, [Check(name=STABLE.name, passed=status != "fail", message=reason)])

@@ -1,6 +1,7 @@
 """A live judge's verdicts: its pinned round, brought up to date and then read like any other ratings."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from eval_assets.judging.progress import to_stderr
 from eval_assets.readers import load_outputs
 from eval_assets.stages.frozen import FROZEN, output_column, require_column
 from eval_assets.stages.ratings import USABLE, ratings_asset, read_ratings
+from eval_assets.store import Check
 from eval_assets.suite import Suite
 from eval_assets.suite.names import suggestion
 
@@ -39,7 +41,11 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
                 errors = dict.fromkeys(together, shared)
             outcomes.update({(run.id, other): errors.get(other) for other in together})
         if error := outcomes[run.id, name]:
-            raise error
+            (judge,) = judges_over(suite, [name], inputs.con, inputs.table("outputs"))
+            # A fresh round that did not finish matters only to a drift gate, which must not pass without it.
+            if any(gate.drift == name for gate in config.gates.values()) or not judging.coverage(judge).is_whole:
+                raise error
+            run.trouble(error)
 
     for name in live:
         instrument = config.instruments[name]
@@ -61,16 +67,24 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
 def _sources(suite: Suite, name: str) -> list[Path]:
     instrument = suite.config.instruments[name]
     prompt = [suite.dir / instrument.prompt] if instrument.prompt else []
-    return [suite.verdicts_file(name), suite.project.resource_file(str(instrument.resource)), *prompt]
+    pin = judging.Pin(suite, name)
+    return [pin.file, pin.ledger.path, suite.project.resource_file(str(instrument.resource)), *prompt]
 
 
 def _compute(suite: Suite, name: str, inputs: Inputs) -> Product:
     (judge,) = judges_over(suite, [name], inputs.con, inputs.table("outputs"))
-    if not judging.is_pinned_in_full(judge):
+    pin, coverage = judging.Pin(suite, name), judging.coverage(judge)
+    if not coverage.is_whole:
         raise RefusedError(f"Judge {name!r} has not answered for the present outputs, rubric and model. Run the suite.")
-    product = read_ratings(suite, name, [suite.verdicts_file(name)], inputs)
-    product.result["round"] = judging.Rounds(suite, name).pinned()
-    return product
+    product = read_ratings(suite, name, [pin.file] if pin.file.exists() else [], inputs)
+    product.result["round"] = pin.round()
+    if not coverage.lost:
+        return product
+    product.result["lost"] = {"verdicts": coverage.lost, "accepted": not coverage.unaccepted}
+    if not coverage.unaccepted:
+        return product
+    message = f"{pin.explain_loss(coverage.lost)} To go on without them, run `eval-assets freeze {suite.name}`."
+    return replace(product, checks=[Check(name=USABLE.name, passed=False, message=message)])
 
 
 def stream_outputs(con: sql.Connection, outputs: str, columns: list[str]) -> Iterator[judging.Output]:

@@ -65,12 +65,12 @@ def test_the_next_night_collects_a_waiting_batch_before_it_starts_another_round(
     batched.judge()
     server.drop_batch_receipt = True
     with pytest.raises(JudgingError):
-        batched.judge(rejudge=round_of(1))
+        batched.judge(rejudge=(first := round_of(1)))
     server.drop_batch_receipt = False
     batched.judge(rejudge=round_of(2))
 
-    assert len(server.batches) == 2 and "2090-01-01T00-00-00Z" in batched.rounds().finished()
-    assert round_of(3) == "2090-01-03T00-00-00Z"
+    assert len(server.batches) == 2 and list(batched.rounds().finished())[1:] == [first]
+    assert round_of(3) not in batched.rounds().finished()
 
 
 def test_only_the_failed_requests_of_a_batch_are_submitted_again(batched, server):

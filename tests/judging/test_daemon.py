@@ -30,7 +30,7 @@ def test_the_daemon_fires_the_schedule_twice_and_two_rounds_are_stored(project, 
         finally:
             os.killpg(ui.pid, signal.SIGINT)
     first, second = list(rounds.finished())[:2]
-    assert first.endswith("-00Z") and second.endswith("-00Z") and calls == 600
+    assert first < second and calls == 600
     stored = Project(project.root).query("SELECT round, count(*) FROM verdicts GROUP BY 1 ORDER BY 1 LIMIT 2")
     assert stored == [(first, 300), (second, 300)]
     assert {row["round"] for row in project.pinned()} == {first}

@@ -127,6 +127,7 @@ def test_materializing_one_judge_pays_for_that_one_alone_even_in_a_notebooks_run
 
 def test_the_schedule_runs_by_default_and_a_retry_of_its_night_asks_for_the_rest(live, server):
     live.config["nightly"] = {"cron": "0 2 * * *", "timezone": "Europe/Paris"}
+    live.config["gates"] = {"stable": {"drift": "judge"}}
     live.judge()
     definitions = build_definitions(live.root)
     schedule = definitions.resolve_schedule_def("nightly_demo")
@@ -140,7 +141,7 @@ def test_the_schedule_runs_by_default_and_a_retry_of_its_night_asks_for_the_rest
     assert not job.execute_in_process(config, tags=request.tags, raise_on_error=False).success
     assert len(server.requests) == 33
     assert job.execute_in_process(config, tags=request.tags).success
-    assert len(server.requests) == 41 and "2090-01-01T01-00-00Z" in live.rounds().finished()
+    assert len(server.requests) == 41 and request.tags["eval_assets/rejudge"] in live.rounds().finished()
 
 
 @pytest.mark.parametrize(

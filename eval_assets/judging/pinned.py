@@ -1,0 +1,175 @@
+"""The committed files of a judge's pinned round: its verdicts, those that no longer apply, and the lock over both."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, field_validator
+
+from eval_assets.errors import InputError
+from eval_assets.files import replacing
+from eval_assets.judging.journal import Journal, Verdict, encode, mark_of, slot_of
+from eval_assets.judging.judge import Judge
+from eval_assets.judging.names import is_round_name
+from eval_assets.store.ledger import Ledger
+from eval_assets.suite import Suite
+
+
+class PinLock(BaseModel):
+    judge: str
+    round: str
+    verdicts: dict[str, str] = {}
+    """The key of each call that the round has answered: the mark of its verdict."""
+    lost: dict[str, Literal["noticed", "accepted"]] = {}
+    """The keys among them whose verdict is in no file any more."""
+
+    @field_validator("round")
+    @classmethod
+    def _is_a_name(cls, name: str) -> str:
+        if not is_round_name(name):
+            raise ValueError("not a round's name")
+        return name
+
+
+@dataclass(frozen=True)
+class Pin:
+    suite: Suite
+    instrument: str
+
+    @property
+    def file(self) -> Path:
+        return self.suite.verdicts_file(self.instrument)
+
+    @property
+    def earlier_file(self) -> Path:
+        """The round's verdicts on outputs, criteria and prompts that the suite no longer has."""
+        return self.file.parent / "earlier" / self.file.name
+
+    @property
+    def ledger(self) -> Ledger[PinLock]:
+        return Ledger(self.suite, f"verdicts/{self.instrument}", PinLock)
+
+    def round(self) -> str | None:
+        if name := self.round_in(self.file):
+            return name
+        lock = self.ledger.read()
+        return lock.round if lock else None
+
+    def round_in(self, path: Path) -> str | None:
+        return next((str(verdict["round"]) for verdict in self.read(path)), None)
+
+    def lock(self, name: str) -> PinLock | None:
+        """The lock, unless it is of another round, as when only the verdicts were checked out from another commit."""
+        lock = self.ledger.read()
+        return lock if lock and lock.round == name else None
+
+    def read(self, path: Path, lock: PinLock | None = None) -> Iterator[Verdict]:
+        """The verdicts in one of the two files, each of which must be as `lock` has it."""
+        if not path.exists():
+            return
+        name, marks = None, lock.verdicts if lock else {}
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.strip():
+                    continue
+                if not (verdict := _parsed(line, name)):
+                    raise InputError(
+                        f"{self.suite.project.show(path)}, line {number}: this is not a verdict of the pinned round. "
+                        "Restore the file from version control; after a merge conflict, keep one side whole."
+                    )
+                if (locked := marks.get(verdict["key"])) and locked != mark_of(verdict):
+                    raise InputError(
+                        f"{self.suite.project.show(path)}, line {number}: this verdict is not the one that the judge "
+                        f"gave, as {self.suite.project.show(self.ledger.path)} records it. Restore both files from "
+                        "one commit, or delete the line. To overrule a judge, add an instrument with your own labels."
+                    )
+                name = verdict["round"]
+                yield verdict
+
+    def take_into(self, journal: Journal, name: str) -> PinLock:
+        """Copy the committed verdicts of round `name` to its journal, and bar asking again for any that are lost.
+
+        Gives the lock as it should now be. A verdict that it did not list is taken as it is first seen.
+        """
+        lock = self.lock(name) or PinLock(judge=self.instrument, round=name)
+        marks = dict(lock.verdicts)
+        for path in (path for path in (self.earlier_file, self.file) if self.round_in(path) == name):
+            journal.adopt(_marking(self.read(path, lock), marks))
+        lost = {key: lock.lost.get(key, "noticed") for key in journal.hold_to(marks)}
+        return PinLock(judge=self.instrument, round=name, verdicts=dict(sorted(marks.items())), lost=lost)
+
+    def write(self, name: str, verdicts: Iterable[Verdict], journal: Journal, *, is_written: bool = False) -> PinLock:
+        """Commit a round: `verdicts` to the pinned file unless it has them, and the journal's others beside it."""
+        before = self.lock(name) or PinLock(judge=self.instrument, round=name)
+        marks: dict[str, str] = {}
+        # What leaves the pinned file is safe in the journal until the other file has it.
+        journal.sync()
+        if is_written:
+            marks = {verdict["key"]: mark_of(verdict) for verdict in verdicts}
+        else:
+            _write(self.file, _marking(verdicts, marks))
+        _write(self.earlier_file, _marking(journal.apart_from(marks), marks))
+        lock = before.model_copy(update={"verdicts": dict(sorted((before.verdicts | marks).items()))})
+        self.ledger.write(lock)
+        return lock
+
+    def explain_loss(self, count: int) -> str:
+        suite, shown = self.suite.name, self.suite.project.show
+        files = f"{shown(self.file)} or {shown(self.earlier_file)}" if self.earlier_file.exists() else shown(self.file)
+        return (
+            f"Judge {self.instrument!r} has lost {count:,} of its pinned verdicts. They count as missing, and are not "
+            f"asked for again. Restore {files} from version control, or judge everything afresh: "
+            f"`eval-assets run {suite} --rejudge`, then `eval-assets pin {suite} {self.instrument}`."
+        )
+
+
+class Coverage(NamedTuple):
+    is_whole: bool
+    """Whether the pinned file answers exactly the calls that the suite asks today, but for those known to be lost."""
+    lost: int = 0
+    unaccepted: int = 0
+
+
+def coverage(judge: Judge) -> Coverage:
+    pin = Pin(judge.suite, judge.name)
+    if not (lock := pin.lock(pin.round() or "")):
+        return Coverage(is_whole=False)
+    rows, lost = map(slot_of, pin.read(pin.file, lock)), []
+    row = next(rows, None)
+    for call in judge.calls():
+        if call.slot == row:
+            row = next(rows, None)
+        elif state := lock.lost.get(call.slot.key):
+            lost.append(state)
+        else:
+            return Coverage(is_whole=False)
+    return Coverage(row is None, len(lost), lost.count("noticed"))
+
+
+def _parsed(line: bytes, name: str | None) -> Verdict | None:
+    try:
+        verdict = dict(json.loads(line))
+        slot_of(verdict)
+        is_in_round = verdict["round"] == name if name else is_round_name(verdict["round"])
+        is_sound = isinstance(verdict["score"], int | float | None) and isinstance(verdict["key"], str)
+    except (ValueError, KeyError, TypeError):
+        return None
+    return verdict if is_in_round and is_sound else None
+
+
+def _marking(verdicts: Iterable[Verdict], marks: dict[str, str]) -> Iterator[Verdict]:
+    for verdict in verdicts:
+        marks.setdefault(verdict["key"], mark_of(verdict))
+        yield verdict
+
+
+def _write(path: Path, verdicts: Iterator[Verdict]) -> None:
+    """With no verdicts, there is no file."""
+    if not (first := next(verdicts, None)):
+        path.unlink(missing_ok=True)
+        return
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(encode(first))
+        file.writelines(map(encode, verdicts))

@@ -1,0 +1,152 @@
+"""Finding a judge's files after it, or its suite's folder, was renamed.
+
+A call's key does not depend on either name. So a judge that has no files takes over those that answer its calls,
+provided that no other judge has a use for them.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from eval_assets.errors import InputError
+from eval_assets.judging.journal import read_journal
+from eval_assets.judging.judge import Judge
+from eval_assets.judging.pinned import Pin, PinLock
+from eval_assets.judging.progress import Say
+from eval_assets.judging.rounds import Rounds, journal_dir, live_judges, read_state
+from eval_assets.suite import Suite, slug
+
+
+def locate(judges: Sequence[Judge]) -> list[Rounds]:
+    """Each judge's rounds, under the name and in the folder that they have now."""
+    former = _former_names(judges)
+    found = {judge.name: Rounds(judge.suite, former.get(judge.name, judge.name)) for judge in judges}
+    # A judge with a pinned file can prove which journal is its own, so it chooses first.
+    for judge in sorted(judges, key=lambda judge: not found[judge.name].pinned_file.exists()):
+        rounds, own = found[judge.name], Rounds(judge.suite, judge.name).dir
+        if own.exists():
+            found[judge.name] = replace(rounds, kept_in=own)
+        elif not rounds.dir.exists():
+            taken = {other.dir for other in found.values()}
+            free = (replace(rounds, kept_in=folder) for folder in _unowned_journals(judge.suite) if folder not in taken)
+            found[judge.name] = next((other for other in free if _is_journal_of(judge, other)), rounds)
+    return list(found.values())
+
+
+def follow_renames(judges: Sequence[Judge], say: Say) -> None:
+    """Move each judge's files to its present name. If this is cut short, what is left is found again."""
+    for judge, old in zip(judges, locate(judges), strict=True):
+        suite, new = judge.suite, Rounds(judge.suite, judge.name)
+        if old.dir != new.dir and old.dir.exists():
+            _move(old.dir, new.dir)
+            # The store would otherwise miss a lock that was renamed elsewhere and pulled.
+            if not (ledger := Pin(suite, old.dir.name).ledger).path.exists() and old.dir.name != new.dir.name:
+                ledger.forget()
+        if old.instrument != new.instrument:
+            _move(old.pin.earlier_file, new.pin.earlier_file)
+            _move(old.pin.file, new.pin.file)
+            _move(old.pin.ledger.path, new.pin.ledger.path)
+            old.pin.ledger.forget()
+            say(
+                f"{suite.name}: judge {judge.name} asks what {old.instrument} did, and takes over its verdicts. "
+                f"They are now in {suite.project.show(new.pinned_file)}."
+            )
+
+
+def _move(old: Path, new: Path) -> None:
+    if old.exists() and not new.exists():
+        new.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(new)
+
+
+def _shared_calls(judge: Judge, keys: set[str]) -> int:
+    return sum(call.slot.key in keys for call in judge.calls()) if keys else 0
+
+
+def _former_names(judges: Sequence[Judge]) -> dict[str, str]:
+    if not (newcomers := [judge for judge in judges if not Pin(judge.suite, judge.name).ledger.path.exists()]):
+        return {}
+    unowned = {pin.instrument: _keys(pin) for pin in _pins(newcomers[0].suite) if not _is_in_use(pin, newcomers[0])}
+    shares = {
+        (judge.name, name): count
+        for judge in newcomers
+        for name, keys in unowned.items()
+        if _may_take(judge, name) and (count := _shared_calls(judge, keys))
+    }
+    former: dict[str, str] = {}
+    while shares:
+        most = max(shares.values())
+        best = [pair for pair, count in shares.items() if count == most]
+        judge, name = best[0]
+        choices, takers = [n for j, n in best if j == judge], [j for j, n in best if n == name]
+        if len(choices) > len(takers):
+            raise _ambiguous(newcomers[0].suite, judge, choices)
+        former[judge] = name
+        shares = {(j, n): count for (j, n), count in shares.items() if j != judge and n != name}
+    return former
+
+
+def _may_take(judge: Judge, name: str) -> bool:
+    """A judge whose pinned file was moved for it by hand takes only the lock that was left behind."""
+    own, other = Pin(judge.suite, judge.name), Pin(judge.suite, name)
+    if not own.file.exists():
+        return name != judge.name
+    return not other.file.exists() and other.round() == own.round()
+
+
+def _ambiguous(suite: Suite, judge: str, names: Sequence[str]) -> InputError:
+    files = " and ".join(suite.project.show(suite.verdicts_file(name)) for name in names)
+    return InputError(
+        f"Judge {judge!r} has no verdicts yet, and those in {files} would each answer its calls. Nothing was spent. "
+        f"Rename the file that is its own to {suite.verdicts_file(judge).name}."
+    )
+
+
+def _pins(suite: Suite) -> Iterable[Pin]:
+    """All that have a pinned file or a lock in the suite's folder."""
+    files, locks = sorted(suite.dir.glob("verdicts/*.jsonl")), sorted(suite.locks_dir.glob("verdicts.*.json"))
+    names = [path.stem.removeprefix("verdicts.") for path in [*files, *locks]]
+    # A long name is shortened in a file's name. The lock has it in full, and so has a verdict unless it was renamed.
+    names += [str(first.get("instrument")) for path in files if (first := next(read_journal(path), None))]
+    for path in locks:
+        with suppress(ValueError):
+            names.append(PinLock.model_validate_json(path.read_bytes()).judge)
+    pins = {slug(name): Pin(suite, name) for name in [*names, *suite.config.instruments]}
+    return [pin for pin in pins.values() if pin.file.exists() or pin.ledger.path.exists()]
+
+
+def _is_in_use(pin: Pin, asker: Judge) -> bool:
+    """Whether an instrument reads the file as recorded ratings, or its own judge still asks any of its calls."""
+    suite = pin.suite
+    if any(pin.file.match(pattern) for other in suite.config.instruments.values() for pattern in other.ratings or ()):
+        return True
+    if pin.instrument not in live_judges(suite):
+        return False
+    return bool(_shared_calls(Judge.of(suite, pin.instrument, asker.outputs), _keys(pin)))
+
+
+def _keys(pin: Pin) -> set[str]:
+    keys = {verdict["key"] for path in (pin.file, pin.earlier_file) for verdict in read_journal(path)}
+    lock = pin.ledger.read() if pin.ledger.path.exists() else None
+    return keys.union(lock.verdicts if lock else ())
+
+
+def _unowned_journals(suite: Suite) -> Iterator[Path]:
+    """Those of judges that this suite no longer has, and of suites that the project no longer has."""
+    own = journal_dir(suite)
+    owned = {own.parent / slug(name) for name in suite.project.suite_names() if name != suite.name}
+    owned |= {Rounds(suite, name).dir for name in live_judges(suite)}
+    folders = (path.parent for path in sorted(own.parent.glob("*/*/pinned.json")))
+    return (folder for folder in folders if not {folder, folder.parent} & owned)
+
+
+def _is_journal_of(judge: Judge, rounds: Rounds) -> bool:
+    if first := next(rounds.pinned_verdicts(), None):
+        return first in read_journal(rounds.file(first["round"]))
+    if not (name := rounds.pinned()):
+        return False
+    keys = {verdict["key"] for verdict in read_journal(rounds.file(name))}
+    for path in rounds.batch_files(name):
+        keys.update(read_state(path)["slots"])
+    return bool(_shared_calls(judge, keys))
