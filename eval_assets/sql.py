@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+BAD_CSV = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.ConstraintException)
 
 
 def connect(spill_dir: Path | None = None) -> Connection:
@@ -45,6 +46,16 @@ def json_lines(files: str, columns: Mapping[str, str]) -> str:
     """A table expression over our own JSON Lines files, in which a line torn by a crash is all NULL."""
     return f"""read_json({files}, format = 'newline_delimited', columns = {column_types(columns)},
                          ignore_errors = true, hive_partitioning = false)"""
+
+
+def own_csv(path: Path, columns: Mapping[str, str]) -> str:
+    """A table expression over a file from `write_csv`. Reading one that is not raises one of `BAD_CSV`."""
+    return f"""read_csv({path_literal(path)}, columns = {column_types(columns)}, header = true, auto_detect = false,
+                        quote = '"', escape = '"', hive_partitioning = false)"""
+
+
+def write_csv(con: Connection, query: str, path: Path) -> None:
+    con.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT csv, HEADER)")
 
 
 def unix_newlines(expression: str) -> str:

@@ -47,11 +47,13 @@ def export(
     project: ProjectOption = HERE,
 ) -> None:
     """Draw a random sample, record it, and write it blinded for each rater."""
+    from eval_assets.changes import changing
     from eval_assets.labelling import ExportOptions, export_labels
     from eval_assets.suite import Project
 
     options = ExportOptions(format, rater or (), size, system or (), reading, show or (), out)
-    exported = export_labels(Project.at(project).suite(suite), instrument, options)
+    with changing(found := Project.at(project), suite):
+        exported = export_labels(found.suite(suite), instrument, options)
     systems = sorted({system for system, _ in exported.outputs})
     _say(f"{len(exported.outputs):,} outputs of {', '.join(systems)} are to be labelled.", *exported.notes)
     _say(*(f"Wrote {path} ({count:,} outputs)" for path, count in exported.files.items()))
@@ -75,24 +77,28 @@ def import_(
     project: ProjectOption = HERE,
 ) -> None:
     """Take back filled-in sheets, whole or in part."""
+    from eval_assets.changes import changing
     from eval_assets.labelling import import_labels
     from eval_assets.suite import Project
 
-    loaded = Project.at(project).suite(suite)
-    delivery = import_labels(loaded, instrument, files, rater=rater, overwrite=replace)
-    _say(f"Labels: {delivery.added:,} new, {delivery.replaced:,} replaced, {delivery.unchanged:,} imported before.")
-    _say(*(f"Left out, {why}: {count:,}" for why, count in delivery.left_out.items()))
-    _show_progress(loaded, instrument)
-    if delivery.added or delivery.replaced:
-        _say(f"Commit {loaded.project.show(loaded.labels_file(instrument))}.")
+    with changing(found := Project.at(project), suite):
+        loaded = found.suite(suite)
+        got = import_labels(loaded, instrument, files, rater=rater, overwrite=replace)
+        _say(f"Labels: {got.added:,} new, {got.replaced:,} replaced, {got.unchanged:,} imported before.")
+        _say(*(f"Left out, {why}: {count:,}" for why, count in got.left_out.items()))
+        _show_progress(loaded, instrument)
+    if got.added or got.replaced:
+        _say(f"Commit {found.show(loaded.labels_file(instrument))} and {found.show(loaded.locks_dir)}/.")
 
 
 @labels.command()
 def status(suite: SuiteArgument, instrument: InstrumentArgument, project: ProjectOption = HERE) -> None:
     """Show who has labelled how much."""
+    from eval_assets.changes import changing
     from eval_assets.suite import Project
 
-    _show_progress(Project.at(project).suite(suite), instrument)
+    with changing(found := Project.at(project), suite):
+        _show_progress(found.suite(suite), instrument)
 
 
 def _show_progress(suite: "Suite", instrument: str) -> None:
@@ -102,3 +108,5 @@ def _show_progress(suite: "Suite", instrument: str) -> None:
     for rater, (finished, begun) in found.raters.items():
         _say(f"  {rater}: {finished:,} of {found.due:,} outputs finished" + (f", {begun:,} begun" if begun else ""))
     _say(f"{found.due - found.unlabelled:,} of {found.due:,} outputs have been finished by someone.")
+    if found.vanished:
+        _say(f"{found.vanished:,} ratings have vanished. Restore them, or accept that with `eval-assets freeze`.")

@@ -35,22 +35,23 @@ def schema(project: ProjectOption = HERE) -> None:
 
 
 @app.command()
-def freeze(suite: SuiteArgument, project: ProjectOption = HERE) -> None:
-    """Accept changed or removed outputs as a new version."""
-    from eval_assets.runs import reverify
-    from eval_assets.stages import frozen
-    from eval_assets.store import Store
+def freeze(
+    suite: SuiteArgument,
+    reworded: Annotated[
+        bool, typer.Option("--reworded", help="Keep the ratings of questions that were reworded but mean the same.")
+    ] = False,
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Do not bring back lost lock files: this is a new suite under an old name.")
+    ] = False,
+    project: ProjectOption = HERE,
+) -> None:
+    """Accept changed or removed outputs as a new version, and the loss of ratings that are gone."""
+    from eval_assets.changes import changing
+    from eval_assets.stages import freezing
     from eval_assets.suite import Project
 
-    loaded = Project.at(project).suite(suite)
-    version, differences = frozen.freeze(loaded)
-    reverify(Store(loaded.project))
-    for line in differences[: frozen.ROWS_NAMED]:
+    found = Project.at(project)
+    with changing(found, suite):
+        said = freezing.freeze(found.suite(suite), reworded=reworded, afresh=afresh)
+    for line in [*said, f"Commit frozen.lock and locks/ in {found.show(found.suite_dir(suite))}."]:
         typer.echo(printable(line))
-    if differences:
-        typer.echo(
-            f"Accepted {len(differences)} as version {version}. A rating of a changed output needs its new output_hash."
-        )
-    else:
-        typer.echo(f"No frozen output differs; {suite} stays at version {version}.")
-    typer.echo(f"Commit {loaded.project.show(loaded.lock_file)}.")

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from eval_assets.cli.common import printable
+from eval_assets.digits import enough_digits, interval_text
 
 Finding = Mapping[str, Any]
 Row = Sequence[str]
@@ -24,10 +25,11 @@ _COLOURS = {
 
 
 def _interval(finding: Finding, sign: str = "+") -> str:
-    estimate = "" if finding["estimate"] is None else f"{finding['estimate']:{sign}.3f} "
-    if finding["status"] != "ok":
-        return f"{estimate}no interval"
-    return f"{estimate}[{finding['low']:{sign}.3f}, {finding['high']:{sign}.3f}]"
+    if finding["status"] == "ok":
+        return interval_text(finding["estimate"], finding["low"], finding["high"], [0.0] if sign else [], sign)
+    if (estimate := finding["estimate"]) is None:
+        return "no interval"
+    return f"{estimate:{sign}.{enough_digits([estimate, 0.0])}f} no interval"
 
 
 def _support(finding: Finding, *facts: str | None) -> str:
@@ -36,7 +38,12 @@ def _support(finding: Finding, *facts: str | None) -> str:
     size = f"n={finding['n_a']} and {finding['n_b']}" if "n_a" in finding else f"n={finding['n']}"
     gaps = f"{finding['missing']} {'dropped' if finding.get('dropped') else 'missing'}" if finding["missing"] else None
     gaps = gaps or ("some outputs dropped" if finding.get("dropped") else None)
-    return ", ".join(filter(None, [*facts, size, gaps, "targeted sample" if finding.get("targeted") else None]))
+    weaknesses = [
+        finding.get("not_applicable") and f"{finding['not_applicable']} with n/a",
+        finding.get("mixed_graders") and "different graders",
+        finding.get("targeted") and "targeted sample",
+    ]
+    return ", ".join(filter(None, [*facts, size, gaps, *weaknesses]))
 
 
 def _scores(summary: Finding) -> Iterator[Row]:

@@ -10,13 +10,13 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.labelling import label_studio, records, sampling, sheets
-from eval_assets.labelling.blinding import label_id, place_in_order
+from eval_assets.labelling.blinding import label_id, output_id, place_in_order
 from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Form, Task, form_of
-from eval_assets.labelling.progress import finished_outputs, same_person
+from eval_assets.labelling.progress import not_to_ask, same_person
 from eval_assets.labelling.records import Output
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
-from eval_assets.stages.frozen import frozen_outputs, output_column, require_column
+from eval_assets.stages.frozen import output_column
 from eval_assets.suite import Suite, slug
 from eval_assets.suite.editing import SuiteEditor, flow
 from eval_assets.suite.names import suggestion
@@ -72,11 +72,20 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
         raise InputError(f"{name} is read as {form.reading!r} in suite.yaml. For another reading, use a new name.")
     if form.reading == "literal" and (bare := [q.criterion for q in form.questions if not q.text]):
         notes.append(f"The rubric has no text for {', '.join(bare)}, so raters see only the name.")
-    with sql.connect() as con:
-        frozen_outputs(con, suite)
+    if (shown := _shown(form, instrument.show or (), options.show)) != list(instrument.show or ()):
+        editor.set(["instruments", name, "show"], shown)
+        notes.append(f"Added `show: {flow(shown)}` to {name} in suite.yaml, since its labels rest on what raters saw.")
+        suite = editor.suite()
+    with records.opened(suite, name) as (con, lock):
         outputs, is_subset = _choose(con, suite, name, options, is_new=is_new)
-        tasks = _tasks(con, suite, name, outputs, options.show, form)
-        finished, reach = finished_outputs(con, suite, name), sampling.reach(con, outputs)
+        tasks = _tasks(con, suite, name, outputs, shown, lock.questions.form)
+        lock.questions.history.sheets[lock.questions.form] = list(lock.questions.present.values())
+        finished, reach = not_to_ask(con, suite, name, lock), sampling.reach(con, outputs)
+        if lock.vanished():
+            notes.append(
+                "Ratings that vanished are not asked for again. Restore them, import their sheets again, or accept "
+                f"the loss with `eval-assets freeze {suite.name}`."
+            )
     if is_subset and not instrument.sampling:
         editor.set(["instruments", name, "sampling"], "random")
         notes.append(f"Added `sampling: random` to {name} in suite.yaml, since people label a subset.")
@@ -130,24 +139,31 @@ def _choose(
     return outputs, is_subset
 
 
+def _shown(form: Form, declared: Sequence[str], further: Sequence[str]) -> list[str]:
+    hidden = ("system", "item_id", LABEL_ID, RATER, COMMENT, *(question.header for question in form.questions))
+    for column in (*declared, *further):
+        if squashed(column) in map(squashed, hidden):
+            raise InputError(f"--show {column} would undo the blinding, or clash with a column of the sheet.")
+    known = {"input", "context", "output", *map(column_name, declared)}
+    return [*declared, *(column for column in dict.fromkeys(map(column_name, further)) if column not in known)]
+
+
 def _tasks(
-    con: sql.Connection, suite: Suite, name: str, outputs: set[Output], show: Sequence[str], form: Form
+    con: sql.Connection, suite: Suite, name: str, outputs: set[Output], show: Sequence[str], form_hash: str
 ) -> dict[Output, Task]:
     if len(outputs) > MOST_ROWS:
         raise InputError(f"{len(outputs):,} outputs are past the limit of {MOST_ROWS:,} for a sheet. Pass --size.")
-    hidden = ("system", "item_id", LABEL_ID, RATER, COMMENT, *(question.header for question in form.questions))
-    for column in show:
-        if squashed(column) in map(squashed, hidden):
-            raise InputError(f"--show {column} would undo the blinding, or clash with a column of the sheet.")
-        require_column(con, "outputs", column, "--show")
     headings = [*dict.fromkeys(h for h in ("input", "context", *map(column_name, show)) if h != "output"), "output"]
     rows = con.execute(
-        f"""SELECT system, item_id, {label_id(suite.name, name)}, {", ".join(map(output_column, headings))}
+        f"""SELECT system, item_id, {output_id(suite.name, name)}, {", ".join(map(output_column, headings))}
             FROM outputs SEMI JOIN (SELECT unnest($1) AS system, unnest($2) AS item_id) USING (system, item_id)""",
         [list(column) for column in zip(*outputs, strict=True)],
     ).fetchall()
     used = {heading: i for i, heading in enumerate(headings, 3) if any(row[i] is not None for row in rows)}
-    return {(row[0], row[1]): Task(row[2], {heading: row[i] or "" for heading, i in used.items()}) for row in rows}
+    return {
+        (row[0], row[1]): Task(label_id(row[2], form_hash), {heading: row[i] or "" for heading, i in used.items()})
+        for row in rows
+    }
 
 
 def _write(

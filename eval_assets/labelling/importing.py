@@ -1,14 +1,14 @@
 """`labels import`: check what raters sent back, and merge it into the labels file, all or nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.errors import InputError
-from eval_assets.labelling import label_studio, records
-from eval_assets.labelling.blinding import KEY_LENGTH, label_id
+from eval_assets.labelling import blinding, label_studio, records
+from eval_assets.labelling.blinding import KEY_LENGTH, output_id
 from eval_assets.labelling.form import LABEL_ID, Question, questions
 from eval_assets.labelling.progress import same_person
 from eval_assets.labelling.records import Label, Vote
@@ -16,9 +16,13 @@ from eval_assets.labelling.votes import Response, Returned, read_sheet
 from eval_assets.readers import limits
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.scores import not_a_score, parse_scores
-from eval_assets.stages.frozen import frozen_outputs
-from eval_assets.store import Store
+from eval_assets.stages.questions import Questions
 from eval_assets.suite import Suite
+
+_OTHER_QUESTION = (
+    "answers to a question that has changed since the export (if it means the same, run `eval-assets freeze {suite} "
+    "--reworded` and import again)"
+)
 
 
 @dataclass
@@ -35,16 +39,16 @@ def import_labels(
     """`rater` says who filled in these files. `overwrite` lets their answers replace those imported before."""
     records.human_instrument(suite, name)
     asked, delivery, problems = questions(suite.config.grading(name)), Delivery(), []
-    with Store(suite.project).lock(suite.name, f"labels import/{name}"), sql.connect() as con:
-        frozen_outputs(con, suite)
+    with records.opened(suite, name) as (con, lock):
         labels = records.read_labels(con, suite, name)
         spelling = {same_person(vote.rater): vote.rater for vote in labels}
         delivered: dict[Vote, tuple[str, Label]] = {}
         for path in paths:
             try:
                 returned = _read(con, path, asked, rater)
-                for place, vote, label in _labels(con, suite, name, path, returned, asked):
+                for place, vote, label in _labels(con, suite, name, path, returned, lock.questions):
                     vote = vote._replace(rater=spelling.setdefault(same_person(vote.rater), vote.rater))
+                    vote = _as_before(vote, (delivered, labels), lock.questions)
                     first_place, first = delivered.setdefault(vote, (place, label))
                     if first.score != label.score:
                         fix = "Keep one; if two people shared a sheet, import each copy with --rater NAME."
@@ -56,8 +60,17 @@ def import_labels(
         problems += _merge(labels, delivered, delivery, overwrite=overwrite)
         limits.refuse(problems)
         if labels:
+            lock.questions.save()
             records.write_labels(suite, name, labels)
     return delivery
+
+
+def _as_before(vote: Vote, earlier: Sequence[Container[Vote]], wordings: Questions) -> Vote:
+    """The same person's vote on an earlier wording of the same question, if there is one."""
+    hashes = wordings.accepted(vote.criterion)
+    hashes += [""] * (wordings.first(vote.criterion) in hashes)
+    alike = (vote._replace(question_hash=key) for key in hashes)
+    return next((other for other in alike if any(other in votes for votes in earlier)), vote)
 
 
 def _read(con: sql.Connection, path: Path, asked: list[Question], rater: str | None) -> Returned:
@@ -70,17 +83,18 @@ def _read(con: sql.Connection, path: Path, asked: list[Question], rater: str | N
 
 
 def _resolve(con: sql.Connection, suite: Suite, name: str, responses: Sequence[Response]) -> dict[str, tuple[str, ...]]:
-    """By the key in its label id: an output's present label id, system, item id and hash."""
+    """By the key in its label id: an output's present id, system, item id and hash."""
     keys = [response.label_id[:KEY_LENGTH] for response in responses]
-    query = f"""SELECT {label_id(suite.name, name)} AS id, system, item_id, output_hash FROM outputs
+    query = f"""SELECT {output_id(suite.name, name)} AS id, system, item_id, output_hash FROM outputs
                 WHERE left(id, {KEY_LENGTH}) IN (SELECT unnest($1::VARCHAR[]))"""
     return {row[0][:KEY_LENGTH]: row for row in con.execute(query, [keys]).fetchall()}
 
 
 def _labels(
-    con: sql.Connection, suite: Suite, name: str, path: Path, returned: Returned, asked: list[Question]
+    con: sql.Connection, suite: Suite, name: str, path: Path, returned: Returned, wordings: Questions
 ) -> Iterator[tuple[str, Vote, Label]]:
     """The answers that count. What does not is noted in `returned`."""
+    asked = questions(suite.config.grading(name))
     outputs, responses = _resolve(con, suite, name, returned.responses), returned.responses
     if responses and not outputs:
         owners = [other for other in suite.config.instruments if _resolve(con, suite, other, responses)]
@@ -88,6 +102,7 @@ def _labels(
         raise InputError(f"{path}: no {LABEL_ID} in it belongs to {name!r} of {suite.name}. {owner}")
     values = {q.criterion: parse_scores(con, (r.cells[q.criterion] for r in responses), q.scale) for q in asked}
     for response in responses:
+        shown, form = blinding.parts(response.label_id)
         answers = {q: value for q in asked if (value := values[q.criterion][response.cells[q.criterion]]) != "blank"}
         if not answers:
             returned.left_out["comments without a score"] += bool(response.comment.strip())
@@ -96,17 +111,19 @@ def _labels(
             returned.problems.append(f"{response.place}: {lacking}.")
         elif not (output := outputs.get(response.label_id[:KEY_LENGTH])):
             returned.left_out["tasks of another suite or instrument, or of removed outputs"] += 1
-        elif output[0] != response.label_id:
+        elif output[0] != shown:
             returned.left_out["tasks whose output has changed since the export"] += 1
         else:
             comment = response.comment.replace("\r\n", "\n").replace("\r", "\n").strip()
             for question, value in answers.items():
-                if value is None:
+                if (wording := wordings.on_form(form, question.criterion)) not in wordings.accepted(question.criterion):
+                    returned.left_out[_OTHER_QUESTION.format(suite=suite.name)] += 1
+                elif value is None:
                     fault = not_a_score(response.cells[question.criterion] or "", question.criterion, question.scale)
                     returned.problems.append(f"{response.place}: {fault}")
                 else:
-                    vote = Vote(output[1], output[2], response.rater.strip(), question.criterion)
-                    yield response.place, vote, Label(_spelt(value, question), output[3], comment)
+                    vote = Vote(output[1], output[2], response.rater.strip(), question.criterion, output[3], wording)
+                    yield response.place, vote, Label(_spelt(value, question), comment)
 
 
 def _spelt(value: float | str, question: Question) -> str:
@@ -126,7 +143,7 @@ def _merge(
     conflicts = []
     for vote, (place, label) in delivered.items():
         earlier = labels.get(vote)
-        if earlier is None or earlier.output_hash != label.output_hash:
+        if earlier is None:
             delivery.added += 1
         elif earlier.score == label.score:
             delivery.unchanged += 1

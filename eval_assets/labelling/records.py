@@ -1,7 +1,8 @@
 """The two files that a suite commits for a human instrument: the sample, and the labels."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,10 @@ from eval_assets.readers import limits, load_sample, sample
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import formula_safe, unguarded
+from eval_assets.stages.frozen import FROZEN, KNOWN_OUTPUTS, frozen_outputs
+from eval_assets.stages.rating_lock import RatingLock
+from eval_assets.stages.ratings import ratings_asset
+from eval_assets.store import Store
 from eval_assets.suite import Instrument, Suite
 from eval_assets.suite.names import suggestion
 
@@ -25,16 +30,18 @@ class Vote(NamedTuple):
     item_id: str
     rater: str
     criterion: str
+    output_hash: str
+    question_hash: str
+    """Blank in a label that is of the first question which its criterion had."""
 
 
 @dataclass(frozen=True)
 class Label:
     score: str
-    output_hash: str
     rationale: str = ""
 
 
-_LABEL_COLUMNS = (*Vote._fields, "score", "output_hash", "rationale")
+_LABEL_COLUMNS = ("system", "item_id", "rater", "criterion", "score", "output_hash", "rationale", "question_hash")
 
 
 def human_instrument(suite: Suite, name: str) -> Instrument:
@@ -44,6 +51,17 @@ def human_instrument(suite: Suite, name: str) -> Instrument:
         hint = suggestion(name, people) if people else "`labels export` with a new name, such as `people`, starts one."
         raise InputError(f"{suite.name} has no instrument of people named {name!r}. {hint}")
     return instruments[name]
+
+
+@contextmanager
+def opened(suite: Suite, name: str) -> Iterator[tuple[sql.Connection, RatingLock]]:
+    """A database with the frozen `outputs`, and the lock of an instrument of people, which no run touches meanwhile."""
+    human_instrument(suite, name)
+    store = Store(suite.project)
+    with store.lock(suite.name, ratings_asset(suite.config, name)), sql.connect() as con:
+        with store.lock(suite.name, FROZEN):
+            frozen_outputs(con, suite)
+        yield con, RatingLock(con, suite, name, KNOWN_OUTPUTS)
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None:
@@ -65,27 +83,28 @@ def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output], reach
 
 
 def read_labels(con: sql.Connection, suite: Suite, instrument: str) -> dict[Vote, Label]:
-    """Every row, also of criteria and outputs that are gone, so that writing the file again loses none."""
+    """Every row, also of earlier texts and questions, so that writing the file again loses none."""
 
     def read(tables: list[Table]) -> dict[Vote, Label]:
         labels: dict[Vote, Label] = {}
         for table in tables:
             columns = table.find_all(_LABEL_COLUMNS, {})
-            if table.problems or not len(columns) == len(table.headers) == len(_LABEL_COLUMNS):
+            if table.problems or len(columns) != len(table.headers) or not columns.keys() >= set(_LABEL_COLUMNS[:-1]):
                 limits.refuse([*table.problems, f"{table.shown} is not as `labels import` wrote it. Restore it."])
             for place, row in table.records(columns):
-                cells = [unguarded(row[name] or "") for name in _LABEL_COLUMNS]
-                if labels.setdefault(Vote(*cells[:4]), label := Label(*cells[4:])) != label:
+                cells = {name: unguarded(row.get(name) or "") for name in _LABEL_COLUMNS}
+                label = Label(cells.pop("score"), cells.pop("rationale"))
+                if labels.setdefault(Vote(**cells), label) != label:
                     raise InputError(f"{place}: this vote is there twice, perhaps after a merge. Keep one.")
         return labels
 
     path = suite.labels_file(instrument)
-    return read_tables(con, {path: _LABEL_COLUMNS}, suite.project.show, read) if path.exists() else {}
+    return read_tables(con, {path: _LABEL_COLUMNS[:-1]}, suite.project.show, read) if path.exists() else {}
 
 
 def write_labels(suite: Suite, instrument: str, labels: Mapping[Vote, Label]) -> None:
     rows = (
-        [*map(formula_safe, vote), label.score, label.output_hash, formula_safe(label.rationale)]
+        [*map(formula_safe, vote[:4]), label.score, vote.output_hash, formula_safe(label.rationale), vote.question_hash]
         for vote, label in labels.items()
     )
     _write(suite.labels_file(instrument), _LABEL_COLUMNS, rows)

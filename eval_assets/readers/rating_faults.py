@@ -10,7 +10,7 @@ from eval_assets.readers import limits
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.rating_layout import Layout
-from eval_assets.readers.rating_rows import FAULTY, KEY, classified
+from eval_assets.readers.rating_rows import FAULTY, KEY, Rules, classified
 from eval_assets.readers.scores import not_a_score
 from eval_assets.readers.text import trimmed
 from eval_assets.suite import Grading
@@ -100,12 +100,14 @@ def _unknown_output(con: sql.Connection, known: str, system: str | None, item_id
     return f"system {quoted(system)} has no item {quoted(item_id)} in the outputs. {hint}"
 
 
-def _fault(con: sql.Connection, row: dict[str, Any], grading: Grading, known: str) -> str:
+def _fault(con: sql.Connection, row: dict[str, Any], rules: Rules) -> str:
     match row["fault"]:
         case "unknown":
-            return _unknown_output(con, known, row["system"], row["item_id"])
+            return _unknown_output(con, rules.known, row["system"], row["item_id"])
         case "score":
-            return not_a_score(row["cell"], row["criterion"], grading.scale_of(row["criterion"]))
+            fault = not_a_score(row["cell"], row["criterion"], rules.grading.scale_of(row["criterion"]))
+            setting = " If it stands for no score, give the instrument `off_scale: missing`."
+            return fault + setting if row["is_number"] else fault
         case "hash":
             return f"the output_hash {quoted(row['given_hash'])} is not 16 or 64 hex digits. Restore it, as text."
         case "cause":
@@ -113,20 +115,20 @@ def _fault(con: sql.Connection, row: dict[str, Any], grading: Grading, known: st
     return f"{row['fault']} is blank. Fill it in, or remove the row."
 
 
-def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], grading: Grading, known: str) -> Iterator[str]:
+def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) -> Iterator[str]:
     """One message for each distinct fault, so that one wrong name in many rows does not hide the others."""
-    item = f"CASE WHEN system IN (SELECT system FROM {known}) THEN item_id END"
+    item = f"CASE WHEN system IN (SELECT system FROM {rules.known}) THEN item_id END"
     same = f"fault, CASE fault WHEN 'unknown' THEN [system, {item}] ELSE [record::VARCHAR, criterion] END"
     query = f"""
-        SELECT *, count(*) OVER same AS repeats FROM ({classified(layouts, grading, known, numbered=True)})
+        SELECT *, count(*) OVER same AS repeats FROM ({classified(layouts, rules, numbered=True)})
         WHERE cause = '{FAULTY}' WINDOW same AS (PARTITION BY part, {same})
         QUALIFY record = min(record) OVER same ORDER BY part, record, criterion {_CAP}"""
     for row in sql.rows(con, query):
         more = f" The same goes for {row['repeats'] - 1:,} more." if row["repeats"] > 1 else ""
-        yield f"{layouts[row['part']].table.place(row['record'])}: {_fault(con, row, grading, known)}{more}"
+        yield f"{layouts[row['part']].table.place(row['record'])}: {_fault(con, row, rules)}{more}"
 
 
-def conflicts(con: sql.Connection, layouts: Sequence[Layout], grading: Grading, known: str) -> Iterator[str]:
+def conflicts(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) -> Iterator[str]:
     answers = "(score IS NOT NULL OR cause = 'n/a')"
     differing = f"""
         SELECT key FROM read_ratings WHERE {answers} GROUP BY ALL
@@ -135,7 +137,7 @@ def conflicts(con: sql.Connection, layouts: Sequence[Layout], grading: Grading, 
         return
     query = f"""
         SELECT {KEY}, arg_min((part, record, cell), (part, record)) AS place, coalesce(score, 'inf') AS answer
-        FROM ({classified(layouts, grading, known, numbered=True)})
+        FROM ({classified(layouts, rules, numbered=True)})
         WHERE {answers} AND key IN ({differing}) GROUP BY ALL"""
     pairs = f"SELECT {KEY}, min(place, 2) AS places FROM ({query}) GROUP BY ALL HAVING count(*) > 1"
     for _, item_id, rater, criterion, (first, second) in con.execute(f"{pairs} ORDER BY places {_CAP}").fetchall():

@@ -12,7 +12,7 @@ from eval_assets.readers.text import prose, trimmed, without_formula_guard
 from eval_assets.suite.names import suggestion
 
 NAMES = ("system", "item_id", "rater", "criterion", "score", "cause", "output_hash", "prompt_version")
-COLUMNS = (*NAMES, "rationale")
+COLUMNS = (*NAMES, "question_hash", "returned_model", "rationale")
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,19 @@ class Layout:
     where: dict[int, list[str]] = field(default_factory=dict)
     guarded: bool = False
     """Whether `labels import` wrote the table, with an apostrophe before what looks like a formula."""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """For each rater whose name is spelt in several ways, the one to use."""
 
     def query(self, *, numbered: bool) -> str:
         """COLUMNS and `record`, of the rows that `where` keeps."""
         wanted = self.columns | {f"c{column}": column for column in (*self.wide.values(), *self.where)}
         cells = {name: self._cell(name) for name in COLUMNS}
         rows = f"({self.table.select(wanted, numbered=numbered)})"
+        if self.spellings:
+            cases = " ".join(
+                f"WHEN {sql.literal(one)} THEN {sql.literal(used)}" for one, used in self.spellings.items()
+            )
+            cells["rater"] = f"CASE {cells['rater']} {cases} ELSE {cells['rater']} END"
         if self.where:
             rows = f"(FROM {rows} WHERE {self.condition})"
         if self.wide:

@@ -1,18 +1,55 @@
 """The query that says what each row of ratings is: a score, a gap, left out, or at fault."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from eval_assets import sql
 from eval_assets.readers.headers import SEPARATORS, squashed
 from eval_assets.readers.rating_layout import COLUMNS, Layout
 from eval_assets.readers.scores import CAUSES, gap_of, is_one_of, score_of
-from eval_assets.readers.text import trimmed
+from eval_assets.readers.text import person, trimmed
 from eval_assets.suite import Grading
 
 KEY = "system, item_id, rater, criterion"
 # While ratings load, `cause` also marks the rows that will not stay as they are.
 OTHER, REMOVED, STALE, FAULTY = "other", "removed", "stale", "faulty"
+OTHER_QUESTION, OFF_SCALE = "other question", "off scale"
 _STATES_CAUSE = is_one_of("lower(cause)", (*CAUSES, "n/a"))
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Which questions a rating may be of. The default takes any."""
+
+    accepted: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By criterion, the values of `question_hash` that count."""
+    first: Mapping[str, str] = field(default_factory=dict)
+    """By criterion, the question of an imported label that names none."""
+    earlier: str | None = None
+    """A table of the ratings, by KEY, that are of another question unless they name one."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the rows are held to."""
+
+    grading: Grading
+    known: str
+    asked: Asked
+    off_scale_is_missing: bool
+
+
+def _is_of_other_question(layouts: Sequence[Layout], asked: Asked) -> str:
+    tests = []
+    if asked.accepted and any(layout.guarded or "question_hash" in layout.columns for layout in layouts):
+        labels = [i for i, layout in enumerate(layouts) if layout.guarded]
+        for name, accepted in asked.accepted.items():
+            given = f"coalesce(lower(question_hash), if(list_contains({labels}, part), '{asked.first[name]}', NULL))"
+            tests.append(f"(named = {sql.literal(name)} AND NOT list_contains({sql.literals(accepted)}, {given}))")
+    if asked.earlier:
+        key = f"(system, item_id, {person('rater')}, named)"
+        tests.append(f"(question_hash IS NULL AND {key} IN (SELECT ({KEY}) FROM {asked.earlier}))")
+    return " OR ".join(tests) or "false"
 
 
 def _rows(layouts: Sequence[Layout], numbered: bool) -> str:
@@ -35,8 +72,10 @@ def _score(grading: Grading) -> str:
     return f"CASE {' '.join(cases)} END" if len(scales) > 1 else score_of("score", scales.pop(), "number")
 
 
-def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbered: bool = False) -> str:
+def classified(layouts: Sequence[Layout], rules: Rules, *, numbered: bool = False) -> str:
     """The columns of `read_ratings`, a hash of KEY as `key`, and what a message about the row needs."""
+    grading, known = rules.grading, rules.known
+    as_causes = ", ".join(map(sql.literal, (OTHER, REMOVED, STALE, OTHER_QUESTION, OFF_SCALE)))
     return f"""
         WITH spelt AS (
             SELECT *, {_rubric_position("criterion", grading)} AS position, TRY_CAST(score AS DOUBLE) AS number,
@@ -53,7 +92,9 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
                 WHEN rater IS NULL THEN 'rater'
                 WHEN NOT regexp_full_match(r.output_hash, '[0-9a-fA-F]{{16}}([0-9a-fA-F]{{48}})?') THEN 'hash'
                 WHEN coalesce(lower(r.output_hash[:16]) <> k.output_hash, changed) THEN '{STALE}'
+                WHEN {_is_of_other_question(layouts, rules.asked)} THEN '{OTHER_QUESTION}'
                 WHEN value IS NOT NULL THEN CASE WHEN stated IS NOT NULL THEN 'cause' END
+                WHEN {rules.off_scale_is_missing} AND isfinite(number) THEN '{OFF_SCALE}'
                 WHEN {gap_of("score")} IS NULL THEN 'score'
             END AS fault
             FROM parsed r LEFT JOIN (SELECT *, hash(system, item_id) AS output_key FROM {known}) k
@@ -61,9 +102,10 @@ def classified(layouts: Sequence[Layout], grading: Grading, known: str, *, numbe
         )
         SELECT system, item_id, rater, coalesce(named, criterion) AS criterion,
             CASE WHEN fault IS NULL THEN value END::DOUBLE AS score,
-            CASE WHEN fault IN ('{OTHER}', '{REMOVED}', '{STALE}') THEN fault WHEN fault IS NOT NULL THEN '{FAULTY}'
+            CASE WHEN fault IN ({as_causes}) THEN fault WHEN fault IS NOT NULL THEN '{FAULTY}'
                 WHEN value IS NULL THEN coalesce(stated, {gap_of("joined.score")}) END AS cause,
             CASE WHEN fault IS NULL THEN rationale END AS rationale, current_hash AS output_hash,
-            CASE WHEN fault IS NULL THEN prompt_version END AS prompt_version,
-            key, fault, joined.score AS cell, stated, joined.output_hash AS given_hash, part, record
+            CASE WHEN fault IS NULL THEN prompt_version END AS prompt_version, returned_model,
+            key, fault, joined.score AS cell, isfinite(number) AS is_number, stated, joined.output_hash AS given_hash,
+            part, record
         FROM joined"""

@@ -1,6 +1,7 @@
 """The ratings of one instrument, checked against the frozen outputs and the rubric."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ from eval_assets.readers import limits, rating_faults
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.headers import column_name
 from eval_assets.readers.rating_layout import COLUMNS, Layout, find_layout
-from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, REMOVED, STALE, classified
+from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, OTHER_QUESTION, REMOVED, STALE, Asked, Rules, classified
 from eval_assets.readers.table import Table
+from eval_assets.readers.text import person
 from eval_assets.suite import Suite
 from eval_assets.suite.names import suggestion
 
 UNNAMED_RATER = "unnamed"
-_COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version"
+_COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version, returned_model"
+_OUTDATED = f"coalesce(cause IN ('{STALE}', '{OTHER_QUESTION}'), false)"
 
 
 def known_outputs(present: str, removed: str) -> str:
@@ -27,13 +30,15 @@ def known_outputs(present: str, removed: str) -> str:
 
 
 def load_ratings(
-    con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str
+    con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str, asked: Asked | None = None
 ) -> dict[str, int]:
     """Create `read_ratings`, one row per (system, item_id, rater, criterion), and count what was left out.
 
     `known` is from `known_outputs`.
     """
-    mapping = {column_name(ours): theirs for ours, theirs in suite.config.instruments[instrument].columns.items()}
+    settings = suite.config.instruments[instrument]
+    rules = Rules(suite.config.grading(instrument), known, asked or Asked(), settings.off_scale == "missing")
+    mapping = {column_name(ours): theirs for ours, theirs in settings.columns.items()}
     keys = {
         path: ["item_id" if path == suite.labels_file(instrument) else mapping.get("item_id", "item_id")]
         for path in files
@@ -41,7 +46,7 @@ def load_ratings(
     # DuckDB takes a text file for a few rows, and would hold all the ratings in a hash table to look up the outputs.
     con.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
     try:
-        return read_tables(con, keys, suite.project.show, lambda tables: _load(con, suite, instrument, tables, known))
+        return read_tables(con, keys, suite.project.show, lambda tables: _load(con, suite, instrument, tables, rules))
     finally:
         con.execute("RESET disabled_optimizers")
 
@@ -74,25 +79,34 @@ def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], 
     return layouts
 
 
-def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table], known: str) -> dict[str, int]:
-    grading = suite.config.grading(instrument)
-    layouts = _layouts(con, suite, instrument, tables, known)
-    # One pass loads a sound file. Rows are numbered, in a second pass, only to name those at fault.
-    rows = classified(layouts, grading, known)
-    con.execute(f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({rows})")
+def _read_rows(con: sql.Connection, layouts: list[Layout], rules: Rules) -> list[Layout]:
+    """One pass loads a sound file. Gives the layouts, with each rater's name spelt in one way."""
+    con.execute(
+        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({classified(layouts, rules)})"
+    )
+    respelt = f"""SELECT rater, min(rater) OVER (PARTITION BY {person("rater")}) AS used
+                  FROM (SELECT DISTINCT rater FROM read_ratings) QUALIFY rater <> used"""
+    if spellings := dict(con.execute(respelt).fetchall()):
+        return _read_rows(con, [replace(layout, spellings=spellings) for layout in layouts], rules)
+    return layouts
+
+
+def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table], rules: Rules) -> dict[str, int]:
+    # Rows are numbered, in a second pass, only to name those at fault.
+    layouts = _read_rows(con, _layouts(con, suite, instrument, tables, rules.known), rules)
     tally: dict[str, int] = dict(
         con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
     )
     problems = [problem for table in tables for problem in table.problems]
     problems += rating_faults.unmatched_filter(con, layouts, instrument)
-    problems += rating_faults.misspelt_criteria(con, layouts, grading, others=OTHER in tally)
+    problems += rating_faults.misspelt_criteria(con, layouts, rules.grading, others=OTHER in tally)
     if tally.keys() & {OTHER, REMOVED, FAULTY}:
         con.execute(f"DELETE FROM read_ratings WHERE cause IN ('{OTHER}', '{REMOVED}', '{FAULTY}')")
     if FAULTY in tally:
-        problems += rating_faults.faulty_rows(con, layouts, grading, known)
+        problems += rating_faults.faulty_rows(con, layouts, rules)
     repeats = _may_repeat(con)
     if repeats:
-        problems += rating_faults.conflicts(con, layouts, grading, known)
+        problems += rating_faults.conflicts(con, layouts, rules)
     limits.refuse(problems)
     duplicates = _collapse_repeats(con) if repeats else 0
     con.execute("ALTER TABLE read_ratings DROP COLUMN key")
@@ -102,6 +116,7 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
         "rows": sql.scalar(con, "SELECT count(*) FROM read_ratings"),
         "other_criteria": tally.get(OTHER, 0),
         "stale": tally.get(STALE, 0),
+        "other_question": tally.get(OTHER_QUESTION, 0),
         "removed": tally.get(REMOVED, 0),
         "duplicates": duplicates,
     }
@@ -116,11 +131,11 @@ def _may_repeat(con: sql.Connection) -> bool:
 
 def _collapse_repeats(con: sql.Connection) -> int:
     """Keep one row of each key: fresh before stale, an answer before a gap. Returns how many fresh ones went."""
-    order = f"cause IS NOT DISTINCT FROM '{STALE}', score, cause <> 'n/a', cause = 'blank', cause, rationale"
+    order = f"{_OUTDATED}, score, cause <> 'n/a', cause = 'blank', cause, rationale"
     gone = con.execute(f"""
         DELETE FROM read_ratings WHERE rowid IN (
             SELECT rowid FROM read_ratings
             WHERE key IN (SELECT key FROM read_ratings GROUP BY ALL HAVING count(*) > 1)
             QUALIFY row_number() OVER (PARTITION BY {KEY} ORDER BY {order}, prompt_version) > 1)
-        RETURNING cause IS DISTINCT FROM '{STALE}' AS fresh""").fetchnumpy()
+        RETURNING NOT {_OUTDATED} AS fresh""").fetchnumpy()
     return int(gone["fresh"].sum())

@@ -34,6 +34,11 @@ def trimmed(cell: str) -> str:
     return f"CASE WHEN {plain} THEN {cell} ELSE nullif(trim({cell}, {_SPACE}), '') END"
 
 
+def person(rater: str) -> str:
+    """What is left of a rater's name when case and spacing do not matter."""
+    return f"lower(nfc_normalize(regexp_replace({rater}, '[\\s\u00a0]+', ' ', 'g')))"
+
+
 def prose(cell: str) -> str:
     """Text as it is, but for its line endings; NULL if blank."""
     return f"CASE WHEN regexp_matches({cell}, '[^\\s\u00a0]') THEN {sql.unix_newlines(cell)} END"

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from eval_assets.digits import enough_digits
 from eval_assets.suite import Scale
 
 Finding = Mapping[str, Any]
 MINUS = "\N{MINUS SIGN}"
-MOST_EXTRA_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,9 @@ class Units:
         return text + (self.word.removesuffix("s") if text == "1" else self.word)
 
     def resolving(self, finding: Finding, thresholds: Iterable[float]) -> Self:
-        """With enough digits that no bound reads as a threshold that it differs from."""
-        pairs = [(finding[key], t) for t in thresholds for key in ("low", "high") if abs(finding[key] - t) > 1e-9]
-        finer = [replace(self, digits=self.digits + extra) for extra in range(MOST_EXTRA_DIGITS + 1)]
-        return next((units for units in finer if all(units.number(a) != units.number(b) for a, b in pairs)), finer[-1])
+        """With enough digits that no bound reads as the other, or as a threshold that it differs from."""
+        values = [finding["low"], finding["high"], *thresholds]
+        return replace(self, digits=enough_digits(map(self._scaled, values), self.digits))
 
     def parts(self, finding: Finding, thresholds: Iterable[float] = ()) -> tuple[str, str]:
         """The estimate and its range. Without an interval, only a reported mean is shown."""

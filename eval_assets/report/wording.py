@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eval_assets.report.charts import Plot, Row, side
 from eval_assets.report.units import COEFFICIENT, SHARE, Finding, Units, count
-from eval_assets.stages.gates import NO_GATES
+from eval_assets.stages.gates import NO_GATES, circumstances, outlook
 from eval_assets.suite import Gate, Instrument, Scale, SuiteConfig
 
 TONES = {"pass": "good", "fail": "bad", "inconclusive": "warn", "blocked": "unsure"}
@@ -20,6 +20,7 @@ _DESIGNS = {"paired": "Paired", "independent": "Independent", "overlapping": "Ov
 _ACCEPTED = {
     "dropped": "This gate is set to accept dropped rows, which may be the worst ones.",
     "same_family": "This gate is set to accept a judge of the system's own family, which may flatter it.",
+    "mixed_graders": "This gate is set to accept different graders on the two sides, who may be what differs.",
 }
 
 
@@ -32,7 +33,7 @@ def good_side(config: SuiteConfig, instrument: str) -> int:
 
 
 def level(confidence: float) -> str:
-    return f"{100 * confidence:.6g}%"
+    return f"{100 * confidence:.4g}%"
 
 
 def headline(summary: Finding) -> str:
@@ -74,6 +75,10 @@ def flags(finding: Finding) -> list[str]:
     elif finding["status"] == "ok" and finding["missing"]:
         allowed = "; the interval allows for any score on them" if "worst-case" in (finding["method"] or "") else ""
         found.append(f"{finding['missing']:,} missing{allowed}.")
+    if marked := finding.get("not_applicable"):
+        found.append(f"Outputs marked n/a are left out, on {count(marked, 'item')}.")
+    if finding.get("mixed_graders"):
+        found.append(finding["mixed_graders"])
     if finding.get("targeted"):
         found.append("A targeted sample: this describes those outputs only.")
     return found
@@ -144,13 +149,16 @@ def _account(config: SuiteConfig, name: str, found: Finding) -> GateAccount:
         return GateAccount(name, status, says, found["reason"], caveats=caveats)
     claim, subject, units = _claim(config, gate, holds=status != "fail")
     says = f"The data {'do not settle whether' if status == 'inconclusive' else 'show that'} {claim}."
+    if found.get("worse"):
+        says += " They do show that it is worse."
     limits = {word: found[key] for word, key in (("above", "floor"), ("below", "ceiling")) if key in found}
     needed = " and ".join(f"{word} {units.exact(limit)}" for word, limit in limits.items())
     estimate, span = units.parts(found, limits.values())
     evidence = (
-        f"{subject} is {estimate}{units.word}, with a {level(config.confidence)} interval of {span}. "
+        f"{subject} is {estimate}{units.word}, with a {level(found['confidence'])} interval of {span}. "
         f"The gate needs all of it {needed}."
     )
+    evidence = " ".join([evidence, *circumstances(found)])
     plot = Plot([Row(name, found, TONES[status])], units, list(limits.values()))
     return GateAccount(name, status, says, evidence, _remedy(found), caveats, plot)
 
@@ -158,15 +166,7 @@ def _account(config: SuiteConfig, name: str, found: Finding) -> GateAccount:
 def _remedy(found: Finding) -> str:
     if found["status"] == "fail":
         return "More items are unlikely to change this: what is measured has to improve."
-    if found["status"] == "pass":
-        return ""
-    if not found["more_items"]:
-        return "The estimate is too near the threshold to say how many more items would settle it."
-    inside = found.get("floor", -float("inf")) < found["estimate"] < found.get("ceiling", float("inf"))
-    return (
-        f"If the estimate is the true value, about {found['more_items']:,} more items would probably settle it, "
-        f"as a {'pass' if inside else 'fail'}."
-    )
+    return "" if found["status"] == "pass" else outlook(found)
 
 
 def _claim(config: SuiteConfig, gate: Gate, *, holds: bool) -> tuple[str, str, Units]:

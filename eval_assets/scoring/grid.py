@@ -13,6 +13,7 @@ from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean
 from eval_assets.stats.arrays import Codes, Floats, Mask
 from eval_assets.suite import Scale, SuiteConfig
 
+EARLIER_TEXT = "changed since rated"
 Cell = tuple[str, str]
 """A system and an instrument."""
 
@@ -27,10 +28,21 @@ class Column:
     """Those that the instrument was meant to rate, whether or not the grid uses them."""
     scored: Floats
     missing: Floats
-    changed: Floats
-    """Those without a score that have changed since they were first frozen."""
+    skipped: Floats
+    """Those that are n/a: on the grid's criterion, if it has one."""
+    skipped_whole: Floats
+    causes: dict[str, int]
+    """Why scores are missing, with the number of outputs."""
     lost: int
     """Outputs that are gone from a sample of known size. Which items they were is unknown."""
+
+    @property
+    def meant(self) -> Floats:
+        return self.scored + self.missing + self.skipped
+
+    def share(self, outputs: Floats) -> Floats:
+        """Counts of each item's outputs, as shares of those that were meant to be rated."""
+        return np.divide(outputs, self.meant, out=np.zeros_like(outputs), where=self.meant > 0)
 
     @property
     def unscored(self) -> Floats:
@@ -76,14 +88,16 @@ def load_grid(
     With `same_outputs`, a repeat that has no score under one instrument has none under the others either.
     """
     scale = config.grading(cells[0][1]).scale_of(criterion)
-    score, skipped = "score", f"cause IS NOT DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
+    score = "score"
+    skipped = whole = f"cause IS NOT DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
     if criterion is not None:
         score = f"criteria[{sql.literal(criterion)}]"
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
-        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, changed, lost_labels,
-               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped
+        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
+               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped, {whole} AS skipped_whole,
+               CASE WHEN changed AND cause = 'absent' THEN '{EARLIER_TEXT}' ELSE coalesce(cause, 'absent') END AS cause
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
         JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
     if same_outputs:
@@ -98,7 +112,8 @@ def load_grid(
         f"""SELECT item, cell, coalesce({exact_mean("value", widest)}, 'NaN'::DOUBLE) AS score, count(*) AS outputs,
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
                    count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
-                   count(*) FILTER (meant AND value IS NULL AND changed) AS changed, max(lost_labels) AS lost
+                   count(*) FILTER (meant AND value IS NULL AND skipped) AS skipped,
+                   count(*) FILTER (meant AND skipped_whole) AS skipped_whole, max(lost_labels) AS lost
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
     keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -108,11 +123,16 @@ def load_grid(
         table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
         return table
 
-    tables = {name: spread(name, 0.0) for name in ("outputs", "covered", "scored", "missing", "changed")}
+    counts = ("outputs", "covered", "scored", "missing", "skipped", "skipped_whole")
+    tables = {name: spread(name, 0.0) for name in counts}
+    causes: dict[int, dict[str, int]] = {}
+    if tables["missing"].any():
+        why = f"SELECT cell, histogram(cause) FROM ({rows}) WHERE meant AND value IS NULL AND NOT skipped GROUP BY 1"
+        causes = dict(con.execute(why).fetchall())
     tables["score"] = spread("score", np.nan)
     lost = spread("lost", 0).max(axis=1, initial=0)
     columns = {
-        cell: Column(**{name: table[i] for name, table in tables.items()}, lost=int(lost[i]))
+        cell: Column(**{name: table[i] for name, table in tables.items()}, causes=causes.get(i, {}), lost=int(lost[i]))
         for i, cell in enumerate(cells)
     }
     links = ClusterLinks.load(con, rows, keys, "cell") if config.cluster and len(keys) else None

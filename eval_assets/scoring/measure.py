@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from eval_assets.digits import TIE as TIE
+from eval_assets.scoring import gaps
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.grid import Cell, Grid
 from eval_assets.stats import Interval, Term, contrast_interval
@@ -16,8 +18,6 @@ from eval_assets.suite import SuiteConfig
 Finding = dict[str, Any]
 """An interval as JSON, with what else is known about it."""
 Weights = Mapping[Cell, float]
-# Numbers this near each other differ only by rounding.
-TIE = 1e-9
 _MEASURED_KEYS = {
     "kind",
     "family",
@@ -98,8 +98,9 @@ class Measurer:
         """Each side is averaged over its own items. Those on both sides are resampled together unless separate."""
         masks = masks or [self.meant(list(side)) for side in sides]
         for system, instrument in (cell for side in sides for cell in side):
-            if not self.grid.columns[system, instrument].scored.any():
-                reason = f"{instrument} has no scores of {system}. Add or restore its per-item rows."
+            if not (column := self.grid.columns[system, instrument]).scored.any():
+                cure = gaps.cure(self.config, {(system, instrument): column}, "Add or restore its per-item rows")
+                reason = f"{instrument} has no scores of {system}{gaps.causes_of(column)}. {cure}."
                 return blocked(reason) | {"missing": int(np.any(masks, axis=0).sum())}
         size = len(self.grid.keys)
         places, end = [], size * len(sides)
@@ -150,20 +151,22 @@ class Measurer:
 
     def _describe(self, interval: Interval, sides: Sequence[Weights], masks: Sequence[Mask]) -> Finding:
         cells = [(cell, mask) for side, mask in zip(sides, masks, strict=True) for cell in side]
-        gaps = {cell: int(np.count_nonzero(self.grid.columns[cell].unscored[mask])) for cell, mask in cells}
-        if interval.status == "blocked" and any(gaps.values()):
-            where = "; ".join(f"{system} lacks {n} under {name}" for (system, name), n in gaps.items() if n)
+        columns = {cell: self.grid.columns[cell] for cell, _ in cells}
+        lacking = {cell: n for cell, mask in cells if (n := int(np.count_nonzero(columns[cell].unscored[mask])))}
+        if interval.status == "blocked" and lacking:
+            where = "; ".join(
+                f"{s} lacks {n} under {i}{gaps.causes_of(columns[s, i])}" for (s, i), n in lacking.items()
+            )
             advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
-            changed = any(self.grid.columns[cell].changed.any() for cell in gaps)
-            cure = "Rate the changed outputs again, giving their new output_hash" if changed else "Supply the scores"
-            if any(
-                self.config.sampling(name) == "random" and self.grid.columns[s, name].outputs.max() > 1
-                for s, name in gaps
-            ):
+            cure = gaps.cure(self.config, columns, "Supply the scores")
+            if any(self.config.sampling(i) == "random" and columns[s, i].outputs.max() > 1 for s, i in columns):
                 cure += " (where items have unequal repeats, a random sample needs every repeat of its items)"
             interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
         finding = as_finding(interval)
-        if self.drop and (interval.missing or any(gaps.values())):
+        marked, tilts = gaps.not_applicable(columns)
+        if marked:
+            finding["not_applicable"] = marked
+        if tilts or (self.drop and (interval.missing or lacking)):
             finding["dropped"] = True
         if any(self.config.sampling(instrument) == "targeted" for (_, instrument), _ in cells):
             finding["targeted"] = True

@@ -6,6 +6,9 @@ from eval_assets import sql
 from eval_assets.suite import Grading, Scale
 
 NOT_APPLICABLE = "n/a"
+VANISHED = "vanished"
+"""The cause of a rating that the lock has and the files no longer do."""
+INVALID_FILE = "invalid file"
 _NA = sql.literal(NOT_APPLICABLE)
 
 
@@ -44,19 +47,25 @@ def rater_scores(ratings: str, grading: Grading) -> str:
     return f"""
         SELECT * EXCLUDE (combined, why), combined AS score, CASE WHEN combined IS NULL THEN why END AS cause FROM (
             SELECT system, item_id, rater, {criteria}, {score} AS combined, max(prompt_version) AS prompt_version,
+                   coalesce(bool_or(cause = '{VANISHED}'), false) AS vanished,
                    CASE WHEN {finished} THEN {_NA} ELSE coalesce(max(nullif(cause, {_NA})), 'absent') END AS why
             FROM {ratings} GROUP BY system, item_id, rater)"""
 
 
 def output_scores(raters: str, grading: Grading) -> str:
-    """A row per output, scored by the raters who finished it."""
+    """A row per output, scored by the raters who finished it. They cannot stand in for one who vanished."""
+
+    def mean(column: str, scale: Scale) -> str:
+        return f"CASE WHEN NOT bool_or(vanished) THEN {exact_mean(column, scale)} END"
+
     criteria = ", ".join(
-        f"{exact_mean(f'c{i}', c.scale)} AS c{i}, bool_or(na{i}) AND count(c{i}) = 0 AS na{i}"
+        f"{mean(f'c{i}', c.scale)} AS c{i}, bool_or(na{i}) AND count(c{i}) = 0 AND NOT bool_or(vanished) AS na{i}"
         for i, (_, c) in enumerate(sorted(grading.criteria.items()))
     )
     return f"""
-        SELECT system, item_id, {criteria}, {exact_mean("score", grading.scale)} AS score,
-               CASE WHEN count(score) > 0 THEN NULL WHEN bool_or(cause = {_NA}) THEN {_NA} ELSE max(cause) END AS cause,
+        SELECT system, item_id, {criteria}, {mean("score", grading.scale)} AS score,
+               CASE WHEN bool_or(vanished) THEN '{VANISHED}' WHEN count(score) > 0 THEN NULL
+                    WHEN bool_or(cause = {_NA}) THEN {_NA} ELSE max(cause) END AS cause,
                count(score) AS raters, count(nullif(cause, {_NA})) AS unfinished_raters,
                max(prompt_version) AS prompt_version
         FROM ({raters}) GROUP BY system, item_id"""

@@ -11,7 +11,7 @@ from eval_assets.engine import Inputs, Need, Node, Product, settings
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.grid import key_number
 from eval_assets.scoring.measure import Finding, as_finding, blocked, measuring_settings
-from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean, rater_scores
+from eval_assets.scoring.scores import NOT_APPLICABLE, VANISHED, exact_mean, rater_scores
 from eval_assets.stages.items import items_needs
 from eval_assets.stages.ratings import ratings_asset, ratings_assets
 from eval_assets.suite import Scale, Suite, SuiteConfig
@@ -72,18 +72,21 @@ def _resampled(config: SuiteConfig, inputs: Inputs, rows: str, columns: str) -> 
 
 def _flags(config: SuiteConfig, instruments: list[str], inputs: Inputs, lacking: int, due: int) -> Finding:
     """What stops a gate from resting on an agreement, which is still worth showing."""
-    lost = sql.scalar(
-        inputs.con,
-        f"""SELECT coalesce(sum(lost), 0) FROM (
-                SELECT max(lost_labels) AS lost FROM {inputs.table("items")}
-                WHERE list_contains({sql.literals(instruments)}, instrument) GROUP BY system, instrument)""",
-    )
+    theirs = f"(FROM {inputs.table('items')} WHERE covered AND list_contains({sql.literals(instruments)}, instrument))"
+    lost, vanished, marked = inputs.con.execute(
+        f"""SELECT coalesce(sum(lost), 0), coalesce(sum(vanished), 0), coalesce(sum(marked), 0) FROM (
+                SELECT max(lost_labels) AS lost, count(*) FILTER (cause = '{VANISHED}') AS vanished,
+                       count(*) FILTER (cause = {sql.literal(NOT_APPLICABLE)}) AS marked
+                FROM {theirs} GROUP BY system, instrument)"""
+    ).fetchall()[0]
     lacking, due = lacking + lost, due + lost
     flags = {
         "targeted": any(config.sampling(name) == "targeted" for name in instruments),
-        "dropped": stats.too_many_missing(lacking, due),
+        # No bound allows for missing ratings here, and those that vanished may be the disagreements.
+        "dropped": bool(vanished or stats.too_many_missing(lacking, due) or stats.too_many_missing(marked, due)),
+        "not_applicable": marked,
     }
-    return {"missing": lacking, **{flag: True for flag, raised in flags.items() if raised}}
+    return {"missing": lacking, **{flag: value for flag, value in flags.items() if value}}
 
 
 def _among_raters(config: SuiteConfig, name: str, inputs: Inputs) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from eval_assets.scoring.measure import blocked
 from eval_assets.stages.agreement import AGREEMENT
 from eval_assets.stages.ladder import LADDER
 from eval_assets.stages.leaderboard import LEADERBOARD
+from eval_assets.stages.looks import LOOKS
 from eval_assets.stages.probe import PROBE
 from eval_assets.stages.scores import SCORES
 from eval_assets.stages.slices import SLICES
@@ -23,7 +24,9 @@ def findings(config: SuiteConfig, verdicts: Verdicts) -> dict[str, Any]:
 
     def result(asset: str, **known: Any) -> dict[str, Any]:
         verdict = verdicts[asset]
-        return verdict.result if isinstance(verdict, Record) else {**known, **blocked(verdict)}
+        if isinstance(verdict, str):
+            return {**known, **blocked(verdict)}
+        return {key: value for key, value in verdict.result.items() if key != LOOKS}
 
     def section(asset: str) -> dict[str, Any]:
         verdict = verdicts.get(asset)

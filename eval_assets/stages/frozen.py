@@ -1,19 +1,20 @@
 """The frozen set: the outputs with their items' identity, held to frozen.lock."""
 
-import os
 from functools import partial
 
 from eval_assets import sql
 from eval_assets.engine import CheckSpec, Inputs, Node, Product, settings
 from eval_assets.errors import InputError
-from eval_assets.readers import column_name, load_outputs
+from eval_assets.readers import column_name, known_outputs, load_outputs
 from eval_assets.readers.text import trimmed
-from eval_assets.stages.lock import bind_to_new_content, differences, read_lock, update_lock
-from eval_assets.store import Check, Store
-from eval_assets.suite import Suite
+from eval_assets.stages.lock import bind_to_content, differences, first_hash_column, read_lock, update_lock
+from eval_assets.store import Check
+from eval_assets.suite import Suite, SuiteConfig
 
 FROZEN = "frozen"
 ROWS_NAMED = 20
+KNOWN_OUTPUTS = known_outputs("outputs", "(FROM locked WHERE removed)")
+"""What ratings are checked against, once `frozen_outputs` has run."""
 _OWN_COLUMNS = ("system", "item_id", "input", "context", "output")
 
 
@@ -24,7 +25,11 @@ def frozen_node(suite: Suite) -> Node:
         "The outputs under evaluation. Adding one is routine; changing or removing one needs `eval-assets freeze`.",
         partial(_compute, suite),
         settings(
-            columns=config.columns, identity=config.identity, cluster=config.cluster, named=config.named_systems()[:2]
+            columns=config.columns,
+            identity=config.identity,
+            cluster=config.cluster,
+            named=config.named_systems()[:2],
+            further=_rated_columns(config),
         ),
         sources=lambda: [*suite.files(config.outputs), suite.lock_file],
         patterns=config.outputs,
@@ -63,31 +68,27 @@ def require_column(con: sql.Connection, outputs: str, name: str, setting: str) -
 
 def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
     """Read the outputs as `outputs`, stop if one was changed or removed, and lock new ones. Gives their version."""
-    _load(con, suite)
-    if found := differences(con, suite):
+    further = _load(con, suite)
+    if found := differences(con, suite, further):
         raise InputError(
             *found[:ROWS_NAMED],
             *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
             f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
             "if it carries the output_hash in frozen.lock.",
         )
-    version = update_lock(con, suite, new_version=False)
-    con.execute(
-        """CREATE OR REPLACE TEMP VIEW outputs AS
-           SELECT h.*, input, context, output, extra,
-                  (h.system, h.item_id) IN (SELECT (system, item_id) FROM locked WHERE changed) AS changed
-           FROM read_outputs JOIN hashes h ON read_outputs.rowid = h.position"""
-    )
-    return version
+    return update_lock(con, suite, further, new_version=False)
 
 
-def freeze(suite: Suite) -> tuple[int, list[str]]:
-    """Accept the outputs as they are. Gives their version, and what differed."""
-    store = Store(suite.project)
-    with store.lock(suite.name, FROZEN), sql.connect(store.dir / "spill" / f"freeze-{os.getpid()}") as con:
-        _load(con, suite)
-        found = differences(con, suite)
-        return update_lock(con, suite, new_version=bool(found)), found
+def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[int, list[str]]:
+    """Read the outputs as `outputs`, and lock them as they are. Gives their version, and what differed."""
+    further = _load(con, suite)
+    found = differences(con, suite, further)
+    return update_lock(con, suite, further, new_version=bool(found)), found
+
+
+def _rated_columns(config: SuiteConfig) -> list[str]:
+    """The further columns that make an item, or that raters saw."""
+    return sorted(set(map(column_name, [*(config.identity or ()), *config.shown_columns()])) - set(_OWN_COLUMNS))
 
 
 def _content_hash(expression: str) -> str:
@@ -95,13 +96,20 @@ def _content_hash(expression: str) -> str:
     return sql.text_hash(f"nfc_normalize({trimmed(expression)})")
 
 
-def _load(con: sql.Connection, suite: Suite) -> None:
+def _load(con: sql.Connection, suite: Suite) -> list[str]:
+    """Create `outputs`, `hashes` and `locked`. Gives the further columns that the lock holds to."""
     config = suite.config
     load_outputs(con, suite)
     if not sql.scalar(con, "SELECT count(*) FROM read_outputs"):
         raise InputError(f"{', '.join(config.outputs)} holds no outputs.")
     for name in config.identity or ():
         require_column(con, "read_outputs", name, "identity")
+    for name in config.shown_columns():
+        require_column(con, "read_outputs", name, "show")
+    further = read_lock(con, suite, _rated_columns(config))
+    firsts = "".join(
+        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in further
+    )
     cluster = "NULL::VARCHAR"
     if config.cluster:
         require_column(con, "read_outputs", config.cluster, "cluster")
@@ -117,7 +125,8 @@ def _load(con: sql.Connection, suite: Suite) -> None:
                        {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
                        {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
                        {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
-                       coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity
+                       coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
+                       false AS changed {firsts}
                 FROM read_outputs)"""
     )
     blank = f"SELECT file, row_no FROM hashes WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
@@ -125,5 +134,9 @@ def _load(con: sql.Connection, suite: Suite) -> None:
         raise InputError(
             *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
         )
-    read_lock(con, suite)
-    bind_to_new_content(con)
+    bind_to_content(con, further)
+    con.execute(
+        """CREATE OR REPLACE TEMP VIEW outputs AS SELECT h.*, input, context, output, extra
+           FROM read_outputs JOIN hashes h ON read_outputs.rowid = h.position"""
+    )
+    return further

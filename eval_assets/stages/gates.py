@@ -1,17 +1,18 @@
 """Gates, each a claim about an interval, and the decision to release that follows from them."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from eval_assets import stats
+from eval_assets.digits import interval_text
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
-from eval_assets.scoring.measure import TIE, Finding, blocked
+from eval_assets.scoring.measure import Finding, blocked, is_established
 from eval_assets.stages.agreement import AGREEMENT
+from eval_assets.stages.claims import Claim, claims
 from eval_assets.stages.findings import Verdicts, findings
 from eval_assets.stages.ladder import LADDER, weakest_part
+from eval_assets.stages.looks import LOOKS
 from eval_assets.stages.probe import PROBE
 from eval_assets.stages.scores import SCORES
 from eval_assets.store import Check
@@ -59,7 +60,11 @@ def _compute(config: SuiteConfig, inputs: Inputs) -> Product:
 def decide(config: SuiteConfig, verdicts: Verdicts) -> dict[str, Any]:
     """Each gate's status, and every reason to withhold the release."""
     found = findings(config, verdicts)
-    gates = {name: _evaluate(config, gate, found, verdicts) for name, gate in config.gates.items()}
+    claimed = claims(config)
+    gates = {
+        name: _drift(found["drift"][gate.drift]) if gate.drift else _evaluate(config, name, claimed[name], verdicts)
+        for name, gate in config.gates.items()
+    }
     unmet = [
         f"Gate {name}: {gate['status']}. {gate['reason']}" for name, gate in gates.items() if gate["status"] != "pass"
     ]
@@ -80,62 +85,22 @@ def _blocked_analyses(config: SuiteConfig, found: Mapping[str, Any]) -> Iterator
     return (f"{what} is blocked. {finding['reason']}" for what, finding in parts if finding["status"] != "ok")
 
 
-@dataclass(frozen=True)
-class _Claim:
-    """That the value of `finding` lies between `floor` and `ceiling`."""
-
-    subject: str
-    finding: Finding
-    floor: float = -math.inf
-    ceiling: float = math.inf
-
-    def __str__(self) -> str:
-        if math.isfinite(self.floor) and math.isfinite(self.ceiling):
-            return f"within {self.ceiling:g} of 0"
-        return f"above {self.floor:g}" if math.isfinite(self.floor) else f"below {self.ceiling:g}"
-
-
-def _claim(config: SuiteConfig, gate: Gate, found: Mapping[str, Any], verdicts: Verdicts) -> _Claim:
-    def absent(asset: str, otherwise: str) -> Finding:
-        verdict = verdicts[asset]
-        return blocked(verdict if isinstance(verdict, str) else otherwise)
-
-    if gate.comparison:
-        comparison, margin = config.comparisons[gate.comparison], gate.non_inferior or 0.0
-        subject = f"{comparison.a} minus {comparison.b}", found["comparisons"][gate.comparison]
-        if config.grading(comparison.instrument).better == "higher":
-            return _Claim(*subject, floor=0.0 - margin)
-        return _Claim(*subject, ceiling=margin)
-    floor = -math.inf if gate.at_least is None else gate.at_least
-    ceiling = math.inf if gate.at_most is None else gate.at_most
-    if gate.gap:
-        return _Claim("The ladder's gap", found["ladder"]["gap"], -ceiling, ceiling)
-    if gate.corrected:
-        return _Claim(f"The corrected score {gate.corrected}", found["corrected"][gate.corrected], floor, ceiling)
-    if gate.agreement:
-        metric = gate.metric or ("kappa" if gate.against else "alpha")
-        metrics = found[AGREEMENT].get(gate.agreement, {})
-        metrics = metrics.get("against", {}).get(gate.against, {}) if gate.against else metrics
-        finding = metrics.get(metric) or absent(AGREEMENT, f"{metric} is not defined for these instruments' scales.")
-        return _Claim(
-            f"The {metric} of {gate.agreement}" + (f" against {gate.against}" if gate.against else ""),
-            finding,
-            floor,
-            ceiling,
-        )
-    finding = found[SCORES].get(gate.system, {}).get(gate.instrument, {})
-    finding = finding.get("criteria", {}).get(gate.criterion) if gate.criterion else finding
-    finding = finding or absent(SCORES, f"{gate.system} has no per-item rows under {gate.instrument}.")
-    return _Claim(f"The {gate.criterion or 'score'} of {gate.system} under {gate.instrument}", finding, floor, ceiling)
-
-
 def _obstacle(config: SuiteConfig, gate: Gate, finding: Finding) -> str | None:
     if finding["status"] != "ok":
         return str(finding["reason"])
     if finding.get("targeted"):
         return "It rests on a targeted sample, which describes those outputs only. Label a random sample."
     if finding.get("dropped") and "dropped" not in gate.accept:
-        return "It rests on dropped rows, which may be the worst ones. Restore them, or add `accept: [dropped]`."
+        marked = f" ({n:,} items have an output marked n/a)" if (n := finding.get("not_applicable")) else ""
+        return (
+            f"It rests on dropped rows{marked}, which may be the worst ones. {'Score' if marked else 'Restore'} them, "
+            "or add `accept: [dropped]`."
+        )
+    if (mixed := finding.get("mixed_graders")) and "mixed_graders" not in gate.accept:
+        return (
+            f"{mixed} The difference may be the graders' own. Have both sides graded alike (for a live judge, re-judge "
+            "and pin), or add `accept: [mixed_graders]`."
+        )
     own = gate.system and config.system_family(gate.system) in config.judge_families(str(gate.instrument))
     if own and "same_family" not in gate.accept:
         return (
@@ -145,41 +110,71 @@ def _obstacle(config: SuiteConfig, gate: Gate, finding: Finding) -> str | None:
     return None
 
 
-def _evaluate(config: SuiteConfig, gate: Gate, found: Mapping[str, Any], verdicts: Verdicts) -> dict[str, Any]:
-    if gate.drift:
-        drift = found["drift"][gate.drift]
-        return {"more_items": None, **(drift.get("gate") or {"status": "blocked", "reason": drift["reason"]})}
-    claim = _claim(config, gate, found, verdicts)
-    if obstacle := _obstacle(config, gate, claim.finding):
+def _drift(drift: Finding) -> dict[str, Any]:
+    return {"more_items": None, **(drift.get("gate") or {"status": "blocked", "reason": drift["reason"]})}
+
+
+def _finding(name: str, claim: Claim, verdicts: Verdicts) -> Finding:
+    """At a later look, the stricter one."""
+    if isinstance(verdict := verdicts[claim.asset], str):
+        return blocked(verdict)
+    return verdict.result.get(LOOKS, {}).get(name) or claim.finding(verdict.result)
+
+
+def _evaluate(config: SuiteConfig, name: str, claim: Claim, verdicts: Verdicts) -> dict[str, Any]:
+    gate, finding = config.gates[name], _finding(name, claim, verdicts)
+    if obstacle := _obstacle(config, gate, finding):
         return {"status": "blocked", "reason": obstacle, "more_items": None}
-    estimate, low, high = (claim.finding[key] for key in ("estimate", "low", "high"))
-    tie = TIE * max(1.0, abs(low), abs(high))
-    shown = f"{claim.subject} is {estimate:.3f} [{low:.3f}, {high:.3f}]"
-    more = None
-    if low > claim.floor + tie and high < claim.ceiling - tie:
-        status, reason = "pass", f"{shown}, wholly {claim}."
-    elif high < claim.floor - tie or low > claim.ceiling + tie:
-        status, reason = "fail", f"{shown}; it must be {claim}, and none of the interval is."
-    else:
-        nearest = min((claim.floor, claim.ceiling), key=lambda threshold: abs(threshold - estimate))
-        more = stats.items_needed(stats.Interval.from_dict(claim.finding), nearest) or None
-        way = "pass" if claim.floor < estimate < claim.ceiling else "fail"
-        outlook = (
-            f"If the estimate is right, about {more:,} more items would probably make it a {way}."
-            if more
-            else "It is too near that to say how many more items would settle it."
-        )
-        status, reason = "inconclusive", f"{shown}, which may or may not be {claim}. {outlook}"
-    limits = {key: value for key in ("floor", "ceiling") if math.isfinite(value := getattr(claim, key))}
-    return {
+    estimate, low, high = (finding[key] for key in ("estimate", "low", "high"))
+    status, look = claim.status(low, high), finding.get("look", 1)
+    found = {
         "status": status,
-        "reason": reason,
-        "more_items": more,
-        "estimate": estimate,
-        "low": low,
-        "high": high,
-        **limits,
+        "more_items": None,
+        **{key: finding[key] for key in ("estimate", "low", "high", "confidence")},
+        **claim.thresholds,
+        "look": look,
+        **{key: finding[key] for key in ("not_applicable",) if key in finding},
     }
+    if status == "inconclusive":
+        nearest = min(claim.thresholds.values(), key=lambda threshold: abs(threshold - estimate))
+        next_level = stats.look_confidence(config.confidence, look + 1)
+        if (more := stats.more_items(stats.Interval.from_dict(finding), nearest, next_level)) and more.likely:
+            found |= {"more_items": more.likely, "more_items_range": [more.fewest, more.most]}
+        found["worse"] = bool(gate.comparison) and is_established(finding, -1 if "floor" in found else 1)
+    shown = f"{claim.subject} is {interval_text(estimate, low, high, claim.thresholds.values())}"
+    says = {
+        "pass": f"{shown}, wholly {claim}.",
+        "fail": f"{shown}; it must be {claim}, and none of the interval is.",
+        "inconclusive": f"{shown}, which may or may not be {claim}.",
+    }
+    worse = "It is worse; what is open is whether by more than the margin." if found.get("worse") else ""
+    sentences = [says[status], worse, *circumstances(found), outlook(found) if status == "inconclusive" else ""]
+    return {"status": status, "reason": " ".join(filter(None, sentences)), **found}
+
+
+def circumstances(gate: Mapping[str, Any]) -> Iterator[str]:
+    """What a reader must know of the interval of a gate that has one."""
+    if (look := gate.get("look", 1)) > 1:
+        yield (
+            f"This is look {look}: items were added after an inconclusive result, so the gate uses a stricter "
+            f"interval, of {100 * gate['confidence']:.4g}%."
+        )
+    if marked := gate.get("not_applicable"):
+        yield f"It leaves out the outputs marked n/a, on {marked:,} item{'s' if marked > 1 else ''}."
+
+
+def outlook(gate: Mapping[str, Any]) -> str:
+    """How many more items would settle an inconclusive gate."""
+    if not gate["more_items"]:
+        return "The estimate is too near the threshold to say how many more items would settle it."
+    fewest, most = gate["more_items_range"]
+    inside = gate.get("floor", float("-inf")) < gate["estimate"] < gate.get("ceiling", float("inf"))
+    at_worst = f"it could take {most:,}" if most else "it may never settle if the estimate is off"
+    return (
+        f"If the estimate is right, about {gate['more_items']:,} more items would probably make it a "
+        f"{'pass' if inside else 'fail'}: {fewest:,} suffice if they go just like these, and {at_worst}. "
+        f"Add them at once, since that will be look {gate['look'] + 1} and each look is stricter."
+    )
 
 
 def summarize(config: SuiteConfig, verdicts: Verdicts, failure: str | None = None) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from functools import partial
 
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.scoring.design import Design
+from eval_assets.scoring.graders import Graders
 from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measure import Finding, Measurer, blocked, measuring_settings
 from eval_assets.stages.items import items_needs
@@ -55,6 +56,8 @@ def _compute(config: SuiteConfig, name: str, inputs: Inputs) -> Product:
             inputs.con, inputs.table("items"), config, [a, b], criterion=comparison.criterion, key=design.key
         )
         finding = Measurer(config, grid, drop=comparison.missing == "drop").between(design, {a: 1}, {b: 1})
+        graders = Graders(inputs.con, inputs.table("graders"), config)
+        finding |= graders.flag(comparison.instrument, comparison.a, comparison.b)
     else:
         finding = blocked(design.reason, _difference_of_means(config, comparison, inputs))
     result = {

@@ -7,6 +7,7 @@ from typing import Any
 from eval_assets import sql
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.errors import InputError
+from eval_assets.scoring.graders import count_graders
 from eval_assets.scoring.scores import NOT_APPLICABLE, output_scores, panel_scores, rater_scores
 from eval_assets.stages.frozen import FROZEN
 from eval_assets.stages.ratings import ratings_asset, ratings_assets
@@ -108,7 +109,9 @@ def _compute(config: SuiteConfig, system: str | None, inputs: Inputs) -> Product
         f"{'; '.join(gaps)}. Rate or restore them: past 5% an interval is blocked." if gaps else "No score is missing."
     )
     return Product(
-        {"items": "FROM items"}, {"coverage": coverage}, [Check(name=COMPLETE.name, passed=not gaps, message=message)]
+        {"items": "FROM items", "graders": count_graders(f"(FROM {inputs.table('ratings')} WHERE {mine})")},
+        {"coverage": coverage},
+        [Check(name=COMPLETE.name, passed=not gaps, message=message)],
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from eval_assets import stats
 from eval_assets.engine import Inputs, Need, Node, Product, settings
 from eval_assets.scoring.design import Design, Designer, Key
+from eval_assets.scoring.graders import Graders
 from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measure import Measurer, blocked, measuring_settings
 from eval_assets.stages.frozen import FROZEN
@@ -73,13 +74,16 @@ def _board(config: SuiteConfig, name: str, systems: list[str], designs: list[Des
         grid = load_grid(inputs.con, inputs.table("items"), config, [(system, name) for system in systems], key=key)
         return Measurer(config, grid, confidence=confidence)
 
+    graders = Graders(inputs.con, inputs.table("graders"), config)
     pairs: list[dict[str, Any]] = [
         {"a": d.a, "b": d.b, "design": d.design, "basis": d.basis}
         | (measurer(d.key).between(d, {(d.a, name): 1}, {(d.b, name): 1}) if d.design else blocked(d.reason))
+        | graders.flag(name, d.a, d.b)
         for d in designs
     ]
     sign = 1 if config.grading(name).better == "higher" else -1
-    intervals = {(pair["a"], pair["b"]): stats.Interval.from_dict(pair) for pair in pairs}
+    # A difference that may be the graders' own separates no ranks.
+    intervals = {(p["a"], p["b"]): stats.Interval.from_dict(p) for p in pairs if "mixed_graders" not in p}
     ranks = stats.rank_ranges(systems, intervals, higher_is_better=sign > 0)
     scores = inputs.results[SCORES][SCORES]
     rows = [{"system": s, "best_rank": ranks[s][0], "worst_rank": ranks[s][1], **scores[s][name]} for s in systems]

@@ -35,7 +35,9 @@ _RECORD_COLUMNS = {
 
 
 def _files(store: Store, table: str) -> str:
-    return f"read_parquet({sql.path_literal(store.dir, f'tables/{table}/*.parquet')}, hive_partitioning = false)"
+    files = sql.path_literal(store.dir, f"tables/{table}/*.parquet")
+    # Files that an earlier release wrote may lack a column.
+    return f"read_parquet({files}, hive_partitioning = false, union_by_name = true)"
 
 
 def views(store: Store) -> dict[str, str]:
@@ -83,10 +85,12 @@ def set_aside_truncated(store: Store) -> None:
 
 
 def _write_placeholders(store: Store) -> None:
-    if lacking := [table for table in TABLES if not store.table_file(table, PLACEHOLDER).exists()]:
+    # Each is named after its columns, so that a view has today's columns whichever release wrote its rows.
+    versions = {table: f"{PLACEHOLDER}-{value_hash(shape.columns)[:8]}" for table, shape in TABLES.items()}
+    if lacking := [table for table in TABLES if not store.table_file(table, versions[table]).exists()]:
         with sql.connect() as con:
             for table in lacking:
-                store.write_table(con, table, [], dict.fromkeys(STAMP, PLACEHOLDER))
+                store.write_table(con, table, [], dict.fromkeys(STAMP, versions[table]))
     # The hyphen keeps these apart from any suite's name.
     for file in ("current/{0}-.json", "records/{0}-.json", "journal/{0}-/{0}/{0}.jsonl"):
         if not (path := store.dir / file.format(PLACEHOLDER)).exists():

@@ -33,11 +33,19 @@ def remember(suite: Suite, lock: Path) -> None:
         _copy(lock, copy)
 
 
-def gone(suite: Suite, lock: Path) -> InputError:
+def _gone(suite: Suite, lock: Path) -> InputError:
     return InputError(
         f"{suite.project.show(lock)} is gone, so what it held to may have changed unnoticed. Restore it from version "
         f"control, or run `eval-assets freeze {suite.name}`, which brings back the store's copy. If this is a new "
         "suite under an old name, add --afresh."
+    )
+
+
+def damaged(suite: Suite, *locks: Path) -> InputError:
+    return InputError(
+        f"{' or '.join(map(suite.project.show, locks))} is damaged. Restore it from version control; after a merge "
+        f"conflict, keep one side whole. Or delete it, and `eval-assets freeze {suite.name}` brings back the store's "
+        "copy."
     )
 
 
@@ -46,7 +54,7 @@ def exists(suite: Suite, lock: Path) -> bool:
     if lock.exists():
         return True
     if _copy_of(suite, lock).exists():
-        raise gone(suite, lock)
+        raise _gone(suite, lock)
     return False
 
 
@@ -85,10 +93,7 @@ class Ledger(Generic[M]):
         try:
             found = self.model.model_validate_json(self.path.read_bytes())
         except ValidationError:
-            raise InputError(
-                f"{self.suite.project.show(self.path)} is damaged. Restore it from version control; after a merge "
-                "conflict, keep one side whole."
-            ) from None
+            raise damaged(self.suite, self.path) from None
         remember(self.suite, self.path)
         return found
 

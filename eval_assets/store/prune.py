@@ -18,7 +18,7 @@ DAY = 86_400
 def prunable(store: Store, older_than_days: float) -> list[Path]:
     """Records come first, so that an interrupted prune leaves no record without its tables."""
     states = store.states()
-    keep = {version for state in states for version in state.versions.values()} | {PLACEHOLDER}
+    keep = {version for state in states for version in state.versions.values()}
     settled = {state.suite: state.as_of for state in states}
     recorded = {path.stem: path for path in store.dir.glob("records/*.json")}
     for version in recorded:
@@ -30,7 +30,7 @@ def prunable(store: Store, older_than_days: float) -> list[Path]:
             keep |= {record.version, *record.inputs.values()}
     derived = [path for path in store.dir.glob("tables/*/*.parquet") if path.parent.name not in PRIMARY_TABLES]
     unused = (path for path in [*recorded.values(), *derived] if path.stem in recorded and path.stem not in keep)
-    orphans = (path for path in derived if path.stem not in recorded and path.stem != PLACEHOLDER)
+    orphans = (path for path in derived if path.stem not in recorded and not path.stem.startswith(PLACEHOLDER))
     return [*_older(unused, older_than_days), *_older(chain(orphans, _left_by_crashes(store)), 1)]
 
 

@@ -98,6 +98,11 @@ class Store:
         digest = file_hash(path)
         return _read_record(path, digest) if digest else None
 
+    def knows(self, suite: str) -> bool:
+        """Whether any record is of this suite."""
+        records = (self.record(path.stem) for path in self.dir.glob("records/*.json"))
+        return any(record and record.suite == suite for record in records)
+
     def damage(self, record: Record) -> str | None:
         """The first file of a record that is no longer as it was written."""
         return next(

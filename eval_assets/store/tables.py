@@ -37,7 +37,7 @@ INTERVAL = (
 TABLES = {
     "outputs": Table(
         _text("system", "item_id", "item_hash", "input", "context", "output", "output_hash", "cluster")
-        | _text("input_hash", "content_hash")
+        | _text("input_hash", "context_hash", "content_hash")
         | {"has_content": "BOOLEAN", "changed": "BOOLEAN", "extra": "MAP(VARCHAR, VARCHAR)"},
         by_system=True,
         unhashed=("input", "context", "output"),
@@ -46,7 +46,7 @@ TABLES = {
     "ratings": Table(
         _text("instrument", "system", "item_id", "rater", "criterion")
         | _numbers("score")
-        | _text("cause", "rationale", "output_hash", "prompt_version"),
+        | _text("cause", "rationale", "output_hash", "prompt_version", "returned_model"),
         by_system=True,
     ),
     "samples": Table(_text("instrument", "system", "item_id"), by_system=True),
@@ -59,6 +59,7 @@ TABLES = {
         | _counts("raters", "unfinished_raters", "lost_labels")
         | _text("prompt_version", "output_hash"),
     ),
+    "graders": Table(_text("system", "instrument", "grader") | _counts("outputs")),
     "designs": Table(
         _text("name", "a", "b", "design", "basis", "content_says")
         | _counts("shared", "only_a", "only_b")
@@ -86,5 +87,5 @@ TABLES = {
         | _numbers("from_score", "to_score")
         | _text("from_rationale", "to_rationale")
     ),
-    "gates": Table(_text("name", "status", "reason") | _counts("more_items")),
+    "gates": Table(_text("name", "status", "reason") | _counts("more_items", "look")),
 }

@@ -83,7 +83,7 @@ class Gate(Model):
     superior: Literal[True] | None = None
     at_least: float | None = None
     at_most: float | None = None
-    accept: list[Literal["dropped", "same_family"]] = []
+    accept: list[Literal["dropped", "same_family", "mixed_graders"]] = []
     """Weaknesses that would otherwise block this gate."""
 
     @property

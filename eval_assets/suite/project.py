@@ -97,7 +97,7 @@ class Suite:
 
     def lock_files(self) -> list[Path]:
         """The files that stages bring up to date themselves."""
-        return [self.lock_file, *sorted(self.locks_dir.glob("*.json"))]
+        return [self.lock_file, *sorted(self.locks_dir.glob("[!.]*"))]
 
     @property
     def reports_dir(self) -> Path:

@@ -1,4 +1,5 @@
 import hashlib
+from collections import Counter
 
 import pytest
 from support.tables import problems, text_hash
@@ -62,7 +63,7 @@ def test_the_list_of_problems_is_capped(read):
 
 def test_the_same_rating_twice_is_one_rating(read):
     assert read.ratings("item_id,score\na,pass\na,TRUE\nb,\nb,fail\n") == [("a", 1, None), ("b", 0, None)]
-    assert read.counts == {"rows": 2, "other_criteria": 0, "stale": 0, "removed": 0, "duplicates": 2}
+    assert +Counter(read.counts) == {"rows": 2, "duplicates": 2}
 
 
 @pytest.mark.parametrize("second", ["fail", "n/a"])
@@ -166,7 +167,7 @@ def test_a_rating_belongs_to_the_text_it_was_given_for(read):
         ("d", 1, None, new),
         ("e", 1, None, new),
     ]
-    assert read.counts == {"rows": 5, "other_criteria": 0, "stale": 3, "removed": 1, "duplicates": 0}
+    assert +Counter(read.counts) == {"rows": 5, "stale": 3, "removed": 1}
 
 
 def test_a_hash_that_a_spreadsheet_mangled_is_an_error(read):

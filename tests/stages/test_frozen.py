@@ -1,4 +1,5 @@
 import hashlib
+import json
 import random
 import shutil
 
@@ -130,3 +131,86 @@ def test_nor_does_a_rating_that_carries_the_outputs_hash(project):
 
     locked = pd.read_csv(project.dir / "frozen.lock", dtype=str).set_index("item_id").output_hash
     assert score(project.write("ratings.csv", [*hashed, hashed[0] | {"output_hash": locked["i0"]}])) == (40, 0)
+
+
+def hashed(project, rows):
+    locked = pd.read_csv(project.dir / "frozen.lock", dtype=str).set_index("item_id").output_hash
+    return [row | {"output_hash": locked[row["item_id"]]} for row in rows]
+
+
+def refrozen(project, rows):
+    assert project.write("outputs.jsonl", rows).cli("freeze", "demo").exit_code == 0
+    return score(project)
+
+
+@pytest.mark.parametrize("change", [{"output": "Another answer."}, {"input": "Another?"}, {"key": "Another."}])
+@pytest.mark.parametrize("with_hashes", [False, True])
+def test_going_back_to_an_earlier_version_brings_back_its_ratings(project, change, with_hashes):
+    rows = [row | {"key": "The reference."} for row in ROWS]
+    project.suite(rows, RATED, instruments={"judge": {"kind": "human", "ratings": "ratings.csv", "show": "key"}})
+    project.evaluate()
+    rated = hashed(project, RATED) if with_hashes else RATED
+    project.write("ratings.csv", rated)
+
+    assert refrozen(project, [rows[0] | change, *rows[1:]]) == (39, 1)
+    project.write("ratings.csv", [*rated, *hashed(project, ratings("a", [0]))])
+    assert project.evaluate()["scores"]["a"]["judge"]["estimate"] == 29 / 40
+    assert refrozen(project, rows) == (40, 0)
+    assert project.evaluate()["scores"]["a"]["judge"]["estimate"] == 30 / 40
+
+
+def test_an_old_text_under_a_new_input_does_not_get_the_old_rating(frozen):
+    frozen.write("ratings.csv", hashed(frozen, RATED))
+    for change in ({"input": "New?"}, {"input": "New?", "output": "New."}, {"input": "New?"}):
+        assert refrozen(frozen, [ROWS[0] | change, *ROWS[1:]]) == (39, 1)
+
+
+def test_a_column_that_makes_the_item_is_frozen_from_when_it_is_named_and_for_good(project):
+    rows = outputs("a", range(40), task=lambda i: f"Add {i} and 2.")
+    project.suite(rows, RATED).evaluate()
+    assert score(project.configure(identity=["Task"])) == (40, 0)
+
+    project.write("outputs.jsonl", [rows[0] | {"task": "Add 0 and 3."}, *rows[1:]])
+    for settings in ({"identity": ["task"]}, {}):
+        with pytest.raises(InputError, match="input or context or task of item 'i0'"):
+            project.configure(**settings).evaluate()
+
+
+def test_a_lost_lock_stops_the_run_and_freeze_brings_it_back(frozen):
+    frozen.write("outputs.jsonl", EDITED)
+    (frozen.dir / "frozen.lock").unlink()
+    with pytest.raises(InputError, match=r"frozen.lock is gone"):
+        frozen.evaluate()
+
+    assert "Brought back frozen/demo/frozen.lock" in frozen.cli("freeze", "demo").stdout
+    assert score(frozen) == (39, 1)
+
+
+def test_a_store_that_kept_no_copy_of_the_lock_still_misses_it(frozen):
+    shutil.rmtree(frozen.root / "store" / "remembered")
+    (frozen.dir / "frozen.lock").unlink()
+    with pytest.raises(InputError, match=r"frozen.lock is gone"):
+        frozen.evaluate()
+
+
+def test_a_new_suite_may_take_an_old_name(frozen):
+    shutil.rmtree(frozen.dir)
+    again = Project(frozen.root).suite(EDITED, RATED)
+    assert again.cli("freeze", "demo", "--afresh").exit_code == 0
+    assert score(again) == (40, 0)
+
+
+def test_scores_in_the_rows_of_replaced_outputs_are_said_to_be_of_the_earlier_text(project):
+    instruments = {"judge": {"kind": "model", "ratings": "outputs.jsonl"}}
+    project.write("outputs.jsonl", [row | {"good": 1} for row in ROWS]).configure(instruments=instruments).evaluate()
+    project.write("outputs.jsonl", [row | {"output": "New.", "good": 0} for row in ROWS]).cli("freeze", "demo")
+    reason = project.evaluate()["scores"]["a"]["judge"]["reason"]
+    assert "of their earlier text" in reason
+    assert "new system name" in reason
+
+
+def test_the_documented_hash_of_a_json_output_works(project):
+    values = [{"z": [i, 2.5, None, True], "a": {"é": "line\n“two”"}} for i in range(40)]
+    texts = (json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False) for value in values)
+    rated = [r | {"output_hash": hashlib.sha256(t.encode()).hexdigest()} for r, t in zip(RATED, texts, strict=True)]
+    assert score(project.suite(outputs("a", range(40), output=values.__getitem__), rated)) == (40, 0)

@@ -43,8 +43,24 @@ def test_a_gate_is_a_claim_about_the_whole_interval(low, high, claim, better, st
 
 
 def test_an_inconclusive_gate_says_how_many_more_items():
-    # The 100 items seen stay. For 80% power, 0.04 N = 0.255 (1.96 sqrt(N) + 0.8416 sqrt(N - 100)), so N = 283.
-    assert gate_on(-0.02, 0.08, {"non_inferior": 0.01})["more_items"] == pytest.approx(183, abs=10)
+    # The 100 items seen stay, and the second look has z = 2.2414. For 80% power,
+    # 0.04 N = 0.255 (2.2414 sqrt(N) + 0.8416 sqrt(N - 100)), so N = 356.
+    gate = gate_on(-0.02, 0.08, {"non_inferior": 0.01})
+    assert gate["more_items"] == pytest.approx(256, abs=15)
+    assert gate["more_items_range"][0] == pytest.approx(100 * (2.2414 * 0.0255 / 0.04) ** 2 - 100, abs=15)
+
+
+def test_numbers_that_differ_read_differently():
+    assert "0.00004 [0.00002, 0.00006]" in gate_on(0.00002, 0.00006, {"non_inferior": 0})["reason"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "better", "worse"),
+    [(-0.172, -0.046, "higher", True), (0.046, 0.172, "lower", True), (-0.172, 0.01, "higher", False)],
+)
+def test_an_inconclusive_gate_says_when_the_system_is_surely_worse(low, high, better, worse):
+    gate = gate_on(low, high, {"non_inferior": 0.05}, better)
+    assert (gate["status"], "It is worse" in gate["reason"]) == ("inconclusive", worse)
 
 
 def status(project, **settings):

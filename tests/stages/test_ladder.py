@@ -196,7 +196,7 @@ def test_rungs_are_compared_on_the_same_repeats(project, unscored, options):
     found = ladder_of(
         project, {("a", "own"): [1, 0] * 30, ("a", "p"): [1, unscored] * 30}, 60, instruments, rows, **options
     )
-    assert (found["gap"]["estimate"], found["gap"]["n"], found["gap"].get("dropped", False)) == (0, 30, bool(options))
+    assert (found["gap"]["estimate"], found["gap"]["n"], found["gap"]["dropped"]) == (0, 30, True)
 
 
 @pytest.mark.parametrize(("first_id", "expected"), [(0, ("ok", 0)), (100, ("blocked", None))])

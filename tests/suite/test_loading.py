@@ -61,3 +61,17 @@ def test_a_key_pasted_in_place_of_its_name_is_refused_and_not_repeated(project):
     with pytest.raises(InputError, match="never the key") as error:
         Project.at(project.root).resource("r")
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize("value", ["!!float 95%", "!!int many", "!!bool perhaps", "!!timestamp soon", "!what 1"])
+def test_a_bad_yaml_tag_is_named_with_its_line(project, value):
+    (project.dir / "suite.yaml").write_text(f"outputs: outputs.csv\nconfidence: {value}\n")
+    result = project.cli("freeze", "demo")
+    assert (result.exit_code, "line 2" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["suite.yml", "Suite.yaml", "suite.yaml.txt", "frozen.lock"])
+def test_a_suite_whose_file_is_misnamed_or_lost_is_not_passed_over(project, name):
+    (project.dir / name).write_text("outputs: outputs.csv\n")
+    result = project.cli("run")
+    assert (result.exit_code, "frozen/demo/suite.yaml does not exist" in result.stderr) == (2, True)

@@ -1,0 +1,59 @@
+"""What is said about the items that an interval lacks: those whose scores are missing, and those marked n/a."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from eval_assets import stats
+from eval_assets.readers.rating_rows import OTHER_QUESTION
+from eval_assets.scoring.grid import EARLIER_TEXT, Cell, Column
+from eval_assets.scoring.scores import INVALID_FILE, VANISHED
+from eval_assets.suite import SuiteConfig
+
+_CURES = {
+    VANISHED: "Restore the ratings that vanished, or accept their loss with `eval-assets freeze`",
+    OTHER_QUESTION: "The question has changed since it was rated: ask it again, or keep the ratings with "
+    "`eval-assets freeze --reworded` if it means the same",
+    EARLIER_TEXT: "Any scores of the changed outputs are of their earlier text. Rate the changed outputs again, "
+    "giving each rating the output_hash that is in frozen.lock, or add them under a new system name",
+    INVALID_FILE: "Mend the instrument's file, as its error says",
+}
+
+
+def causes_of(column: Column) -> str:
+    """Such as ` (3 refused, 1 absent)`; nothing where the system simply lacks the items."""
+    listed = ", ".join(f"{count:,} {cause}" for cause, count in column.causes.items())
+    return f" ({listed})" if listed else ""
+
+
+def cure(config: SuiteConfig, columns: Mapping[Cell, Column], otherwise: str) -> str:
+    """What to do about the missing scores of these columns, with no full stop."""
+    return ". ".join(_cures(config, columns)) or otherwise
+
+
+def _cures(config: SuiteConfig, columns: Mapping[Cell, Column]) -> Iterator[str]:
+    causes = sum((Counter(column.causes) for column in columns.values()), Counter[str]())
+    yield from (sentence for cause, sentence in _CURES.items() if cause in causes)
+
+
+def not_applicable(columns: Mapping[Cell, Column]) -> tuple[int, bool]:
+    """How many items have an output marked n/a, and whether leaving those out could tilt the result.
+
+    It could where whole outputs make up over 5% of a system's items, or where one system has it on an item and
+    another does not.
+    """
+    marked = np.any([column.skipped > 0 for column in columns.values()], axis=0)
+    if not marked.any():
+        return 0, False
+    many = any(
+        stats.too_many_missing(float(column.share(column.skipped_whole).sum()), int(np.count_nonzero(column.meant)))
+        for column in columns.values()
+    )
+    one_sided = any(
+        ((a.share(a.skipped) != b.share(b.skipped)) & (a.meant > 0) & (b.meant > 0)).any()
+        for ((system_a, _), a), ((system_b, _), b) in combinations(columns.items(), 2)
+        if system_a != system_b
+    )
+    return int(marked.sum()), many or one_sided
