@@ -16,10 +16,6 @@ _CHANGES = {
     "raters": "another panel of people",
 }
 _FIXES = {
-    "judge": (
-        "Check the choice of judge",
-        "Read the flipped outputs, and keep the judge that agrees better with people, or use both as a panel.",
-    ),
     "grader": (
         "Bring the judge in line with people",
         "Read the flipped outputs for what one side misses, and put it in the judge's prompt. Until then, correct "
@@ -37,7 +33,7 @@ _FIXES = {
     "rubric": ("Choose between the rubrics", "The wording moves the score. Keep the one that says what you mean."),
     "raters": ("Align the raters", "The panels hold different standards. Give both the same guide and examples."),
 }
-_FAMILY = "Judge with another model family", "The judge favours its own family. Gate on a judge of another one."
+_USE_LABELS = "To compare these systems, use people's labels, or scores that are corrected by them."
 _CONFOUNDED = "Split this step", "More than one thing changes, so the cause is open. Add a rung in between."
 _UNEXPLAINED = "Find what differs", "suite.yaml declares no difference between these two. Compare their ratings."
 
@@ -81,18 +77,74 @@ def gap_says(config: SuiteConfig, ladder: Finding) -> str:
 
 
 def advice(config: SuiteConfig, ladder: Finding) -> list[Advice]:
-    """For each established step, largest first."""
-    steps = sorted((step for step in ladder["steps"] if step.get("established")), key=lambda s: -abs(s["estimate"]))
-    return [_advise(config, ladder, step) for step in steps]
+    """For each established step, and for a judge that departs from people, largest first."""
+    sized = []
+    for step in ladder["steps"]:
+        family = _family_effect_of(ladder, step)
+        if step.get("established"):
+            sized.append((abs(step["estimate"]), _advise(config, ladder, step)))
+        elif family and family["conclusion"] in ("preference", "other_judge_departs"):
+            # A judge that moves only the control leaves the step itself at zero.
+            title, cure = _choice_of_judge(config, step, family)
+            amount = f"{change_units(config, step).interval(family)} against the control"
+            sized.append((abs(family["estimate"]), Advice(title, amount, cure)))
+    return [fix for _, fix in sorted(sized, key=lambda pair: -pair[0])]
+
+
+def _family_effect_of(ladder: Finding, step: Finding) -> Finding | None:
+    family: Finding | None = ladder["family_effect"]
+    return family if family and (family["from"], family["to"]) == (step["from"], step["to"]) else None
+
+
+def _choice_of_judge(config: SuiteConfig, step: Finding, family: Finding | None) -> tuple[str, str]:
+    """The only advice that names a judge to keep: the one that agrees better with people, unless it is at fault."""
+    found = step["against_people"]
+    closer, agreement = found and found["closer"], agreement_says(config, step)
+    keep = f"{agreement} Of the two, keep “{closer}”."
+    if family and family["conclusion"] == "preference":
+        fault = f"“{family['own_judge']}” favours its own family."
+        if closer and closer != family["own_judge"]:
+            return "Judge with another model family", f"{fault} {keep}"
+        return (
+            "Compare families on people's labels",
+            f"{fault} {agreement} So a swap of judges is no cure. {_USE_LABELS}",
+        )
+    if family and family["conclusion"] == "other_judge_departs":
+        other = family["other_matched"]["judge"]
+        cure = keep if closer == family["own_judge"] else f"{agreement} {_USE_LABELS}"
+        return (
+            "Check the other family's judge",
+            f"It is “{other}” that departs from people on these two systems. {cure}",
+        )
+    cure = keep if closer else f"{agreement} Read the flipped outputs before you choose."
+    return "Check the choice of judge", f"Family preference is not shown. {cure}"
+
+
+def agreement_says(config: SuiteConfig, step: Finding) -> str:
+    """How the two judges of a step stand to people."""
+    found = step["against_people"]
+    if not found:
+        return "No rung is people, so which judge agrees better with them is unknown."
+    if found["status"] != "ok":
+        return f"Which judge agrees better with people is unknown. {found['reason']}"
+    scale = scale_of(config, step["from"])
+    (near, least), (far, most) = (
+        (judge, Units.of(scale).number(distance))
+        for judge, distance in sorted(found["distances"].items(), key=lambda pair: pair[1])
+    )
+    by, unit = ("on", "of verdicts") if scale.pass_fail else ("by", "on average")
+    figures = f"differs from “{found['people']}” {by} {least} {unit}, and “{far}” {by} {most}"
+    if found["closer"]:
+        return f"“{near}” agrees better with people: it {figures}."
+    return f"Neither judge is shown to agree better with people: “{near}” {figures}."
 
 
 def _advise(config: SuiteConfig, ladder: Finding, step: Finding) -> Advice:
-    pair, family = (step["from"], step["to"]), ladder["family_effect"]
-    title, cure = _CONFOUNDED if step["confounded"] else _FIXES.get("".join(step["changes"]), _UNEXPLAINED)
-    if family and family["family_preference"] and (family["from"], family["to"]) == pair:
-        title, cure = _FAMILY
-    elif step["changes"] == ["judge"]:
-        cure = f"Family preference is not shown. {cure}"
+    pair = step["from"], step["to"]
+    if step["changes"] == ["judge"]:
+        title, cure = _choice_of_judge(config, step, _family_effect_of(ladder, step))
+    else:
+        title, cure = _CONFOUNDED if step["confounded"] else _FIXES.get("".join(step["changes"]), _UNEXPLAINED)
     kinder, stricter = pair if side(step) == good_side(config, step["from"]) else pair[::-1]
     criteria = [
         f"“{name}”"
@@ -105,6 +157,15 @@ def _advise(config: SuiteConfig, ladder: Finding, step: Finding) -> Advice:
     warning = step.get("reference", {}).get("warning")
     text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" Take care: {warning}" if warning else "")
     return Advice(title, change_units(config, step).interval(step), text)
+
+
+def departure_says(ladder: Finding, departure: Finding) -> str:
+    if departure["status"] != "ok":
+        return ""
+    return (
+        f"What “{departure['judge']}” gives {ladder['system']} over {ladder['family_effect']['control']} and "
+        f"“{departure['people']}” does not, after taking out all that leniency and errors could explain."
+    )
 
 
 def probe_says(config: SuiteConfig, probe: Finding) -> str:

@@ -104,7 +104,7 @@ def test_the_name_is_withheld_when_people_did_not_score_the_control(project):
     scores = judged({"a": 0.6, "c": 0.05})
     del scores["c", "p"]
     family = ladder_of(project, scores, 600, control="c")["family_effect"]
-    assert (family["established"], family["family_preference"], family["matched"]) == (True, False, None)
+    assert (family["low"] > 0, family["family_preference"], family["matched"]) == (True, False, None)
 
 
 def test_a_targeted_sample_shows_the_part_of_the_gap_due_to_sampling(project):

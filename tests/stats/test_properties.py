@@ -92,7 +92,9 @@ def other_statistics(scores, units):
         ),
         *stats.judge_validity(judge, people, scale=UNIT, binary=True, units=units).values(),
         *stats.judge_validity(judge, people, scale=UNIT, binary=False, units=units).values(),
-        stats.matched_effect(judge - first, people, second - first, judge, scale=UNIT, units_a=units, units_b=units),
+        stats.judge_departures(
+            stats.Graded(judge, first, people, units), stats.Graded(second, first, judge, units), scale=UNIT
+        ).own,
         stats.corrected_interval(np.tile(people / 2 + judge / 2, 3), np.tile(labels, 3), scale=UNIT).interval,
     ]
 

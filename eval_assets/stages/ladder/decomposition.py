@@ -17,6 +17,7 @@ from eval_assets.stages.frozen import FROZEN
 from eval_assets.stages.interval import has_interval, interval_check
 from eval_assets.stages.items import items_needs
 from eval_assets.stages.ladder.changes import changes
+from eval_assets.stages.ladder.closer import compare_judges
 from eval_assets.stages.ladder.family import family_effect
 from eval_assets.stages.ladder.flips import flips_query, load_pairs
 from eval_assets.stages.ladder.markers import form_markers
@@ -31,6 +32,9 @@ LADDER = "decomposition"
 def ladder_node(suite: Suite, ladder: Ladder) -> Node:
     config = suite.config
     systems = [ladder.system, *([ladder.control] if ladder.control else [])]
+    labels = [
+        asset for rung in ladder.rungs if config.kind(rung) == "human" for asset in ratings_assets(config, [rung])
+    ]
     return Node(
         LADDER,
         f"Why {ladder.rungs[0]} and {ladder.rungs[-1]} score {ladder.system} differently, one change at a time.",
@@ -41,7 +45,11 @@ def ladder_node(suite: Suite, ladder: Ladder) -> Node:
             **measuring_settings(config, ladder.rungs),
         ),
         [
-            *(Need(asset, (ladder.system,)) for asset in [FROZEN, *ratings_assets(config, ladder.rungs)]),
+            Need(FROZEN, (ladder.system,)),
+            *(
+                Need(asset, tuple(systems) if asset in labels else (ladder.system,))
+                for asset in ratings_assets(config, ladder.rungs)
+            ),
             *items_needs(config, systems),
             *([Need(LADDER_DESIGN)] if ladder.control else []),
             Need(AGREEMENT),
@@ -59,12 +67,14 @@ def _compute(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> Product:
             GROUP BY 1 HAVING count(*) = {len(ladder.rungs)}"""
     )
     common = f"system <> {sql.literal(ladder.system)} OR item_id IN (FROM common)"
-    raters = {rung: _raters(config, rung, inputs) for rung in ladder.rungs}
+    raters = {rung: _raters(config, ladder.system, rung, inputs) for rung in ladder.rungs}
     result = {"system": ladder.system, **_decompose(config, ladder, ladder.rungs, None, common, inputs)}
     steps = result["steps"]
     for step in steps:
         step["changes"] = changes(config, step["from"], step["to"], raters)
         step["confounded"] = len(step["changes"]) > 1
+        if "judge" in step["changes"] and step["status"] == "ok":
+            step["against_people"] = compare_judges(config, ladder, step, common, inputs)
     result["criteria"] = {
         criterion: _decompose(config, ladder, rungs, criterion, common, inputs)
         for criterion, rungs in _rungs_by_criterion(config, ladder).items()
@@ -94,9 +104,10 @@ def weakest_part(ladder: dict[str, Any]) -> Finding:
     return next((part for part in parts if part and part["status"] != "ok"), parts[0])
 
 
-def _raters(config: SuiteConfig, rung: str, inputs: Inputs) -> set[str]:
+def _raters(config: SuiteConfig, system: str, rung: str, inputs: Inputs) -> set[str]:
     ratings = inputs.table("ratings", *ratings_assets(config, [rung]))
-    return {row["rater"] for row in inputs.rows(f"SELECT DISTINCT rater FROM {ratings}")} - {UNNAMED_RATER}
+    rows = inputs.rows(f"SELECT DISTINCT rater FROM {ratings} WHERE system = {sql.literal(system)}")
+    return {row["rater"] for row in rows} - {UNNAMED_RATER}
 
 
 def _rungs_by_criterion(config: SuiteConfig, ladder: Ladder) -> dict[str, list[str]]:
@@ -160,9 +171,9 @@ def _rows(result: dict[str, Any]) -> list[dict[str, Any]]:
         rows += [{"kind": "gap", "criterion": criterion, **part["gap"]}]
         rows += [{"kind": "step", "criterion": criterion, **step} for step in part["steps"]]
     family = result["family_effect"]
-    effects = {
-        "family_effect": family,
-        "matched_family_effect": family and family["matched"],
-        "sampling_effect": result["sampling_effect"],
-    }
+    effects = {"family_effect": family}
+    for kind, key in (("matched_family_effect", "matched"), ("matched_other_judge", "other_matched")):
+        found = family and family[key]
+        effects[kind] = found and {"from": found["judge"], "to": found["people"], **found}
+    effects["sampling_effect"] = result["sampling_effect"]
     return rows + [{"kind": kind, **finding} for kind, finding in effects.items() if finding]

@@ -33,7 +33,8 @@ def flips_query(config: SuiteConfig, ladder: Ladder, inputs: Inputs) -> str:
                    string_agg(format('{{}} ({{}}, {{:g}}): {{}}', criterion, rater, score, rationale), chr(10)
                               ORDER BY {worst_first}, criterion, rater, rationale) AS rationale
             FROM {inputs.table("ratings", *ratings_assets(config, [rung]))}
-            WHERE rationale IS NOT NULL AND item_id IN (SELECT item_id FROM pairs WHERE direction IS NOT NULL)
+            WHERE rationale IS NOT NULL AND system = {sql.literal(ladder.system)}
+                AND item_id IN (SELECT item_id FROM pairs WHERE direction IS NOT NULL)
             GROUP BY 2"""
         for rung in ladder.rungs
     )

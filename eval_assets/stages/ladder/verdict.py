@@ -1,0 +1,138 @@
+"""Whether a swap of judges shows a family preference, a fault of the other judge, or nothing that can be told."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from eval_assets.scoring.measure import TIE, Finding, is_established
+from eval_assets.suite import SuiteConfig
+
+Conclusion = Literal["preference", "other_judge_departs", "cannot_tell", "not_shown", "not_tested"]
+
+
+@dataclass(frozen=True)
+class Swap:
+    """A step of the ladder in which the judge changes."""
+
+    config: SuiteConfig
+    system: str
+    control: str
+    step: Finding
+
+    @property
+    def own_side(self) -> int:
+        """1 if only the step's first judge is of the system's family, -1 if only the second is, else 0."""
+        family = self.config.system_family(self.system)
+        first, second = (family in self.config.judge_families(self.step[end]) for end in ("from", "to"))
+        return first - second
+
+    @property
+    def own(self) -> str:
+        """The judge of the system's family, or the first if that does not single one out."""
+        return str(self.step["to" if self.own_side < 0 else "from"])
+
+    @property
+    def other(self) -> str:
+        return str(self.step["from" if self.own_side < 0 else "to"])
+
+    @property
+    def good_side(self) -> int:
+        return 1 if self.config.grading(self.own).better == "higher" else -1
+
+    @property
+    def against_people(self) -> Finding:
+        return self.step.get("against_people") or {"closer": None, "distances": {}}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What people's scores of both systems add."""
+
+    own: Finding
+    other: Finding
+    """What each judge gives the system over the control, beyond what the graders' errors could explain."""
+    stands_alone: bool = False
+    """The own judge favours the system against people, and against the other judge too."""
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By grader and system."""
+    plain_gaps: dict[str, Finding] = field(default_factory=dict)
+    """By judge: the system's lead under it minus its lead under people, whatever the cause."""
+
+
+def conclude(swap: Swap, effect: Finding, evidence: Evidence | None) -> tuple[Conclusion, str]:
+    """The conclusion, and a sentence or two that say it."""
+    if effect["status"] != "ok":
+        return "not_tested", "There is no interval for the control, so the swap of judges is not explained."
+    if effect.get("targeted"):
+        chosen = "The outputs were chosen for review and not at random, which can produce such an effect by itself."
+        return "not_tested", chosen
+    obstacle = _obstacle(swap)
+    if not obstacle and evidence and (departs := _who_departs(swap, effect, evidence)):
+        return departs
+    if not is_established(effect):
+        return (
+            "not_shown",
+            f"The swap of judges is not shown to move {swap.system} more than the control, {swap.control}.",
+        )
+    if obstacle:
+        return "not_tested", obstacle
+    if not is_established(effect, swap.own_side * swap.good_side):
+        return "not_shown", "The effect goes against the judge's own family."
+    return "cannot_tell", (
+        f"The data cannot tell. {swap.system} fares better against {swap.control} under “{swap.own}” than under "
+        f"“{swap.other}”, but a judge that is merely more lenient, or errs more or less often, can do that. "
+        + _what_would_tell(swap, evidence)
+    )
+
+
+def _obstacle(swap: Swap) -> str | None:
+    """What in suite.yaml keeps the swap from being a test of family."""
+    config = swap.config
+    involved = {config.system_family(swap.system), *config.judge_families(swap.own), *config.judge_families(swap.other)}
+    if not swap.own_side:
+        return f"Exactly one of the two judges must be declared of {swap.system}'s family to test for a preference."
+    if config.system_family(swap.control) in {None, *involved}:
+        return f"The control, {swap.control}, is not declared to be of a third family."
+    if swap.step["confounded"]:
+        return "More than the judge changes in this step, so the effect may have another cause."
+    return None
+
+
+def _who_departs(swap: Swap, effect: Finding, evidence: Evidence) -> tuple[Conclusion, str] | None:
+    own, other = f"“{swap.own}”", f"“{swap.other}”"
+    beyond = "by more than leniency or the graders' error rates can explain"
+    if is_established(evidence.own, swap.good_side):
+        favours = f"{own} favours {swap.system} over {swap.control} more than people do, {beyond}."
+        if not (evidence.stands_alone and is_established(effect, swap.own_side * swap.good_side)):
+            return "cannot_tell", f"{favours} But {other} may do the same, so the data cannot tell if family is why."
+        worse = f" Even so, {other} agrees less with people." if swap.against_people["closer"] == swap.own else ""
+        return "preference", f"The judge favours its own family: {favours}{worse}"
+    if is_established(evidence.other):
+        departure, cause = evidence.other, f", {beyond}"
+    elif is_established(effect) and _other_alone_differs(swap, evidence):
+        departure, cause = evidence.plain_gaps[swap.other], ", whether from a bias or from its errors"
+    else:
+        return None
+    lifted, passed = (swap.system, swap.control)[:: 1 if is_established(departure, swap.good_side) else -1]
+    return "other_judge_departs", (
+        f"It is {other} that departs from people: it favours {lifted} over {passed} more than they do{cause}. "
+        f"{own} is not shown to favour its own family."
+    )
+
+
+def _other_alone_differs(swap: Swap, evidence: Evidence) -> bool:
+    """Whether only the other judge's gap between the systems differs from people's, and it is no nearer to them."""
+    gaps, distances = evidence.plain_gaps, swap.against_people["distances"]
+    if not gaps or not distances or gaps[swap.own]["status"] != "ok":
+        return False
+    further = distances[swap.other] >= distances[swap.own]
+    return further and is_established(gaps[swap.other]) and not is_established(gaps[swap.own])
+
+
+def _what_would_tell(swap: Swap, evidence: Evidence | None) -> str:
+    if evidence is None:
+        return f"To find out, have people score {swap.control} too."
+    if evidence.own["status"] != "ok":
+        return str(evidence.own["reason"])
+    if evidence.own["estimate"] * swap.good_side > TIE:
+        return "More labelled items may settle it."
+    return f"A control that people score about as they do {swap.system} would be a sharper test."
