@@ -55,8 +55,9 @@ def rewrite(
     project: ProjectOption = HERE,
 ) -> None:
     """Restyle the probe's originals with a third model, and add the rewrites to the frozen set."""
+    from eval_assets.changes import changing
     from eval_assets.judging.progress import to_stderr
-    from eval_assets.stages.rewrites import add_rewrites
+    from eval_assets.stages.rewrites import update_rewrites
     from eval_assets.suite import Instrument, Project
     from eval_assets.suite.instrument import Price
 
@@ -64,10 +65,20 @@ def rewrite(
         raise InputError("--resource and --model each need a name.")
     own_price = Price(input=price[0], output=price[1]) if price else None
     writer = Instrument(kind="model", resource=resource, model=model, max_tokens=max_tokens, price=own_price)
-    added, causes = add_rewrites(Project.at(project).suite(suite), writer, to_stderr)
-    typer.echo(f"Added {added:,} rewrites. Read some before you trust the probe." if added else "Added no rewrites.")
-    if causes:
-        why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
+    with changing(found := Project.at(project), suite):
+        done = update_rewrites(found.suite(suite), writer, to_stderr)
+    typer.echo(f"Added {done.added:,} rewrites." if done.added else "Added no rewrites.")
+    if done.replaced or done.removed:
+        typer.echo(f"Replaced {done.replaced:,} whose original changed, and removed {done.removed:,} with none.")
+    if done.added or done.replaced:
+        typer.echo("Read some before you trust the probe.")
+    if stale := done.stale_elsewhere:
+        raise InputError(
+            f"The originals of {len(stale):,} rewrites in your own files have changed or gone: items "
+            f"{', '.join(map(repr, stale[:20]))}. Rewrite or remove those rows, and run `eval-assets freeze {suite}`."
+        )
+    if done.causes:
+        why = ", ".join(f"{count:,} {cause}" for cause, count in done.causes.items())
         raise JudgingError(f"Some outputs got no rewrite: {why}. Ask for those with another --model or --max-tokens.")
 
 

@@ -7,29 +7,39 @@ from eval_assets.scoring.design import Design
 from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measure import Finding, Measurer, blocked, is_established, measuring_settings
 from eval_assets.stages.design import PROBE_DESIGN
+from eval_assets.stages.frozen import FROZEN
 from eval_assets.stages.interval import has_interval, interval_check
 from eval_assets.stages.items import items_needs
-from eval_assets.suite import Probe, Suite, SuiteConfig
+from eval_assets.stages.originals import note_originals, originals_ledger, stale_rewrites
+from eval_assets.suite import Probe, Suite
 
 PROBE = "probe"
 
 
 def probe_node(suite: Suite, probe: Probe) -> Node:
+    systems = probe.original, probe.rewrite
     return Node(
         PROBE,
         f"Whether {probe.judge} rewards form: its drop on restyled rewrites, less that of {probe.control}.",
-        partial(_compute, suite.config, probe),
+        partial(_compute, suite, probe),
         settings(probe=probe, **measuring_settings(suite.config, [probe.judge, probe.control])),
-        [Need(PROBE_DESIGN), *items_needs(suite.config, [probe.original, probe.rewrite])],
+        [Need(PROBE_DESIGN), Need(FROZEN, systems), *items_needs(suite.config, systems)],
+        sources=lambda: [originals_ledger(suite).path],
         checks=[interval_check()],
+        prepare=lambda inputs: note_originals(inputs.con, inputs.table("outputs"), suite),
     )
 
 
-def _compute(config: SuiteConfig, probe: Probe, inputs: Inputs) -> Product:
-    design = Design(**inputs.results[PROBE_DESIGN])
+def _compute(suite: Suite, probe: Probe, inputs: Inputs) -> Product:
+    config, design = suite.config, Design(**inputs.results[PROBE_DESIGN])
     judges, systems = (probe.judge, probe.control), (probe.original, probe.rewrite)
     parts: dict[str, dict[str, Finding]] = {}
-    if not design.design:
+    if stale := stale_rewrites(inputs.con, inputs.table("outputs"), suite, probe):
+        finding = blocked(
+            f"The originals of {len(stale):,} of the rewrites have changed or gone, first that of item "
+            f"{stale[0].item_id!r}. Run `eval-assets rewrite` again, or replace the rewrites that you supplied."
+        )
+    elif not design.design:
         finding = blocked(design.reason)
     elif not config.share_scale(judges):
         finding = blocked("The two judges are on different scales, so their drops cannot be compared. Put them on one.")
