@@ -56,8 +56,13 @@ def test_each_criterion_is_held_to_its_own_scale(read):
     assert "'4' of 'safe'" in problems(read.ratings, "item_id,style,safe\na,4,4\n", rubric=rubric)[0]
 
 
+def test_a_rounding_error_past_the_end_of_the_scale_is_that_end_but_no_more_is(read):
+    assert scores(read, "5.000000000000001", "0.99999994", rubric=ONE_TO_FIVE) == [5, 1]
+    assert "not on its scale" in problems(scores, read, "5.001", rubric=ONE_TO_FIVE)[0]
+
+
 def test_the_list_of_problems_is_capped(read):
-    found = problems(scores, read, *["bad"] * 50)
+    found = problems(scores, read, *["middling"] * 50)
     assert len(found) == 21 and "more problems" in found[-1]
 
 
