@@ -2,8 +2,8 @@
 
     python benchmarks/family.py [--trials N] [GROUP...]
 
-Exits 1 if a world with no preference gets the name significantly more often than 5 times in 100, the group `limits`
-aside. The test's constants were chosen on `tuned`. `drawn` makes its worlds at random, and was not used for that.
+The worlds of `tuned` and `drawn` have no preference, and the script exits 1 if one gets the name significantly more
+often than 5 times in 100. The method was chosen on `tuned`. `drawn` makes its worlds at random, and had no part in it.
 """
 
 import argparse
@@ -119,9 +119,29 @@ def is_named(world: World, rng: Rng, n: int) -> bool:
     return (stats.contrast_interval(terms, scale=world.bounds, clusters=clusters).low or 0) > 0
 
 
-def naming_rate(world: World, n: int, trials: int) -> float:
+def is_named_by_latent_model(world: World, rng: Rng, n: int) -> bool:
+    """The rival method, which takes graders' errors to be independent (Hui and Walter 1980), fitted by moments.
+
+    The third grader is an instrument for the slope of the own judge on each of the others, and so for its shift.
+    """
+    scores = world.draw(rng, n)[0]
+    graders = np.array([scores[OWN], scores[OTHER], scores[PEOPLE:].mean(axis=0)])
+    means = graders.mean(axis=2)
+    gaps, centred = means[:, 0] - means[:, 1], graders - means[..., None]
+    for reference, third in ((PEOPLE, OTHER), (OTHER, PEOPLE)):
+        if (strength := (centred[reference] * centred[third]).sum()) <= 0:
+            return False
+        slope = (centred[OWN] * centred[third]).sum() / strength
+        leverage = np.array([[1], [-1]]) / n - gaps[reference] * centred[third] / strength
+        pulls = ((centred[OWN] - slope * centred[reference]) * leverage).sum(axis=0)
+        if gaps[OWN] - slope * gaps[reference] <= 1.96 * np.linalg.norm(pulls):
+            return False
+    return True
+
+
+def naming_rate(world: World, n: int, trials: int, rule: Callable[[World, Rng, int], bool] = is_named) -> float:
     rng = np.random.default_rng(zlib.crc32(f"{world} {n}".encode()))
-    return float(np.mean([is_named(world, rng, n) for _ in range(trials)]))
+    return float(np.mean([rule(world, rng, n) for _ in range(trials)]))
 
 
 STRONGER, WEAKER = (0.9, 0.55), (0.55, 0.9)
@@ -188,6 +208,8 @@ def power() -> Iterator[World]:
             yield World("flips", quality, errors, preference=0.6)
     for quality in ((3, 3.6), (3.3, 3.3), (3.6, 3), (4, 3)):
         yield World("points", quality, (0.5, 0.5, 0.5), preference=0.5)
+    yield World("points", (3.6, 3), (0.5, 0.5, 0.5), preference=1)
+    yield World("continuous", (3.6, 3), (0.3, 0.5, 0.5), preference=0.5)
     for change in ({"hard": 0.2}, {"shared": 0.5}, {"raters": 3}, {"cluster": 5}, {"paired": False}):
         yield World("flips", WEAKER, (0.05, 0.05, 0.05), preference=0.6, **change)
 
@@ -198,16 +220,24 @@ def limits() -> Iterator[World]:
     yield replace(NOISY_OWN_POINTS, shared=0.95)
 
 
-GROUPS: dict[str, Callable[[], Iterator[World]]] = {group.__name__: group for group in (tuned, drawn, power, limits)}
+def rival() -> Iterator[World]:
+    """These are put to the rival method. The last two have a preference."""
+    yield from (UNEQUAL, replace(UNEQUAL, hard=0.2), replace(UNEQUAL, shared=0.5), replace(UNEQUAL_POINTS, shared=0.5))
+    yield from (World("flips", quality, (0.05, 0.05, 0.05), preference=0.6) for quality in (WEAKER, STRONGER))
+
+
+GROUPS: dict[str, Callable[[], Iterator[World]]] = {
+    group.__name__: group for group in (tuned, drawn, power, limits, rival)
+}
 
 
 def measure(trials: int, groups: tuple[str, ...] = tuple(GROUPS)) -> int:
     """Print each world's rate at each size, and return how many cells are over the target."""
     allowed, over = TARGET + 2.5 * np.sqrt(TARGET * (1 - TARGET) / trials), 0
     for group in groups:
-        table = []
+        table, rule = [], is_named_by_latent_model if group == "rival" else is_named
         for world in GROUPS[group]():
-            rates = np.array([naming_rate(world, n, trials) for n in SIZES])
+            rates = np.array([naming_rate(world, n, trials, rule) for n in SIZES])
             excess = int((rates > allowed).sum()) if group in ("tuned", "drawn") else 0
             print(f"{group:7}", *(f"{rate:6.1%}" for rate in rates), "OVER" if excess else "    ", world, flush=True)
             table.append(rates)

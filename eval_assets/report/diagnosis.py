@@ -117,7 +117,9 @@ def _choice_of_judge(config: SuiteConfig, step: Finding, family: Finding | None)
             f"It is “{other}” that departs from people on these two systems. {cure}",
         )
     cure = keep if closer else f"{agreement} Read the flipped outputs before you choose."
-    return "Check the choice of judge", f"Family preference is not shown. {cure}"
+    open_question = family and family["conclusion"] == "cannot_tell"
+    cause = "The data cannot tell whether family is why." if open_question else "Family preference is not shown."
+    return "Check the choice of judge", f"{cause} {cure}"
 
 
 def agreement_says(config: SuiteConfig, step: Finding) -> str:
@@ -163,8 +165,8 @@ def departure_says(ladder: Finding, departure: Finding) -> str:
     if departure["status"] != "ok":
         return ""
     return (
-        f"What “{departure['judge']}” gives {ladder['system']} over {ladder['family_effect']['control']} and "
-        f"“{departure['people']}” does not, after taking out all that leniency and errors could explain."
+        f"How much more “{departure['judge']}” favours {ladder['system']} over {ladder['family_effect']['control']} "
+        f"than “{departure['people']}” does. The dot is the part that leniency and errors cannot explain."
     )
 
 

@@ -97,7 +97,8 @@ def departure(
         -special.stdtrit(fewest - 1, risk / 2) * errors, rooms - special.stdtrit(fewest - 1, min(risk, 0.5)) * errors
     )
     # The rule of three: graders who have not differed yet may still do so on a few outputs.
-    halves = np.maximum(halves, -math.expm1(math.log(risk) / fewest) * width)
+    smaller_system = min(outputs.in_a.sum(), (~outputs.in_a).sum())
+    halves = np.maximum(halves, -math.expm1(math.log(risk) / smaller_system) * width)
     return Interval(
         estimate=clip(0, ((effects - rooms).min(), (effects + rooms).max())),
         low=clip((effects - halves).min(), (-width, width)),

@@ -1,35 +1,6 @@
-import random
-
 import pytest
+from support.ladders import JUDGES, instrument, ladder_of
 from support.projects import outputs, passes, ratings
-
-FAMILIES = {"a": {"family": "acme"}, "c": {"family": "third"}}
-
-
-def instrument(rater, kind="model", **more):
-    return {"kind": kind, "ratings": "ratings.csv", "where": {"rater": rater}, **more}
-
-
-JUDGES = {
-    "own": instrument("own", family="acme"),
-    "other": instrument("other", family="zenith"),
-    "people": instrument("p", "human"),
-}
-
-
-def ladder_of(project, scores, size, instruments=JUDGES, rows=None, **ladder):
-    """`scores` maps (system, rater) to its scores."""
-    rows = rows or [row for system in sorted({s for s, _ in scores}) for row in outputs(system, range(size))]
-    rated = [row for (system, rater), values in scores.items() for row in ratings(system, values, rater=rater)]
-    systems = FAMILIES if "control" in ladder else {}
-    project.suite(
-        rows,
-        rated,
-        systems=systems,
-        instruments=instruments,
-        ladder={"system": "a", "rungs": list(instruments), **ladder},
-    )
-    return project.evaluate()["ladder"]
 
 
 def test_steps_sum_to_the_gap_and_count_flips_each_way_also_when_a_rung_has_gaps(project):
@@ -73,38 +44,6 @@ def test_rungs_on_different_scales_are_blocked(project):
     instruments = {"own": instrument("own"), "people": instrument("p", "human", rubric={"scale": [1, 5]})}
     found = ladder_of(project, {("a", "own"): passes(7, 10), ("a", "p"): [3] * 10}, 10, instruments)
     assert (found["gap"]["status"], found["gap"]["estimate"]) == ("blocked", None)
-
-
-def judged(leniency):
-    """People and the other judge see the truth; the own judge also passes a share of each system's failures."""
-    rng, scores = random.Random(3), {}
-    for system, rate in {"a": 0.55, "c": 0.9}.items():
-        truth = [int(rng.random() < rate) for _ in range(600)]
-        scores |= {(system, "p"): truth, (system, "other"): truth}
-        scores[system, "own"] = [int(t or rng.random() < leniency[system]) for t in truth]
-    return scores
-
-
-def test_an_equally_lenient_judge_is_not_called_family_preference(project):
-    family = ladder_of(project, judged({"a": 0.5, "c": 0.5}), 600, control="c")["family_effect"]
-    assert family["low"] > 0
-    assert not family["family_preference"] and "lenient" in family["verdict"]
-
-
-def test_leniency_toward_its_own_family_alone_is(project):
-    scores = judged({"a": 0.6, "c": 0.05})
-    family = ladder_of(project, scores, 600, control="c")["family_effect"]
-
-    swap = {s: (sum(scores[s, "own"]) - sum(scores[s, "other"])) / 600 for s in "ac"}
-    assert family["estimate"] == pytest.approx(swap["a"] - swap["c"])
-    assert family["family_preference"]
-
-
-def test_the_name_is_withheld_when_people_did_not_score_the_control(project):
-    scores = judged({"a": 0.6, "c": 0.05})
-    del scores["c", "p"]
-    family = ladder_of(project, scores, 600, control="c")["family_effect"]
-    assert (family["low"] > 0, family["family_preference"], family["matched"]) == (True, False, None)
 
 
 def test_a_targeted_sample_shows_the_part_of_the_gap_due_to_sampling(project):
@@ -176,19 +115,6 @@ def test_the_probe_uses_the_rewritten_items_alone(project):
     assert (found["n"], found["missing"], found["estimate"]) == (20, 0, pytest.approx((5 - 1) / 20))
 
 
-def test_the_name_is_withheld_when_labels_of_the_control_are_missing(project):
-    scores = judged({"a": 0.6, "c": 0.05})
-    scores["c", "p"] = scores["c", "p"][:400]
-    family = ladder_of(project, scores, 600, control="c")["family_effect"]
-    assert (family["family_preference"], family["matched"]["status"]) == (False, "blocked")
-
-
-def test_the_name_is_withheld_on_a_triage_queue(project):
-    instruments = JUDGES | {"people": instrument("p", "human", sampling="targeted")}
-    family = ladder_of(project, judged({"a": 0.6, "c": 0.05}), 600, instruments, control="c")["family_effect"]
-    assert (family["family_preference"], family["targeted"]) == (False, True)
-
-
 @pytest.mark.parametrize(("unscored", "options"), [("n/a", {}), ("", {"missing": "drop"})])
 def test_rungs_are_compared_on_the_same_repeats(project, unscored, options):
     rows = outputs("a", range(60), input=lambda i: f"Q{i // 2}")
@@ -220,20 +146,3 @@ def test_instruments_named_after_their_raters_still_show_the_change_of_raters(pr
     instruments = {"p": instrument("p", "human"), "q": instrument("q", "human", reading="own")}
     found = ladder_of(project, {("a", "p"): passes(7, 10), ("a", "q"): passes(7, 10)}, 10, instruments)
     assert found["steps"][0]["changes"] == ["raters", "reading"]
-
-
-def test_peoples_gaps_on_the_controls_repeats_do_not_block_the_effect_of_the_judges(project):
-    rows = [row for s in "ac" for row in outputs(s, range(80), input=lambda i: f"Q{i // 2}")]
-    scores = {(s, who): passes(60, 80) for s in "ac" for who in ("own", "other", "p")} | {("c", "p"): passes(60, 70)}
-    family = ladder_of(project, scores, 80, rows=rows, control="c")["family_effect"]
-    assert (family["status"], family["n"], family["matched"]["status"]) == ("ok", 40, "blocked")
-
-
-def test_the_controls_items_outside_a_random_sample_are_not_missing(project):
-    instruments = JUDGES | {"people": instrument("p", "human", sampling="random", sample_size=60)}
-    scores = {(s, who): passes(30, n) for s, n in {"a": 200, "c": 206}.items() for who in ("own", "other")}
-    rows = outputs("a", range(200)) + outputs("c", range(206))
-    family = ladder_of(project, scores | {("a", "p"): passes(30, 60)}, 0, instruments, rows, control="c")[
-        "family_effect"
-    ]
-    assert (family["status"], family["n"], family["missing"]) == ("ok", 60, 0)

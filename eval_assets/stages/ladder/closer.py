@@ -37,7 +37,7 @@ def _compare(config: SuiteConfig, step: Finding, labelled: Labelled, inputs: Inp
         confidence=config.confidence,
         clusters=labelled.units if config.cluster or np.bincount(labelled.units).max() > 1 else None,
     )
-    finding = as_finding(interval)
+    finding = as_finding(interval) | labelled.sizes
     closer = None
     for judge, rival, direction in ((first, second, -1), (second, first, 1)):
         if is_established(finding, direction) and not _trails(judge, rival, inputs.results[AGREEMENT][AGREEMENT]):

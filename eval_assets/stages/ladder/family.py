@@ -80,8 +80,8 @@ def _evidence(
         return Evidence(own | blocked(labelled.shortfall), other | blocked(labelled.shortfall))
     departures = _departures(config, swap, labelled)
     return Evidence(
-        own | as_finding(departures.own),
-        other | as_finding(departures.other),
+        own | as_finding(departures.own) | labelled.sizes,
+        other | as_finding(departures.other) | labelled.sizes,
         stands_alone=departures.own_stands_alone(swap.good_side),
         scores={rung: labelled.means(rung) for rung in (*judges, people)},
         plain_gaps={judge: _gap_between(config, ladder, design, (judge, people), common, inputs) for judge in judges},

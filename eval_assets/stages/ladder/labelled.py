@@ -13,7 +13,7 @@ from eval_assets.scoring.grid import key_number
 from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean, rater_scores
 from eval_assets.stages.items import rated_cells
 from eval_assets.stages.ratings import ratings_asset
-from eval_assets.stats.arrays import Codes, Floats, Mask
+from eval_assets.stats.arrays import Codes, Floats, Mask, count_distinct
 from eval_assets.suite import SuiteConfig
 
 # Nine in ten of each system's outputs have at least as many raters as the test for a preference uses.
@@ -30,6 +30,8 @@ class Labelled:
     """People's scores from as many raters in each system. More raters err less, which would pass for a preference."""
     units: Codes
     """Each output's item, or its cluster."""
+    sizes: dict[str, int | None]
+    """As an interval gives them: `n` items, those that are `missing`, and `clusters`."""
     shortfall: str | None
     """Why too many of the outputs that were due are not here."""
 
@@ -71,12 +73,16 @@ def load_labelled(
             ORDER BY side, item, s0, s1, s2, even"""
     ).fetchnumpy()
     keys, units = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
+    if clustered := bool(config.cluster and len(keys)):
+        units = ClusterLinks.load(inputs.con, rows, keys).codes()[units]
+    missing = sql.scalar(inputs.con, "SELECT count(DISTINCT item) FROM labelled WHERE NOT complete")
     return Labelled(
         people,
         {system: np.asarray(found["side"] == side) for side, system in enumerate(systems)},
         {name: np.asarray(found[f"s{i}"], dtype=float) for i, name in enumerate(instruments)},
         np.asarray(found["even"], dtype=float),
-        ClusterLinks.load(inputs.con, rows, keys).codes()[units] if config.cluster and len(keys) else units,
+        units,
+        {"n": len(keys), "missing": missing, "clusters": count_distinct(units) if clustered else None},
         _shortfall(systems, people, inputs),
     )
 

@@ -78,8 +78,8 @@ def conclude(swap: Swap, effect: Finding, evidence: Evidence | None) -> tuple[Co
     if not is_established(effect, swap.own_side * swap.good_side):
         return "not_shown", "The effect goes against the judge's own family."
     return "cannot_tell", (
-        f"The data cannot tell. {swap.system} fares better against {swap.control} under “{swap.own}” than under "
-        f"“{swap.other}”, but a judge that is merely more lenient, or errs more or less often, can do that. "
+        f"The data cannot tell. Set beside {swap.control}, {swap.system} does better under “{swap.own}” than under "
+        f"“{swap.other}”. But judges that only differ in how lenient they are, or in how often they err, can do that. "
         + _what_would_tell(swap, evidence)
     )
 
@@ -135,4 +135,4 @@ def _what_would_tell(swap: Swap, evidence: Evidence | None) -> str:
         return str(evidence.own["reason"])
     if evidence.own["estimate"] * swap.good_side > TIE:
         return "More labelled items may settle it."
-    return f"A control that people score about as they do {swap.system} would be a sharper test."
+    return f"The test is sharpest with a control that is about as good as {swap.system}."
