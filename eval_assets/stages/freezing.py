@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from eval_assets import sql
+from eval_assets import judging, sql
 from eval_assets.errors import InputError
 from eval_assets.stages.frozen import FROZEN, KNOWN_OUTPUTS, ROWS_NAMED, accept_outputs
+from eval_assets.stages.graph import stage_nodes
+from eval_assets.stages.originals import note_originals
 from eval_assets.stages.rating_lock import RatingLock
 from eval_assets.stages.ratings import ratings_asset, recorded_files, recorded_instruments
 from eval_assets.store import Store, ledger
@@ -20,14 +22,16 @@ def freeze(suite: Suite, *, reworded: bool = False, afresh: bool = False) -> lis
     store = Store(suite.project)
     if afresh:
         ledger.forget_all(suite.project, suite.name)
-    said = [f"Brought back {suite.project.show(lock)} from the store." for lock in ledger.restore(suite)]
+    in_use = {path for node in stage_nodes(suite).values() for path in node.sources()}
+    said = [f"Brought back {suite.project.show(lock)} from the store." for lock in ledger.restore(suite, in_use)]
     with sql.connect(store.dir / "spill" / f"freeze-{os.getpid()}") as con:
         with store.lock(suite.name, FROZEN):
             said += _outputs(con, suite)
+        note_originals(con, "outputs", suite)
         for name in recorded_instruments(suite.config):
             with store.lock(suite.name, ratings_asset(suite.config, name)):
                 said += _ratings(con, suite, name, reworded=reworded)
-    return said
+    return [*said, *judging.accept_lost_verdicts(suite)]
 
 
 def _outputs(con: sql.Connection, suite: Suite) -> list[str]:

@@ -8,6 +8,7 @@ from eval_assets.errors import InputError
 from eval_assets.readers import column_name, known_outputs, load_outputs
 from eval_assets.readers.text import trimmed
 from eval_assets.stages.lock import bind_to_content, differences, first_hash_column, read_lock, update_lock
+from eval_assets.stages.originals import note_originals
 from eval_assets.store import Check
 from eval_assets.suite import Suite, SuiteConfig
 
@@ -40,6 +41,7 @@ def frozen_node(suite: Suite) -> Node:
 
 def _compute(suite: Suite, inputs: Inputs) -> Product:
     version = frozen_outputs(inputs.con, suite)
+    note_originals(inputs.con, "outputs", suite)
     removed = "SELECT system, item_id FROM locked WHERE removed"
     systems = inputs.rows(
         "SELECT system, count(*) AS outputs, count(DISTINCT item_hash) AS items FROM hashes GROUP BY 1 ORDER BY 1"

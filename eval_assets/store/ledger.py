@@ -1,6 +1,7 @@
 """A suite's lock files, which are committed, and the copies by which the store notices that one is gone."""
 
 import shutil
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -29,7 +30,8 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def remember(suite: Suite, lock: Path) -> None:
-    if file_hash(copy := _copy_of(suite, lock)) != file_hash(lock):
+    """A command that promises to write nothing, such as a dry run, must not start a store."""
+    if suite.project.store_dir.exists() and file_hash(copy := _copy_of(suite, lock)) != file_hash(lock):
         _copy(lock, copy)
 
 
@@ -58,14 +60,18 @@ def exists(suite: Suite, lock: Path) -> bool:
     return False
 
 
-def restore(suite: Suite) -> list[Path]:
-    """Bring back each lock that is gone. Gives their paths."""
-    memory = memory_dir(suite.project, suite.name)
-    locks = {suite.dir / copy.relative_to(memory): copy for copy in sorted(memory.rglob("[!.]*")) if copy.is_file()}
-    lost = [lock for lock in locks if not lock.exists()]
-    for lock in lost:
-        _copy(locks[lock], lock)
-    return lost
+def restore(suite: Suite, in_use: Container[Path]) -> list[Path]:
+    """Bring back each lock that is gone and that a stage reads, and forget the rest of those gone. Gives the former."""
+    memory, restored = memory_dir(suite.project, suite.name), []
+    for copy in sorted(path for path in memory.rglob("[!.]*") if path.is_file()):
+        if (lock := suite.dir / copy.relative_to(memory)).exists():
+            continue
+        if lock in in_use:
+            _copy(copy, lock)
+            restored.append(lock)
+        else:
+            copy.unlink()
+    return restored
 
 
 def forget_all(project: Project, suite: str) -> None:
