@@ -3,23 +3,25 @@
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from eval_assets.engine import Engine, Need, Node, Run
 from eval_assets.engine.engine import Verdict, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
-from eval_assets.report import REPORT, report_node, withdraw, withhold, withhold_unreadable
+from eval_assets.report import REPORT, report_node, withdraw, withhold
+from eval_assets.report.folder import PAGE
+from eval_assets.report.publish import invalid_inputs
 from eval_assets.stages.frozen import FROZEN
 from eval_assets.stages.gates import summarize
 from eval_assets.stages.graph import stage_nodes
 from eval_assets.store import Record, State, Store
 from eval_assets.store.catalogue import ensure_catalogue, set_aside_truncated
+from eval_assets.store.hashing import file_hash
 from eval_assets.store.record import now
 from eval_assets.suite import Project, Suite
-
-_PUBLISHING = "publishing"
+from eval_assets.withdrawing import PUBLISHING, withdraw_deleted_suites, withdraw_suite, withdraw_unrecorded
 
 
 @dataclass
@@ -41,69 +43,142 @@ def suite_nodes(suite: Suite) -> dict[str, Node]:
 
 
 class SuiteRun:
+    """A suite that cannot be opened or verified is withdrawn whole before the error is raised."""
+
     def __init__(self, project: Project, name: str, run: Run, code: str | None = None) -> None:
-        self.store = Store(project)
-        try:
-            self.suite = project.suite(name)
-        except InputError as error:
-            if name in project.suite_names() or self.store.state(name):
-                withdraw_suite(self.store, name, error.problems)
-            raise
-        self.engine = Engine(self.suite, suite_nodes(self.suite), self.store, run, code)
-        self._begun = False
+        self.project, self.name, self.run, self._code = project, name, run, code
+        self.shown: dict[str, Verdict] = {}
+        """What the views and reports/ were last left showing, and why they lack the rest."""
+        self._engines, self._begun = ExitStack(), False
+        with self._or_withdrawn():
+            self.store = Store(project)
+            self._open({})
+
+    @classmethod
+    def as_last_run(cls, project: Project, name: str) -> Self:
+        """For checking what the last run left. Results stay current under the code that made them, after an upgrade."""
+        state = Store(project).state(name)
+        return cls(project, name, Run("verify", may_spend=False), state.code_hash if state else None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.engine.__exit__()
+        self._engines.close()
+
+    @contextmanager
+    def _or_withdrawn(self) -> Iterator[None]:
+        try:
+            with plain_errors():
+                yield
+        except EvalAssetsError as error:
+            withdraw_suite(self.project, self.name, error.problems)
+            raise
+
+    def _open(self, failures: dict[str, str]) -> None:
+        settings = self._settings_hash()
+        self.suite, self._opened_as = self.project.suite(self.name), settings
+        engine = Engine(self.suite, suite_nodes(self.suite), self.store, self.run, self._code)
+        self.engine = self._engines.enter_context(engine)
+        engine.failures = failures
+
+    def _settings_hash(self) -> str | None:
+        return file_hash(self.project.suite_dir(self.name) / "suite.yaml")
+
+    def _present_engine(self) -> Engine:
+        """The engine of suite.yaml as it is now. Like any other file, it may be edited during a run."""
+        if self._settings_hash() != self._opened_as:
+            self._open(self.engine.failures)
+        return self.engine
 
     def materialize(self, name: str) -> Record:
-        if name not in self.engine.nodes:
-            raise InputError(f"suite.yaml no longer declares {name}. Reload the definitions.")
         # What is outdated is withdrawn before any work, so that a killed run leaves none of it showing.
         if not self._begun:
             set_aside_truncated(self.store)
             self.withdraw_outdated()
             self._begun = True
+        with self._or_withdrawn():
+            engine = self._present_engine()
+        if name not in engine.nodes:
+            raise InputError(f"suite.yaml no longer declares {name}.")
         if name == REPORT:
-            with self.store.lock(self.suite.name, _PUBLISHING):
-                return self.engine.materialize(name)
-        return self.engine.materialize(name, after_prepare=self.withdraw_outdated)
+            with self.store.lock(self.name, PUBLISHING):
+                return engine.materialize(name)
+        return engine.materialize(name, after_prepare=self.withdraw_outdated)
+
+    def take_troubles(self) -> list[EvalAssetsError]:
+        """Those met since the last call."""
+        taken, self.run.troubles[:] = list(self.run.troubles), []
+        return taken
 
     def summary(self) -> dict[str, Any]:
-        return self._summarize(self.engine.verify_all())
+        return self._summarize(self._present_engine().verify_all())
 
-    def settle(self) -> dict[str, Any]:
+    def settle(self, *, if_changed: bool = False) -> dict[str, Any]:
         """Show exactly what is current, and say why the report is withheld if it is. Gives the summary."""
-        with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
-            verdicts = self.engine.verify_all()
-            current = self._show(verdicts)
-            ensure_catalogue(self.store)
-            summary = self._summarize(verdicts)
-            if REPORT not in current:
-                with self.engine.inputs([Need(name) for name in current], current) as inputs:
-                    withhold(self.suite, summary, inputs)
-            return summary
+        with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
+            self.shown = self._present_engine().verify_all()
+            if not (if_changed and self._is_shown()):
+                self._show()
+                ensure_catalogue(self.store)
+                self._explain()
+            return self.shown_summary()
 
-    def withdraw_outdated(self) -> None:
-        with plain_errors(), self.store.lock(self.suite.name, _PUBLISHING):
-            self._show(self.engine.verify_all(reread=False))
+    def withdraw_outdated(self, *, explain: bool = False) -> set[str]:
+        """Stop showing what the files no longer lead to, and give its names. Nothing is computed or brought back."""
+        with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
+            state = self.store.state(self.name)
+            before = state.versions if state else {}
+            self.shown = {
+                name: verdict
+                if isinstance(verdict, str) or verdict.version == before.get(name)
+                else f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
+                for name, verdict in self._present_engine().verify_all(reread=False).items()
+            }
+            if not self._is_shown():
+                self._show()
+                if explain and state:
+                    self._explain()
+            return set(before) - set(self._current())
 
-    def _show(self, verdicts: Mapping[str, Verdict]) -> dict[str, Record]:
-        current = {name: verdict for name, verdict in verdicts.items() if isinstance(verdict, Record)}
-        versions = {name: record.version for name, record in current.items()}
+    def shown_summary(self) -> dict[str, Any]:
+        return self._summarize(self.shown)
+
+    def _current(self) -> dict[str, Record]:
+        return {name: verdict for name, verdict in self.shown.items() if isinstance(verdict, Record)}
+
+    def _versions(self) -> dict[str, str]:
+        return {name: record.version for name, record in self._current().items()}
+
+    def _is_shown(self) -> bool:
+        state, versions = self.store.state(self.name), self._versions()
+        is_stored = state is not None and (state.code_hash, state.versions) == (self.engine.code, versions)
+        return is_stored and (REPORT in versions) == (self.suite.reports_dir / PAGE).exists()
+
+    def _show(self) -> None:
+        versions = self._versions()
+        earlier = {name: self.engine.last_version(name) for name in self.shown if name not in versions}
         try:
             self.store.set_state(
-                State(suite=self.suite.name, as_of=now(), code_hash=self.engine.code, versions=versions)
+                State(
+                    suite=self.name,
+                    as_of=now(),
+                    code_hash=self.engine.code,
+                    versions=versions,
+                    earlier={name: version for name, version in earlier.items() if version},
+                )
             )
         finally:
-            if REPORT not in current:
+            if REPORT not in versions:
                 withdraw(self.suite.reports_dir)
-        return current
+
+    def _explain(self) -> None:
+        if REPORT not in (current := self._current()):
+            with self.engine.inputs([Need(name) for name in current], current) as inputs:
+                withhold(self.suite, self.shown_summary(), inputs)
 
     def _summarize(self, verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
-        report = verdicts[REPORT]
+        report = "\n".join(invalid_inputs(verdicts)) or verdicts[REPORT]
         return summarize(self.suite.config, verdicts, report if isinstance(report, str) else None)
 
 
@@ -128,34 +203,19 @@ def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
         yield run_ids
 
 
-def withdraw_suite(store: Store, name: str, problems: Sequence[str]) -> None:
-    """For a suite of which nothing can be verified."""
-    store.withdraw(name)
-    withdraw(store.project.reports_dir(name))
-    with suppress(OSError):
-        withhold_unreadable(store.project.reports_dir(name), problems)
-
-
-def withdraw_deleted_suites(store: Store) -> None:
-    for name in {state.suite for state in store.states()} - set(store.project.suite_names()):
-        withdraw_suite(store, name, [f"frozen/{name}/suite.yaml no longer exists."])
-
-
 def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:
     """Check the last results of `suites`, or of all, against the files. Gives a line for each that fell behind."""
-    withdraw_deleted_suites(store)
+    withdraw_deleted_suites(store.project)
     set_aside_truncated(store)
     ensure_catalogue(store)
+    withdraw_unrecorded(store, suites)
     notices = []
     for state in (state for state in store.states() if not suites or state.suite in suites):
         try:
-            # Results stay current under the code that made them, also after an upgrade.
-            with SuiteRun(store.project, state.suite, Run("verify", may_spend=False), state.code_hash) as run:
-                verdicts = run.engine.verify_all()
-                versions = {name: v.version for name, v in verdicts.items() if isinstance(v, Record)}
-                if versions != state.versions:
-                    run.settle()
-                if reason := next((v for name, v in verdicts.items() if isinstance(v, str) and name != REPORT), None):
+            with SuiteRun.as_last_run(store.project, state.suite) as run:
+                run.settle(if_changed=True)
+                reasons = (v for name, v in run.shown.items() if isinstance(v, str) and name != REPORT)
+                if reason := next(reasons, None):
                     notices.append(f"{state.suite}: some results are not current. {reason}")
         except EvalAssetsError as error:
             notices.append(f"{state.suite}: no result is current. {error}")

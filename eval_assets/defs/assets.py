@@ -1,120 +1,130 @@
-"""A Dagster asset for each stage."""
+"""A Dagster asset for each stage, and for each source file."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import dagster as dg
 
+from eval_assets.defs.failures import TROUBLE, failure, trouble_event, troubles
+from eval_assets.defs.graph import DEFINITIONS, SuiteGraph
 from eval_assets.defs.judges import judge_key
-from eval_assets.defs.keys import SUITE_FILE, Keys
-from eval_assets.defs.metadata import as_text, describe
+from eval_assets.defs.keys import SUITE_FILE
+from eval_assets.defs.markdown import as_text
+from eval_assets.defs.metadata import describe
+from eval_assets.defs.mirror import VERSION_TAG, definitions_outcome, outcome_of
 from eval_assets.defs.nightly import nightly_schedules
-from eval_assets.defs.resource import EXIT_CODE, RESOURCE_KEY
-from eval_assets.engine import Node
-from eval_assets.errors import EvalAssetsError, InputError
-from eval_assets.report import REPORT
-from eval_assets.stages.frozen import FROZEN
-from eval_assets.store import Check
+from eval_assets.defs.resource import RESOURCE_KEY, selected
+from eval_assets.defs.sources import version_of
+from eval_assets.engine import CheckSpec, Node
+from eval_assets.engine.engine import Verdict, code_hash
+from eval_assets.errors import EvalAssetsError
+from eval_assets.runs import SuiteRun
 from eval_assets.store.hashing import value_hash
 
 progress = logging.getLogger("eval_assets.steps")
+# These two share each comparison's name.
+_HEADINGS = {"design": "Design: ", "interval": "Interval: "}
 
 
-def failure(error: EvalAssetsError) -> dg.Failure:
-    return dg.Failure(str(error), {EXIT_CODE: error.exit_code}, allow_retries=False)
+def _suite_run(graph: SuiteGraph, context: dg.AssetExecutionContext) -> SuiteRun:
+    run: SuiteRun = getattr(context.resources, RESOURCE_KEY).suite_run(graph, context)
+    if graph.problem:
+        nightly_schedules(run.suite, graph.keys)  # Only Dagster can tell that a schedule is still invalid.
+    return run
 
 
-def _parents(node: Node, nodes: Mapping[str, Node]) -> set[str]:
-    """An asset that is known to be blocked never materializes, so its children wait for its parents instead."""
-    needed = [nodes[need.asset] for need in [*node.needs, *node.after]]
-    return {name for parent in needed for name in (_parents(parent, nodes) if parent.never_ok else [parent.name])}
+def _check_spec(key: dg.AssetKey, check: CheckSpec) -> dg.AssetCheckSpec:
+    description = as_text(check.description)
+    return dg.AssetCheckSpec(check.name, asset=key, description=description, blocking=check.severity == "block")
 
 
-def drawn_edges(nodes: Mapping[str, Node]) -> dict[str, list[str]]:
-    """Each asset's parents, less those that others imply, which would only tangle the graph."""
-    ancestors: dict[str, set[str]] = {}
-    edges = {}
-    for name, node in nodes.items():
-        parents = _parents(node, nodes)
-        implied = {ancestor for parent in parents for ancestor in ancestors[parent]}
-        ancestors[name] = parents | implied
-        edges[name] = sorted(parents - implied)
-    return edges
-
-
-def stage_asset(
-    suite: str, node: Node, parents: Sequence[str], keys: Keys, design: str | None, endpoints: Collection[str] = ()
-) -> dg.AssetsDefinition:
-    key = keys.of(node.name)
-    files = [*node.patterns, *([SUITE_FILE] if node.name == FROZEN else [])]
+def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Collection[str]) -> dg.AssetsDefinition:
+    key = graph.keys.of(node.name)
+    place = graph.places[key]
     spec = dg.AssetSpec(
         key,
-        deps=[*map(keys.of, parents), *map(keys.of_file, dict.fromkeys(files))],
-        description=as_text(node.description),
-        group_name=keys.group,
-        kinds={*([node.stage] if "/" in node.name else []), *([design] if design else [])},
-        code_version=value_hash(node.config)[:12],
+        deps=place.parents,
+        description=as_text(_HEADINGS.get(node.stage, "") + node.description),
+        group_name=graph.group,
+        kinds={*([node.stage] if "/" in node.name else []), *([badge] if badge else [])},
+        code_version=value_hash([code_hash(), node.config])[:12],
         skippable=node.never_ok,
     )
 
-    def results(checks: Sequence[Check]) -> Iterator[dg.AssetCheckResult]:
-        severities = {spec.name: spec.severity for spec in node.checks}
-        for check in (check for check in checks if check.name in severities):
-            severity = dg.AssetCheckSeverity.WARN if severities[check.name] == "warn" else dg.AssetCheckSeverity.ERROR
-            yield dg.AssetCheckResult(
-                passed=check.passed,
-                asset_key=key,
-                check_name=check.name,
-                description=as_text(check.message),
-                severity=severity,
-            )
+    def checks(verdict: Verdict) -> Iterator[dg.AssetCheckResult]:
+        for check in place.checks:
+            yield dg.AssetCheckResult(asset_key=key, check_name=check.name, **outcome_of(check, verdict))
 
     @dg.multi_asset(
-        name=keys.step(node.name),
+        name=graph.keys.step(node.name),
         specs=[spec],
-        check_specs=[
-            dg.AssetCheckSpec(
-                check.name, asset=key, description=as_text(check.description), blocking=check.severity == "block"
-            )
-            for check in node.checks
-        ],
+        check_specs=[_check_spec(key, check) for check in place.checks],
         required_resource_keys={RESOURCE_KEY, *({judge_key(node.resource or "")} & set(endpoints))},
     )
     def stage(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        progress.info("%s: %s", suite, node.name)
+        progress.info("%s: %s", graph.name, node.name)
+        run = None
         try:
-            run = getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context)
+            run = _suite_run(graph, context)
             record = run.materialize(node.name)
         except EvalAssetsError as error:
-            yield from results([Check(name=check.name, passed=False, message=str(error)) for check in node.checks])
-            raise failure(error) from None
+            failed = failure(error, graph.reload_notice(run) if run else None)
+            yield from (trouble_event(key, trouble) for trouble in (run.take_troubles() if run else ()))
+            yield from checks(str(failed.description))
+            raise failed from None
+        met = run.take_troubles()
+        yield from (trouble_event(key, trouble) for trouble in met)
         if not record.blocked:
-            metadata = describe(run, record)
             yield dg.MaterializeResult(
-                asset_key=key, metadata=metadata, data_version=dg.DataVersion(record.content_hash)
+                asset_key=key,
+                metadata=({TROUBLE: " ".join(map(str, met))} if met else {}) | describe(run, record),
+                data_version=dg.DataVersion(record.content_hash),
+                tags={VERSION_TAG: record.version},
             )
-        yield from results(record.checks)
+        yield from checks(record)
         if record.blocked and not node.never_ok:
             raise dg.Failure(f"{node.name} is blocked. {record.blocked}", allow_retries=False)
+        _fail_last_if_troubled(graph, node.name, context)
 
     return stage
 
 
-def unreadable_suite_asset(suite: str, keys: Keys, error: InputError) -> dg.AssetsDefinition:
-    """Stands in for a suite whose suite.yaml is invalid, so that the other suites still load."""
+def _fail_last_if_troubled(graph: SuiteGraph, name: str, context: dg.AssetExecutionContext) -> None:
+    """A troubled run must not look like a success. Failing any earlier step would skip those after it."""
+    if any(node.prepare for node in graph.nodes.values()) and not graph.downstream([name]) & selected(graph, context):
+        logs = context.instance.all_logs(context.run.run_id, of_type=dg.DagsterEventType.ASSET_OBSERVATION)
+        found = troubles(log.dagster_event for log in logs if log.dagster_event)
+        if own := dict.fromkeys(trouble.message for trouble in found if trouble.step in graph.keys.asset_of_step):
+            raise dg.Failure(f"{name} is current, but not all of the run worked. {' '.join(own)}", allow_retries=False)
 
-    @dg.asset(
-        key=keys.of(REPORT),
-        group_name=keys.group,
-        description=as_text(str(error)),
+
+def files_asset(graph: SuiteGraph) -> dg.AssetsDefinition:
+    patterns = {graph.keys.of_file(pattern): pattern for pattern in graph.patterns}
+    specs = [
+        dg.AssetSpec(
+            key, description=as_text(f"The source {pattern}."), group_name=graph.group, kinds={"file"}, skippable=True
+        )
+        for key, pattern in patterns.items()
+    ]
+    check = _check_spec(graph.keys.of_file(SUITE_FILE), DEFINITIONS)
+
+    @dg.multi_asset(
+        name=f"{graph.group}__files",
+        specs=specs,
+        check_specs=[check],
+        can_subset=True,
         required_resource_keys={RESOURCE_KEY},
     )
-    def unreadable(context: dg.AssetExecutionContext) -> None:
+    def files(context: dg.AssetExecutionContext) -> Iterator[Any]:
         try:
-            nightly_schedules(getattr(context.resources, RESOURCE_KEY).suite_run(suite, keys, context).suite, keys)
-        except EvalAssetsError as still:
-            raise failure(still) from None
-        raise failure(InputError(f"{SUITE_FILE} is valid now. Reload the definitions."))
+            problem = graph.reload_notice(_suite_run(graph, context))
+        except EvalAssetsError as error:
+            problem = str(error)
+        for key in (key for key in patterns if key in context.selected_asset_keys):
+            version, metadata = version_of(graph, patterns[key])
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=dg.DataVersion(version))
+        if check.key in context.selected_asset_check_keys:
+            yield dg.AssetCheckResult(asset_key=check.asset_key, check_name=check.name, **definitions_outcome(problem))
 
-    return unreadable
+    return files

@@ -45,13 +45,18 @@ def dagster_home(store: Store) -> Path:
 
 @contextmanager
 def history(store: Store) -> Iterator[dg.DagsterInstance]:
-    """The instance, with its faults in plain words."""
-    try:
+    with plain_history_errors():
         # Two first runs at once would both create the databases.
         with store.lock("instance"):
             instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
         with instance:
             yield instance
+
+
+@contextmanager
+def plain_history_errors() -> Iterator[None]:
+    try:
+        yield
     except dg.DagsterInvalidConfigError as error:
         raise InputError(f"dagster.yaml is invalid. {error}") from None
     except (dg.DagsterError, SQLAlchemyError, sqlite3.Error, ImportError) as error:

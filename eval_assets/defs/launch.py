@@ -1,23 +1,30 @@
 """Runs suites through their Dagster jobs, for the command line."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import Any
 
 import dagster as dg
 
 from eval_assets.defs.executors import require_workers
-from eval_assets.defs.instance import history, while_alive
-from eval_assets.defs.project import project_definitions, suite_keys
-from eval_assets.defs.resource import REJUDGE_TAG, note_failures, step_failures
+from eval_assets.defs.failures import is_interruption, note_failures, step_failures, troubles
+from eval_assets.defs.graph import SuiteGraph
+from eval_assets.defs.instance import history, plain_history_errors, while_alive
+from eval_assets.defs.loading import load_graphs
+from eval_assets.defs.mirror import Mirror, withdraw_deleted
+from eval_assets.defs.project import project_definitions
+from eval_assets.defs.resource import REJUDGE_TAG
 from eval_assets.engine import Run
 from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.judging import begin_rejudging
-from eval_assets.runs import Outcome, SuiteRun, withdraw_deleted_suites, withdraw_suite
+from eval_assets.report.publish import invalid_inputs
+from eval_assets.runs import Outcome, SuiteRun
 from eval_assets.stages.gates import unreadable_summary
 from eval_assets.store import Store
 from eval_assets.suite import Project
+from eval_assets.withdrawing import withdraw_deleted_suites, withdraw_suite
 
 # Failures are told in our own words; Dagster's account, with tracebacks, stays in its history.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -26,57 +33,75 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def run_suites(
     project: Project, names: Sequence[str], *, rejudge: bool = False, run_ids: Mapping[str, str] | None = None
 ) -> Outcome:
-    outcome, store = Outcome(), Store(project)
-    withdraw_deleted_suites(store)
-    if not names:
-        raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
+    outcome, deleted = Outcome(), withdraw_deleted_suites(project)
     # A kill during the first suite must not leave the others' outdated numbers showing. Errors are told below.
-    for name in (name for name in names[1:] if store.state(name)):
+    for name in names[1:]:
         with suppress(EvalAssetsError), SuiteRun(project, name, Run("verify", may_spend=False)) as run:
             run.withdraw_outdated()
-    for name in dict.fromkeys(names):
-        try:
-            with plain_errors(), SuiteRun(project, name, Run("summary", may_spend=False)) as run:
-                outcome.suites[name] = _run_suite(run, rejudge, (run_ids or {}).get(name), outcome)
-        except EvalAssetsError as error:
-            outcome.errors[str(error)] = error.exit_code
-            outcome.suites[name] = unreadable_summary(error.problems)
-            if name in project.suite_names():
-                withdraw_suite(store, name, error.problems)
+    with ExitStack() as stack:
+        instance = cache(lambda: stack.enter_context(history(Store(project))))
+        with suppress(EvalAssetsError), plain_errors(), plain_history_errors():
+            if deleted:
+                withdraw_deleted(instance(), project)
+        for name in dict.fromkeys(names):
+            try:
+                with (
+                    plain_errors(),
+                    plain_history_errors(),
+                    SuiteRun(project, name, Run("summary", may_spend=False)) as run,
+                ):
+                    outcome.suites[name] = _run_suite(run, instance(), rejudge, (run_ids or {}).get(name), outcome)
+            except EvalAssetsError as error:
+                outcome.errors[str(error)] = error.exit_code
+                outcome.suites[name] = unreadable_summary(error.problems)
+                withdraw_suite(project, name, error.problems)
+                with suppress(EvalAssetsError), plain_errors(), plain_history_errors():
+                    for graph in load_graphs(project, name):
+                        Mirror(instance(), graph).withdraw_all(str(error))
+    if not names:
+        raise InputError("frozen/ holds no suite. Add frozen/NAME/suite.yaml, or use `eval-assets import`.")
     return outcome
 
 
-def _run_suite(run: SuiteRun, rejudge: bool, run_id: str | None, outcome: Outcome) -> dict[str, Any]:
-    project, name = run.suite.project, run.suite.name
+def _run_suite(
+    run: SuiteRun, instance: dg.DagsterInstance, rejudge: bool, run_id: str | None, outcome: Outcome
+) -> dict[str, Any]:
+    (graph,) = load_graphs(run.project, run.name)
     tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
-    with history(run.store) as instance, while_alive(run.store, instance) as owner:
-        result = _execute(project, name, instance, tags | owner, run_id)
-    errors = [e.job_failure_data.error for e in result.all_events if e.is_job_failure]
-    errors += [e.step_failure_data.error for e in result.get_step_failure_events()]
-    if any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors):
+    with while_alive(run.store, instance) as owner:
+        result = _execute(graph, instance, tags | owner, run_id)
+    events = list(result.all_events)
+    if any(map(is_interruption, events)):
         raise KeyboardInterrupt
     if not result.success and not result.get_step_failure_events():
-        raise StoreError(f"The run of {name} did not finish. {' '.join(e.message for e in errors if e)}".strip())
-    failures = step_failures(result.all_events)
-    note_failures(run, suite_keys(project, name, run.engine.nodes), failures)
-    outcome.errors |= {f.message: f.exit_code for f in failures if f.exit_code != RefusedError.exit_code}
-    return run.summary()
+        errors = (event.job_failure_data.error for event in events if event.is_job_failure)
+        raise StoreError(f"The run of {run.name} did not finish. {' '.join(e.message for e in errors if e)}".strip())
+    note_failures(run, graph.keys, events)
+    # The exit code and reports/ must agree, even about a file that changed in the run's last moment.
+    summary = run.settle(if_changed=True)
+    problems = [*step_failures(events), *troubles(events)]
+    outcome.errors |= {p.message: p.exit_code for p in problems if p.exit_code != RefusedError.exit_code}
+    outcome.errors |= dict.fromkeys(invalid_inputs(run.shown), InputError.exit_code)
+    return summary
 
 
 def suite_job(root: str, name: str) -> dg.JobDefinition:
-    """Also how a worker rebuilds the job."""
-    project = Project.at(root)
-    return project_definitions(project, [name]).resolve_job_def(suite_keys(project, name, {}).job)
+    """How a worker rebuilds the job."""
+    (graph,) = load_graphs(Project.at(root), name)
+    return _job(graph)
+
+
+def _job(graph: SuiteGraph) -> dg.JobDefinition:
+    return project_definitions(graph.project, [graph]).resolve_job_def(graph.keys.job)
 
 
 def _execute(
-    project: Project, name: str, instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
+    graph: SuiteGraph, instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
 ) -> dg.ExecuteInProcessResult | dg.JobExecutionResult:
-    if (execution := project.execution()).executor == "in_process":
-        job = suite_job(str(project.root), name)
-        return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
+    if (execution := graph.project.execution()).executor == "in_process":
+        return _job(graph).execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
     require_workers(execution)
     portable = dg.build_reconstructable_job(
-        __name__, suite_job.__name__, None, {"root": str(project.root), "name": name}
+        __name__, suite_job.__name__, None, {"root": str(graph.project.root), "name": graph.name}
     )
     return dg.execute_job(portable, instance, run_config=_QUIET, tags=tags)

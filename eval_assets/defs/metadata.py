@@ -1,15 +1,20 @@
 """What the Dagster UI shows of each materialization. It plots every number here over time."""
 
 import base64
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 
 from eval_assets import sql
+from eval_assets.defs import markdown
+from eval_assets.defs.markdown import as_text, rounded
+from eval_assets.judging import Rounds
 from eval_assets.report.charts import forest_svg, waterfall_svg
+from eval_assets.report.publish import RELEASED, REPORT, invalid_inputs
 from eval_assets.runs import SuiteRun
+from eval_assets.stages.gates import GATES
+from eval_assets.stages.ratings import ratings_assets
 from eval_assets.store import Record
 from eval_assets.store.tables import TABLES
 from eval_assets.suite import SuiteConfig
@@ -17,7 +22,6 @@ from eval_assets.suite import SuiteConfig
 Metadata = dict[str, Any]
 Result = Mapping[str, Any]
 PREVIEW_ROWS = 8
-LONGEST_CELL = 80
 MOST_PLOTTED = 40
 _BOUNDS = ("estimate", "low", "high")
 _PREVIEWED = {
@@ -37,43 +41,36 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
     stage, _, name = record.asset.partition("/")
     metadata = _BY_STAGE.get(stage, lambda _: {})(record.result)
     metadata["chart"] = _chart(run.suite.config, stage, name, record.result)
-    if record.asset == "report":
-        metadata["report"] = dg.MetadataValue.path(run.suite.reports_dir / "report.html")
+    if stage in ("interval", "corrected", "probe"):
+        metadata["unit"] = _unit(run.suite.config, record.result)
+    if stage in ("judge", "drift") and run.suite.config.instruments[name].is_live:
+        metadata |= _latest_round(Rounds(run.suite, name))
+    if stage == GATES:
+        metadata |= _decision(run, record.result)
+    if stage == REPORT:
+        # This metadata outlives a withdrawal, so it must claim nothing.
+        metadata["status"] = f"The check {RELEASED.name!r} says whether this release still stands, and where it is."
     if record.tables:
         table = next(iter(record.tables))
         metadata["dagster/row_count"] = record.tables[table]
         if table in _PREVIEWED and record.tables[table]:
             metadata["preview"] = _preview(run, table, record.version)
         metadata["sql"] = f"FROM {table} WHERE version = '{record.version}'"
-    metadata["computed"] = (
-        "in this run" if record.run_id == run.engine.run.id else f"{record.created_at}; unchanged since"
-    )
+    metadata["computed"] = "in this run" if record.run_id == run.run.id else f"{record.created_at}; unchanged since"
     return {
-        key: round(value, 4) if isinstance(value, float) else value
+        key: rounded(value) if isinstance(value, float) else value
         for key, value in metadata.items()
         if value is not None
     }
 
 
-def as_text(text: str) -> str:
-    """Dagster renders descriptions and previews as Markdown, in which users' text must stay text."""
-    return re.sub(r"[\\`*<>\[\]|~&]|\b_|_\b", r"\\\g<0>", text)
-
-
-def _cell(value: Any) -> str:
-    if value is None or isinstance(value, float):
-        return "" if value is None else f"{round(value, 3):g}"
-    text = " ".join((", ".join(value) if isinstance(value, list) else str(value)).split())
-    return as_text(text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…")
-
-
 def _preview(run: SuiteRun, table: str, version: str) -> dg.MetadataValue[Any]:
     overall = "WHERE criterion IS NULL" if {"criterion", "estimate"} <= set(TABLES[table].columns) else ""
     limit = PREVIEW_ROWS if TABLES[table].by_system or table == "items" else 5 * PREVIEW_ROWS
-    query = f"SELECT {_PREVIEWED[table]} FROM {run.store.scan(table, [version])} {overall} LIMIT {limit}"
+    query = f"SELECT {_PREVIEWED[table]} FROM {run.store.scan(table, [version])} {overall} LIMIT {limit + 1}"
     rows = sql.rows(run.engine.database, query) or [{"": None}]
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-    return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    note = f"Only the first {limit} rows are shown. The query under `sql` gives them all.\n\n" * (len(rows) > limit)
+    return dg.MetadataValue.md(note + markdown.table(rows[:limit]))
 
 
 def _chart(config: SuiteConfig, stage: str, name: str, result: Result) -> dg.MetadataValue[Any] | None:
@@ -91,8 +88,38 @@ def _bounds(finding: Result, prefix: str = "") -> Metadata:
 
 
 def _interval(result: Result) -> Metadata:
-    facts = ("n", "missing", "design", "basis", "design_reason", "method", "used_judge")
-    return _bounds(result) | {key: result.get(key) for key in facts}
+    sizes = {key: result.get(key, result.get("n")) for key in ("n_a", "n_b")} if "a" in result else {}
+    facts = {
+        key: result.get(key) for key in ("n", "missing", "design", "basis", "design_reason", "method", "used_judge")
+    }
+    level = result.get("confidence") and f"{100 * result['confidence']:.6g}%"
+    return _bounds(result) | {"level": level} | sizes | facts
+
+
+def _unit(config: SuiteConfig, result: Result) -> str | None:
+    if not (instrument := result.get("instrument") or result.get("judge")):
+        return None
+    scale = config.grading(instrument).scale_of(result.get("criterion"))
+    unit = "share of outputs that pass (0.01 is one percentage point)" if scale.pass_fail else f"score from {scale}"
+    return f"{result['a']} minus {result['b']}, in {unit}" if "a" in result else unit
+
+
+def _latest_round(rounds: Rounds) -> Metadata:
+    name, summary = next(reversed(rounds.finished().items()), (None, dict[str, Any]()))
+    return {
+        "latest round": name,
+        "latest round: cost in dollars": summary.get("cost"),
+        "latest round: verdicts": summary.get("verdicts"),
+        "latest round: mean": summary.get("mean"),
+    }
+
+
+def _decision(run: SuiteRun, result: Result) -> Metadata:
+    ratings = {name: run.engine.verify(name) for name in ratings_assets(run.suite.config) if name in run.engine.nodes}
+    if not (reasons := [*invalid_inputs(ratings), *result["withheld_because"]]):
+        return {"decision": "release"}
+    steps = "\n".join(f"- {as_text(' '.join(reason.split()))}" for reason in reasons)
+    return {"decision": "withhold", "why, and what next": dg.MetadataValue.md(steps)}
 
 
 def _each_score(result: Result) -> Iterator[tuple[str, Result]]:
@@ -152,5 +179,4 @@ _BY_STAGE: dict[str, Callable[[Result], Metadata]] = {
     "agreement": _agreement,
     "decomposition": _ladder,
     "drift": _picked("status", "reason", "baseline", "round", "shift", "up", "down"),
-    "gates": lambda result: {"decision": "withhold" if result["withheld_because"] else "release"},
 }

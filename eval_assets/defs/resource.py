@@ -1,65 +1,41 @@
 """The resource through which assets reach the project, and which settles each suite when a run ends."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import NamedTuple
-
 import dagster as dg
 from pydantic import PrivateAttr
 
+from eval_assets.defs.failures import is_interruption, note_failures
+from eval_assets.defs.graph import SuiteGraph
 from eval_assets.defs.judges import limits_of
-from eval_assets.defs.keys import Keys
-from eval_assets.defs.metadata import as_text
+from eval_assets.defs.mirror import Mirror
+from eval_assets.defs.sources import changed_files
 from eval_assets.engine import Run
-from eval_assets.errors import EvalAssetsError
 from eval_assets.judging.progress import to_stderr
-from eval_assets.report import REPORT
-from eval_assets.report.publish import RELEASED
 from eval_assets.runs import SuiteRun
-from eval_assets.stages.gates import GATES, gate_check_name
-from eval_assets.suite import Project
 
 RESOURCE_KEY = "eval_assets"
 REJUDGE_TAG = "eval_assets/rejudge"
 NO_SPEND_TAG = "eval_assets/no_spend"
-EXIT_CODE = "exit_code"
+_ENDS = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.STEP_SUCCESS, dg.DagsterEventType.STEP_SKIPPED}
 
 
-class StepFailure(NamedTuple):
-    step: str
-    message: str
-    exit_code: int
-
-
-def step_failures(events: Iterable[dg.DagsterEvent]) -> list[StepFailure]:
-    """The steps that could not do their work. A blocked interval or a failed gate is a result, and not among them."""
-    failures = []
-    for event in (event for event in events if event.is_step_failure):
-        data, step = event.step_failure_data, str(event.step_key)
-        if raised := data.user_failure_data:
-            if EXIT_CODE in raised.metadata:
-                failures.append(StepFailure(step, str(raised.description), int(str(raised.metadata[EXIT_CODE].value))))
-        elif data.error and data.error.cls_name != "DagsterAssetCheckFailedError":
-            cause = (data.error.cause or data.error).message.strip()
-            failures.append(StepFailure(step, f"{step} failed unexpectedly: {cause}", EvalAssetsError.exit_code))
-    return failures
-
-
-def note_failures(run: SuiteRun, keys: Keys, failures: Iterable[StepFailure]) -> None:
-    run.engine.failures |= {keys.asset_of_step[f.step]: f.message for f in failures if f.step in keys.asset_of_step}
+def selected(graph: SuiteGraph, context: dg.AssetExecutionContext) -> set[str]:
+    """The suite's assets that the run is to materialize."""
+    steps = context.run.step_keys_to_execute or context.job_def.graph.node_names()
+    return {name for step in steps if (name := graph.keys.asset_of_step.get(step))}
 
 
 class ProjectResource(dg.ConfigurableResource[None]):
     """An eval-assets project: its suites, and its store of Parquet tables under DuckDB views."""
 
     root: str
-    _open: dict[str, tuple[SuiteRun, Keys]] = PrivateAttr(default_factory=dict)
+    _touched: dict[str, tuple[SuiteGraph, set[str]]] = PrivateAttr(default_factory=dict)
+    _open: dict[str, SuiteRun] = PrivateAttr(default_factory=dict)
 
-    def suite_run(self, name: str, keys: Keys, context: dg.AssetExecutionContext) -> SuiteRun:
+    def suite_run(self, graph: SuiteGraph, context: dg.AssetExecutionContext) -> SuiteRun:
         """suite.yaml is read afresh for each run, since the definitions may be older than it."""
-        if name not in self._open:
-            run, project, log = context.run, Project(Path(self.root)), context.log
-            steps = run.step_keys_to_execute or context.job_def.graph.node_names()
+        if graph.name not in self._open:
+            run, log, assets = context.run, context.log, selected(graph, context)
+            self._touched[graph.name] = graph, assets
 
             def say(message: str) -> None:
                 log.info(message)
@@ -69,31 +45,35 @@ class ProjectResource(dg.ConfigurableResource[None]):
                 run.run_id,
                 run.tags.get(REJUDGE_TAG),
                 may_spend=NO_SPEND_TAG not in run.tags,
-                includes={keys.asset_of_step.get(step) for step in steps}.__contains__,
-                limits=limits_of(run, project),
+                includes=assets.__contains__,
+                limits=limits_of(run, graph.project),
                 say=say,
             )
-            self._open[name] = SuiteRun(project, name, wanted), keys
-        return self._open[name][0]
+            self._open[graph.name] = SuiteRun(graph.project, graph.name, wanted)
+        return self._open[graph.name]
 
     def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
-        if not (self._open and context.instance and context.run):
+        """Dagster skips every step after a failure, but always comes here. On workers it does after each step."""
+        if not (self._touched and context.instance and context.run):
             return
-        logs = context.instance.all_logs(context.run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE)
-        failures = step_failures(log.dagster_event for log in logs if log.dagster_event)
-        while self._open:
-            run, keys = self._open.popitem()[1]
-            with run:
-                note_failures(run, keys, failures)
-                summary = run.settle()
-            if logs and summary["withheld_because"]:
-                # The steps after a failure are skipped, which would leave their last green checks showing.
-                checks = [(REPORT, RELEASED.name, False, " ".join(summary["withheld_because"]))]
-                if all(log.step_key != keys.step(GATES) for log in logs):
-                    checks += [
-                        (GATES, gate_check_name(name), gate["status"] == "pass", f"{gate['status']}: {gate['reason']}")
-                        for name, gate in summary[GATES].items()
-                    ]
-                for asset, name, passed, message in checks:
-                    evaluation = dg.AssetCheckEvaluation(keys.of(asset), name, passed, description=as_text(message))
-                    context.instance.report_runless_asset_event(evaluation)
+        instance, run_id = context.instance, context.run.run_id
+        events = [log.dagster_event for log in instance.all_logs(run_id, of_type=_ENDS) if log.dagster_event]
+        while self._touched:
+            graph, assets = self._touched.popitem()[1]
+            for event in changed_files(graph, instance):
+                instance.report_runless_asset_event(event)
+            mirror = Mirror(instance, graph, run_id, _still_to_come(graph, assets, events))
+            with (
+                mirror.turn(),
+                self._open.pop(graph.name, None) or SuiteRun.as_last_run(graph.project, graph.name) as run,
+            ):
+                note_failures(run, graph.keys, events)
+                run.settle()
+                mirror.show(run)
+
+
+def _still_to_come(graph: SuiteGraph, assets: set[str], events: list[dg.DagsterEvent]) -> set[str]:
+    if any(map(is_interruption, events)):
+        return set()
+    ended = {graph.keys.asset_of_step.get(str(event.step_key), ""): event for event in events}
+    return assets - set(ended) - graph.downstream(name for name, event in ended.items() if event.is_step_failure)

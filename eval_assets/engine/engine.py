@@ -86,7 +86,10 @@ class Engine:
         seen: dict[str, Verdict] = {}
         return {name: self._verify(name, seen, reread) for name in self.nodes}
 
-    def materialize(self, name: str, after_prepare: Callable[[], None] = lambda: None) -> Record:
+    def verify(self, name: str) -> Verdict:
+        return self._verify(name, {}, reread=False)
+
+    def materialize(self, name: str, after_prepare: Callable[[], object] = lambda: None) -> Record:
         """The asset's record, computed unless it is stored already. Refused if an input is not current."""
         node = self.nodes[name]
         self.failures.pop(name, None)
@@ -135,8 +138,13 @@ class Engine:
             return self._stored_or_computed(node, upstream)
         return record or self._why_outdated(node, identity, upstream)
 
+    def last_version(self, name: str) -> str | None:
+        """The version that was last current before this engine began."""
+        state = self._last_state
+        return state.versions.get(name, state.earlier.get(name)) if state else None
+
     def _why_outdated(self, node: Node, identity: _Identity, upstream: Mapping[str, Record]) -> str:
-        last = self._last_state.versions.get(node.name) if self._last_state else None
+        last = self.last_version(node.name)
         changed = []
         if before := last and self.store.record(last):
             changed = [

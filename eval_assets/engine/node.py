@@ -73,8 +73,6 @@ class Node:
     compute: Callable[["Inputs"], Product]
     config: dict[str, Any] = field(default_factory=dict)
     needs: Sequence[Need] = ()
-    after: Sequence[Need] = ()
-    """Assets that it follows in Dagster's graph, though it reads nothing of theirs."""
     sources: Callable[[], Sequence[Path]] = tuple
     """The files that it reads. One that is not there counts as empty."""
     patterns: Sequence[str] = ()

@@ -4,6 +4,9 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from xml.etree import ElementTree
+
+from markupsafe import escape
 
 from eval_assets.files import replacing, write_text
 
@@ -26,6 +29,19 @@ def write(path: Path, text: str) -> Path:
     # Not synced: the next run writes it again if it is torn.
     write_text(path, writable(text), durable=False)
     return path
+
+
+def is_published(folder: Path) -> bool:
+    """Whether it holds the reports of a suite of its own name. A copy under another name, or another tool's, is not."""
+    name = writable(folder.name)
+    with suppress(OSError, ElementTree.ParseError):
+        root = ElementTree.parse(folder / JUNIT).getroot()
+        if root.get("name") == "eval-assets" and [suite.get("name") for suite in root] == [name]:
+            return True
+    with suppress(OSError):
+        page = (folder / PAGE).read_bytes()
+        return f"<title>Released: {escape(name)}</title>".encode() in page and bool(_DECISION.search(page))
+    return False
 
 
 def withdraw(reports_dir: Path) -> None:

@@ -1,6 +1,7 @@
 """Keeps reports/SUITE/ true to the store: report.html while released, withheld.html while not."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -14,7 +15,7 @@ from eval_assets.report.bundle import write_bundle
 from eval_assets.report.document import Document
 from eval_assets.report.sharing import shareable, without_folders
 from eval_assets.stages.gates import summarize, unreadable_summary
-from eval_assets.store import Check
+from eval_assets.store import Check, Record
 from eval_assets.store.record import now
 from eval_assets.suite import Suite, SuiteConfig
 
@@ -34,10 +35,16 @@ def report_node(suite: Suite, stages: Mapping[str, Node]) -> Node:
     )
 
 
+def invalid_inputs(verdicts: Mapping[str, Record | str]) -> list[str]:
+    """What is wrong with each file that a stage could not read, and stored as empty so that other numbers stay."""
+    records = (verdict for verdict in verdicts.values() if isinstance(verdict, Record))
+    return list(dict.fromkeys(record.result["invalid"] for record in records if record.result.get("invalid")))
+
+
 def _release(suite: Suite, inputs: Inputs) -> Product:
     summary = summarize(suite.config, inputs.records)
-    if summary["withheld_because"]:
-        raise RefusedError("The report is withheld.", *summary["withheld_because"])
+    if reasons := [*invalid_inputs(inputs.records), *summary["withheld_because"]]:
+        raise RefusedError("The report is withheld.", *reasons)
     document, out = _document(suite, summary, inputs), suite.reports_dir
     folder.withdraw(out)
     page = write_bundle(out / folder.BUNDLE, document)
@@ -61,12 +68,14 @@ def withhold(suite: Suite, summary: Mapping[str, Any], inputs: Inputs) -> None:
 
 
 def withhold_unreadable(reports_dir: Path, problems: Sequence[str]) -> None:
-    """Write withheld.html for a suite that could not even be read."""
+    """Withdraw the reports of a suite that could not even be read, and write withheld.html if there is room."""
     from eval_assets.report.pages import render_unreadable
 
     problems = without_folders(problems, reports_dir.parents[1])
-    _for_ci(reports_dir, None, unreadable_summary(problems))
-    folder.write(reports_dir / folder.WITHHELD, render_unreadable(reports_dir.name, problems, now()))
+    folder.withdraw(reports_dir)
+    with suppress(OSError):
+        _for_ci(reports_dir, None, unreadable_summary(problems))
+        folder.write(reports_dir / folder.WITHHELD, render_unreadable(reports_dir.name, problems, now()))
 
 
 def _document(suite: Suite, summary: Mapping[str, Any], inputs: Inputs) -> Document:

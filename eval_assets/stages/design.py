@@ -6,7 +6,6 @@ from functools import partial
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, settings
 from eval_assets.scoring.design import Design, Designer
 from eval_assets.stages.frozen import FROZEN
-from eval_assets.stages.items import items_needs
 from eval_assets.store import Check
 from eval_assets.suite import Suite, SuiteConfig
 from eval_assets.suite.claims import Contrast
@@ -33,7 +32,6 @@ def design_nodes(suite: Suite) -> list[Node]:
                     a=a, b=b, design=asked.design, missing=asked.missing, identity=config.identity, reported=reported
                 ),
                 [Need(FROZEN, (a, b))],
-                after=items_needs(config, (a, b)),
                 checks=[CheckSpec("decided", "The items settle the design.", "warn" if reported else "error")],
             )
         )

@@ -50,3 +50,5 @@ class State(BaseModel, frozen=True):
     as_of: str
     code_hash: str
     versions: dict[str, str]
+    earlier: dict[str, str] = {}
+    """The last version of each asset that is no longer current, so that a refusal can say what changed since."""

@@ -41,7 +41,7 @@ class Store:
         if found > FORMAT:
             raise StoreError(
                 f"store/ has format {found}, and this release of eval-assets reads up to format {FORMAT}. "
-                "Upgrade eval-assets. Nothing was changed."
+                "Upgrade eval-assets. The store was not changed."
             )
 
     def lock(self, *names: str) -> BaseFileLock:

@@ -1,0 +1,112 @@
+"""A suite's graph as Dagster has loaded it, which may be older than suite.yaml."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import dagster as dg
+
+from eval_assets.defs.keys import SUITE_FILE, Keys
+from eval_assets.engine import CheckSpec, Node, Product
+from eval_assets.files import write_text
+from eval_assets.report.publish import RELEASED, REPORT
+from eval_assets.runs import SuiteRun, suite_nodes
+from eval_assets.stages.frozen import FROZEN
+from eval_assets.suite import Project, Suite, slug
+
+CURRENT = CheckSpec("current", "It rests on the files as they are now.", "error")
+DEFINITIONS = CheckSpec("definitions_match", "Dagster has loaded the graph that suite.yaml declares.", "error")
+RELOAD = "suite.yaml has changed since Dagster loaded it. Reload the definitions, under Deployment."
+
+
+class Place(NamedTuple):
+    """Where an asset stands in the graph."""
+
+    name: str
+    parents: tuple[dg.AssetKey, ...]
+    checks: tuple[CheckSpec, ...]
+
+
+def outline_settings(suite: Suite) -> str:
+    """The settings as JSON. A judge's `params` shape no graph, and may hold secrets that Dagster should not keep."""
+    return suite.config.model_dump_json(exclude_unset=True, exclude={"instruments": {"__all__": {"params"}}})
+
+
+def last_valid_file(project: Project, suite: str) -> Path:
+    return project.store_dir / "graphs" / f"{slug(suite)}.json"
+
+
+@dataclass(frozen=True)
+class SuiteGraph:
+    project: Project
+    name: str
+    group: str
+    nodes: Mapping[str, Node]
+    suite: Suite | None = None
+    """None for the stand-in of a suite that has never been valid."""
+    problem: str | None = None
+    """What was wrong with suite.yaml, so that the graph is of an earlier one or a stand-in."""
+
+    @classmethod
+    def of(cls, suite: Suite, group: str, problem: str | None) -> Self:
+        return cls(suite.project, suite.name, group, suite_nodes(suite), suite, problem)
+
+    @classmethod
+    def stand_in(cls, project: Project, name: str, group: str, problem: str) -> Self:
+        report = Node(REPORT, problem, lambda _: Product(), checks=[RELEASED])
+        return cls(project, name, group, {REPORT: report}, problem=problem)
+
+    @cached_property
+    def patterns(self) -> list[str]:
+        return list(dict.fromkeys([SUITE_FILE, *(p for node in self.nodes.values() for p in node.patterns)]))
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys(self.group, self.nodes, self.patterns)
+
+    @cached_property
+    def places(self) -> dict[dg.AssetKey, Place]:
+        """Each stage's asset, after its parents. Each has a check, so that it turns red when it is withdrawn."""
+        places = {}
+        for name, node in self.nodes.items():
+            is_first = name == FROZEN or not self.suite
+            files = dict.fromkeys([*node.patterns, *([SUITE_FILE] if is_first else [])])
+            parents = (*map(self.keys.of, sorted(self.needs(name))), *map(self.keys.of_file, files))
+            places[self.keys.of(name)] = Place(name, parents, tuple(node.checks) or (CURRENT,))
+        return places
+
+    def needs(self, name: str) -> set[str]:
+        """What it reads. An asset that is known to be blocked never materializes, so its own needs stand for it."""
+        needed = (self.nodes[need.asset] for need in self.nodes[name].needs)
+        return {found for node in needed for found in (self.needs(node.name) if node.never_ok else [node.name])}
+
+    def downstream(self, names: Iterable[str]) -> set[str]:
+        """The assets that rest on any of these."""
+        starts, found = set(names), set[str]()
+        for name in self.nodes if starts else ():
+            if any(need in starts or need in found for need in self.needs(name)):
+                found.add(name)
+        return found
+
+    def reloaded(self, run: SuiteRun) -> "SuiteGraph":
+        """The graph of suite.yaml as the run has read it, which is this one unless a reload would change it."""
+        present = SuiteGraph(self.project, self.name, self.group, run.engine.nodes, run.suite)
+        return self if present._outline == self._outline else present
+
+    def reload_notice(self, run: SuiteRun) -> str | None:
+        return None if self.reloaded(run) is self else RELOAD
+
+    def remember(self) -> None:
+        """Keep its settings for a later load that finds suite.yaml invalid."""
+        path = last_valid_file(self.project, self.name)
+        with suppress(OSError):
+            if self.suite and (not path.exists() or path.read_bytes() != outline_settings(self.suite).encode()):
+                write_text(path, outline_settings(self.suite), durable=False)
+
+    @cached_property
+    def _outline(self) -> object:
+        assets = {key: (set(p.parents), {check.name for check in p.checks}) for key, p in self.places.items()}
+        return assets, self.suite and self.suite.config.nightly

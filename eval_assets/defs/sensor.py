@@ -1,0 +1,84 @@
+"""The sensor that withdraws what a changed file outdates, and then reruns the suite."""
+
+import json
+from dataclasses import dataclass
+
+import dagster as dg
+
+from eval_assets.defs.graph import SuiteGraph
+from eval_assets.defs.keys import SUITE_FILE
+from eval_assets.defs.mirror import Mirror, withdraw_deleted
+from eval_assets.defs.resource import NO_SPEND_TAG
+from eval_assets.defs.sources import changed_files
+from eval_assets.errors import EvalAssetsError
+from eval_assets.report import REPORT
+from eval_assets.report.publish import invalid_inputs
+from eval_assets.runs import SuiteRun
+from eval_assets.stages.gates import GATES
+from eval_assets.store import Record
+from eval_assets.store.hashing import file_hash, value_hash
+
+SECONDS_BETWEEN_LOOKS = 15
+
+
+@dataclass(frozen=True)
+class _Look:
+    files: str
+    """A hash of all that the suite reads."""
+    needs_run: bool = True
+    withdrew: bool = False
+    """Whether a stage had been showing as current, which means that no run has seen these files."""
+    may_spend: bool = False
+
+
+def files_sensor(graph: SuiteGraph) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=f"watch_{graph.group}",
+        job_name=graph.keys.job,
+        minimum_interval_seconds=SECONDS_BETWEEN_LOOKS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description=f"Reruns {graph.name} when its files change. It calls judges only if budget.on_change is true.",
+    )
+    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        withdraw_deleted(context.instance, graph.project)
+        look = _look(graph, context.instance)
+        last = json.loads(context.cursor) if context.cursor else {"seen": None, "handled": look.files}
+        # A run that fails on these files is not tried again. One that rewrote a lock file is, once, with that lock.
+        handled = None if look.withdrew else last["handled"]
+        # Waiting until two looks agree keeps a run off a file that is still being written.
+        is_due = look.needs_run and look.files == last["seen"] != handled
+        return dg.SensorResult(
+            run_requests=[dg.RunRequest(tags={} if look.may_spend else {NO_SPEND_TAG: "true"})] if is_due else [],
+            asset_events=list(changed_files(graph, context.instance)),
+            cursor=json.dumps({"seen": look.files, "handled": look.files if is_due or not look.needs_run else handled}),
+        )
+
+    return watch
+
+
+def _look(graph: SuiteGraph, instance: dg.DagsterInstance) -> _Look:
+    mirror = Mirror(instance, graph)
+    with mirror.turn(), SuiteRun.as_last_run(graph.project, graph.name) as run:
+        withdrawn = run.withdraw_outdated(explain=True)
+        mirror.show(run)
+        may_spend = run.suite.config.budget.on_change
+        return _Look(_files_hash(run), _is_unfinished(run), bool(withdrawn - {REPORT}), may_spend)
+    return _Look(value_hash(mirror.problem))
+
+
+def _is_unfinished(run: SuiteRun) -> bool:
+    """Whether anything is missing but a report that the gates, or an invalid file, withhold."""
+    missing = {name for name, verdict in run.shown.items() if isinstance(verdict, str)}
+    gates = run.shown[GATES]
+    is_withheld = (isinstance(gates, Record) and gates.result["withheld_because"]) or invalid_inputs(run.shown)
+    return bool(missing - {REPORT} if is_withheld else missing)
+
+
+def _files_hash(run: SuiteRun) -> str:
+    hashes: dict[str, object] = {SUITE_FILE: file_hash(run.suite.dir / SUITE_FILE)}
+    for name, node in run.engine.nodes.items():
+        try:
+            hashes[name] = [(run.project.show(path), file_hash(path)) for path in node.sources()]
+        except (EvalAssetsError, OSError) as error:
+            hashes[name] = str(error)
+    return value_hash(hashes)
