@@ -1,22 +1,18 @@
 """Anthropic's Messages and Message Batches APIs."""
 
+import json
 from collections.abc import AsyncIterator
 from types import ModuleType
 from typing import Any, ClassVar
 
 import anthropic
+import httpx2
 
-from eval_assets.judging.cost import Usage
-from eval_assets.judging.endpoint import Body, Endpoint, Result
+from eval_assets.judging.endpoint import Endpoint, Result
+from eval_assets.judging.envelopes import Body, batch_rows
 from eval_assets.judging.judge import Call, Judge
-from eval_assets.judging.replies import CallFailedError, Cause
+from eval_assets.judging.replies import CallFailedError
 
-CAUSES: dict[str, Cause | None] = {
-    "end_turn": None,
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "refusal": "refused",
-}
 # A batch gives an error's type without its status.
 STATUSES = {
     "invalid_request_error": 400,
@@ -30,6 +26,7 @@ STATUSES = {
 class AnthropicMessages(Endpoint):
     sdk: ClassVar[ModuleType] = anthropic
     path = "/v1/messages"
+    headers: ClassVar[dict[str, str]] = {"anthropic-version": "2026-10-21"}
     client: anthropic.AsyncAnthropic
 
     def __init__(self, judge: Judge) -> None:
@@ -54,14 +51,6 @@ class AnthropicMessages(Endpoint):
             "output_config": None if output_config is None else {**output_config, "format": reply_format},
         }
 
-    def content(self, body: Body) -> tuple[str, Cause | None]:
-        text = "".join(block["text"] for block in body.get("content") or () if block["type"] == "text")
-        return text, CAUSES.get(body.get("stop_reason", "end_turn"), "unparseable")
-
-    def usage(self, counts: Body) -> Usage:
-        read, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0
-        return Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written)
-
     async def submit(self, token: str, bodies: dict[str, Body]) -> str:
         requests = [{"custom_id": custom_id, "params": body} for custom_id, body in bodies.items()]
         # The typed method would drop or reject `params` that the SDK does not know.
@@ -85,12 +74,16 @@ class AnthropicMessages(Endpoint):
         return (await self.client.messages.batches.retrieve(batch_id)).processing_status == "ended"
 
     async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
-        async for row in await self.client.messages.batches.results(batch_id):
-            result = row.result
-            if result.type == "succeeded":
-                yield row.custom_id, self.read(result.message.to_json(indent=None, warnings=False))
-            elif result.type == "errored":
-                status = STATUSES.get(result.error.error.type, 500)
-                yield row.custom_id, self.failure(status, result.error.to_json(indent=None, warnings=False))
+        url = (await self.client.messages.batches.retrieve(batch_id)).results_url
+        # Behind a gateway this address is the vendor's, which would not take the gateway's key.
+        if not (url and self.access.is_own(httpx2.URL(url))):
+            url = f"/v1/messages/batches/{batch_id}/results"
+        for row in batch_rows((await self.client.get(url, cast_to=httpx2.Response)).content):
+            result = row["result"]
+            if result["type"] == "succeeded":
+                yield row["custom_id"], self.read(json.dumps(result["message"], ensure_ascii=False))
+            elif result["type"] == "errored":
+                status = STATUSES.get(result["error"]["error"]["type"], 500)
+                yield row["custom_id"], self.failure(status, json.dumps(result["error"], ensure_ascii=False))
             else:
-                yield row.custom_id, CallFailedError("transient", f"the request was {result.type} in its batch")
+                yield row["custom_id"], CallFailedError("transient", f"the request was {result['type']} in its batch")

@@ -56,6 +56,9 @@ class Prices:
             )
         except ValueError:  # The server's counts contradict each other.
             return None
+        # Azure halves a batch's price as OpenAI does, which the list leaves out.
+        if batch and self._provider == "azure":
+            return (self.of(usage, batch=False) or 0) / 2
         return float(price.total_price)
 
 

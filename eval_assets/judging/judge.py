@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from eval_assets.errors import InputError
 from eval_assets.judging.cost import Prices
+from eval_assets.judging.cutting import least_tokens
 from eval_assets.judging.prompt import Prompt, Question, digest
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Instrument, Resource, Suite
@@ -41,6 +42,15 @@ class Slot(NamedTuple):
     key: str
 
 
+class Asked(NamedTuple):
+    """What is needed of a call to read its reply. A batch keeps this, and not the prompts."""
+
+    slot: Slot
+    question: Question
+    input_tokens: int = 0
+    least_tokens: int = 0
+
+
 class Call(NamedTuple):
     slot: Slot
     question: Question
@@ -51,6 +61,14 @@ class Call(NamedTuple):
     def input_tokens(self) -> int:
         """An estimate. Bytes, since scripts that take more bytes also take more tokens."""
         return len((self.shared_part + self.own_part).encode(errors="replace")) * 2 // 7 + 50
+
+    @property
+    def id(self) -> str:
+        return self.slot.key
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.slot, self.question, self.input_tokens, least_tokens(self.shared_part + self.own_part))
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,11 @@ class Judge:
     @property
     def model(self) -> str:
         return str(self.settings.model)
+
+    @property
+    def max_tokens(self) -> int:
+        """The cap that is sent, which `params` can replace."""
+        return cap if isinstance(cap := self.settings.params.get("max_tokens"), int) else self.settings.max_tokens
 
     @property
     def address_variable(self) -> str:

@@ -37,11 +37,11 @@ class Limits:
                 self._replies += 1
                 return result
             except CallFailedError as error:
-                if error.kind not in ("throttled", "transient"):
+                if error.kind not in ("throttled", "transient", "late"):
                     raise
                 if replies != self._replies or not tries:
                     replies, stalled_since = self._replies, time.monotonic()
-                failures += error.kind == "transient"
+                failures += error.kind != "throttled"
                 is_stuck = error.kind == "throttled" and time.monotonic() - stalled_since > THROTTLED_PATIENCE
                 if (error.retry_after or 0) > LONGEST_RETRY_AFTER:
                     raise CallFailedError("fatal", f"{error}, and it asks to wait {error.retry_after:.0f} s") from None

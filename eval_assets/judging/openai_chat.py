@@ -8,18 +8,17 @@ from typing import Any, ClassVar
 
 import openai
 
-from eval_assets.judging.cost import Usage
-from eval_assets.judging.endpoint import Body, Endpoint, Result
-from eval_assets.judging.judge import VENDORS, Call, Judge
-from eval_assets.judging.replies import CallFailedError, Cause
+from eval_assets.judging.endpoint import Endpoint, Result
+from eval_assets.judging.envelopes import Body, batch_rows
+from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.replies import CallFailedError, Kind, excerpt
 
 BATCH_URL = "/v1/chat/completions"
-CAUSES: dict[str, Cause | None] = {
-    **dict.fromkeys(("stop", "eos", "eos_token")),  # Some compatible servers name a normal stop after its token.
-    "length": "truncated",
-    "content_filter": "refused",
-}
-TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
+TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9])")
+VENDOR_HOSTS = re.compile(r"(.+\.)?api\.openai\.com|.+\.azure\.com")
+# Ollama reads only the first and ignores the second. OpenAI's reasoning models reject the first.
+CAPS = ("max_tokens", "max_completion_tokens")
+CACHING = ("prompt_cache_options", "prompt_cache_breakpoint")
 
 
 class OpenAIChat(Endpoint):
@@ -30,36 +29,39 @@ class OpenAIChat(Endpoint):
     def __init__(self, judge: Judge) -> None:
         super().__init__(judge)
         self.client = openai.AsyncOpenAI(**self.options)
+        if VENDOR_HOSTS.fullmatch(self.access.address.host):
+            self.left_out.add("max_tokens")
+        if not TAKES_BREAKPOINTS.match(judge.model):
+            self.left_out.update(CACHING)
+
+    def optional_fields(self) -> list[str]:
+        params = self.judge.settings.params
+        caps = [name for name in CAPS if params.get(name, name not in self.left_out)]
+        fields = ("store", *CACHING, *(caps if len(caps) > 1 else ()))
+        return [name for name in fields if name not in self.left_out and name not in params]
 
     def fields(self, call: Call) -> Body:
         judge = self.judge
         content: Any = call.shared_part + call.own_part
-        # Other servers and older models may reject the breakpoint.
-        if self.is_worth_caching(call) and judge.base_url == VENDORS["openai"] and TAKES_BREAKPOINTS.match(judge.model):
+        if self.is_worth_caching(call) and self.left_out.isdisjoint(CACHING):
             content = [
                 {"type": "text", "text": call.shared_part, "prompt_cache_breakpoint": {"mode": "explicit"}},
                 {"type": "text", "text": call.own_part},
             ]
         schema = {"name": "reply", "strict": True, "schema": call.question.schema}
+        optional = {
+            **dict.fromkeys(CAPS, judge.settings.max_tokens),
+            "store": False,
+            # Otherwise each whole prompt is written to the cache, at a higher price, and never read.
+            "prompt_cache_options": {"mode": "explicit"},
+        }
         return {
             "model": judge.model,
             "messages": [{"role": "user", "content": content}],
             "response_format": {"type": "json_schema", "json_schema": schema},
-            "max_completion_tokens": judge.settings.max_tokens,
-            "store": False,
+            **{name: value for name, value in optional.items() if name not in self.left_out},
             **judge.settings.params,
         }
-
-    def content(self, body: Body) -> tuple[str, Cause | None]:
-        choice = body["choices"][0]
-        message = choice.get("message") or {}
-        cause = "refused" if message.get("refusal") else CAUSES.get(choice.get("finish_reason", "stop"), "unparseable")
-        return str(message.get("content") or ""), cause
-
-    def usage(self, counts: Body) -> Usage:
-        cache = counts.get("prompt_tokens_details") or {}
-        cached = cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0)
-        return Usage(counts["prompt_tokens"], counts["completion_tokens"], *cached)
 
     async def submit(self, token: str, bodies: dict[str, Body]) -> str:
         lines = (
@@ -89,11 +91,11 @@ class OpenAIChat(Endpoint):
     async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
         batch = await self.client.batches.retrieve(batch_id)
         if batch.status == "failed":
-            errors = self.hide_key(batch.errors.to_json(indent=None)[:400]) if batch.errors else "no reason given"
-            yield None, CallFailedError("transient", f"batch {batch_id} failed ({errors})")
+            errors = self.access.hide_secrets(batch.errors.to_json(indent=None)) if batch.errors else "no reason given"
+            kind: Kind = "queue_full" if "token_limit_exceeded" in errors else "fatal"
+            yield None, CallFailedError(kind, f"batch {batch_id} failed ({excerpt(errors)})", body=errors)
         for file_id in filter(None, (batch.output_file_id, batch.error_file_id)):
-            for line in (await self.client.files.content(file_id)).content.splitlines():
-                row = json.loads(line)
+            for row in batch_rows((await self.client.files.content(file_id)).content):
                 response = row.get("response") or {"status_code": 500, "body": row.get("error")}
                 status, raw = response["status_code"], json.dumps(response["body"], ensure_ascii=False)
                 yield row["custom_id"], self.read(raw) if status == 200 else self.failure(status, raw)

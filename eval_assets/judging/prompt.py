@@ -1,13 +1,13 @@
 """What a judge is asked, and what counts as its answer."""
 
 import hashlib
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from eval_assets.errors import InputError
+from eval_assets.judging.answers import read_object as read_object
 from eval_assets.readers import column_name
 from eval_assets.suite import Criterion, Scale, Suite
 
@@ -45,19 +45,6 @@ def fence(name: str, text: str | None) -> str:
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def read_object(text: str) -> dict[str, Any]:
-    """A reply that is one JSON object and nothing else. Raises ValueError, and repairs nothing."""
-
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise ValueError("a field is given twice")
-        return found
-
-    if not isinstance(answer := json.loads(text, object_pairs_hook=once_each), dict):
-        raise ValueError("not an object")
-    return answer
 
 
 @dataclass(frozen=True)

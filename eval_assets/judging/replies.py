@@ -9,14 +9,17 @@ from typing import Literal, NamedTuple
 
 from eval_assets.judging.cost import Usage
 
-Cause = Literal["refused", "truncated", "unparseable", "error"]
-Kind = Literal["fatal", "throttled", "transient", "rejected", "too_long", "filtered"]
+Cause = Literal["refused", "truncated", "prompt_cut", "unparseable", "error"]
+Kind = Literal["fatal", "throttled", "transient", "late", "rejected", "too_long", "filtered", "queue_full"]
+LONGEST_EXCERPT = 400
 
 _SPENT = re.compile(r"insufficient_quota|spend_limit|usage_limit|billing_hard_limit|credit[_ ]balance|credit_limit")
 _SPENT_IN_WORDS = re.compile(r"(spend|usage|credit) limit")
+_BAD_KEY = re.compile(r"api_key_invalid|api key not valid|pass a valid api key")
 _UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model")
-_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long|string_above_max_length")
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long|string_above_max_length|maximum model len")
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt")
+_FLAGGED = re.compile(r'flagged|moderation|content[_ ]policy|"refusal"')
 
 
 class Reply(NamedTuple):
@@ -32,10 +35,12 @@ class Reply(NamedTuple):
 class CallFailedError(Exception):
     """A call that brought no answer. Its message never holds the key."""
 
-    def __init__(self, kind: Kind, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, kind: Kind, message: str, retry_after: float | None = None, body: str = "") -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.body = body
+        """The server's own words, where a request can be adapted to them."""
 
     @property
     def reply(self) -> Reply | None:
@@ -45,15 +50,25 @@ class CallFailedError(Exception):
         return None
 
 
+def excerpt(text: str) -> str:
+    return " ".join(text.split())[:LONGEST_EXCERPT]
+
+
 def classify(status: int, body: str, headers: Mapping[str, str]) -> CallFailedError:
     words = body.lower()
-    said = f"HTTP {status}: {' '.join(body.split())[:400]}"
+    said = f"HTTP {status}: {excerpt(body)}"
+    if status == 403 and _FLAGGED.search(words):  # First, since OpenRouter quotes the flagged text.
+        return CallFailedError("filtered", said)
+    if "enqueued token" in words:
+        return CallFailedError("queue_full", f"the model's queue for batches has no room ({said})", body=body)
     if status == 402 or _SPENT.search(words) or (status == 400 and _SPENT_IN_WORDS.search(words)):
         return CallFailedError("fatal", f"the quota or credit is spent. Add credit or raise the limit ({said})")
-    if status in (401, 403):
+    if status in (401, 403) or _BAD_KEY.search(words):
         return CallFailedError("fatal", f"the key was refused. Check the variable that `api_key_env` names ({said})")
     if status in (404, 405) or _UNKNOWN_MODEL.search(words):
         return CallFailedError("fatal", f"the model or address is unknown. Check `model` and `base_url` ({said})")
+    if status == 429 and "request too large" in words:  # It is above the limit for a whole minute.
+        return CallFailedError("too_long", said)
     if status == 429:
         return CallFailedError("throttled", f"the rate limit was hit ({said})", _retry_after(headers))
     if status in (408, 409) or status >= 500:
@@ -62,7 +77,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> CallFailedEr
         return CallFailedError("too_long", said)
     if _FILTERED.search(words):
         return CallFailedError("filtered", said)
-    return CallFailedError("rejected", f"the request was rejected. Check `model`, `params` and `max_tokens` ({said})")
+    advice = "Check `model`, `params` and `max_tokens`"
+    return CallFailedError("rejected", f"the request was rejected. {advice} ({said})", body=body)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

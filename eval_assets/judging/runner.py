@@ -2,17 +2,21 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
 from threading import Event
 
-from eval_assets.judging.cost import show_dollars
 from eval_assets.judging.endpoint import Endpoint
-from eval_assets.judging.judge import Call, Slot
+from eval_assets.judging.journal import Verdict
+from eval_assets.judging.judge import Asked, Call
 from eval_assets.judging.limits import Limits
 from eval_assets.judging.progress import Progress
-from eval_assets.judging.prompt import Question
+from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError, Reply
+from eval_assets.judging.trial import Trial
 from eval_assets.judging.work import Work
 
 # Workers that start together stay in step, and then queue for the CPU on every call.
@@ -26,22 +30,65 @@ class _StoppedError(Exception):
     pass
 
 
-class Runner:
-    """`stopped` is shared by all the runners of a suite: once one cannot go on, the run cannot finish."""
+class RoundRefusedError(Exception):
+    """Asking again as things are would not help. The message is whole sentences, and says what would."""
 
-    def __init__(self, work: Work, endpoint: Endpoint, limits: Limits, progress: Progress, stopped: Event) -> None:
-        self.work, self.endpoint, self.limits, self.progress = work, endpoint, limits, progress
+
+@dataclass
+class Shared:
+    """What all the runners of a suite have in common. Once one cannot go on, the run cannot finish."""
+
+    progress: Progress
+    purse: Purse
+    stopped: Event = field(default_factory=Event)
+
+
+class Runner:
+    def __init__(self, work: Work, endpoint: Endpoint, limits: Limits, shared: Shared, *, is_replaced: bool) -> None:
+        """`is_replaced` says that the same run judges a fresh round, which must go on if this one's model is gone."""
+        self.work, self.endpoint, self.limits = work, endpoint, limits
+        self.progress, self.purse, self._stopped = shared.progress, shared.purse, shared.stopped
+        self._is_replaced = is_replaced
+        usable, self._models = work.so_far()
+        self.trial: Trial | None = Trial(work, usable)
         self.in_flight = 0
-        self._stopped = stopped
-        self._reason: Exception | None = None
+        self.failed: set[str] = set()
+        """The ids of calls that brought no answer, and are left for the next run."""
+        self.missing: Counter[str] = Counter()
+        self.reason: Exception | None = None
         self._failure: CallFailedError | None = None
-        self._failures_in_a_row = 0
-        self._rejected: list[tuple[Slot, Question, CallFailedError]] = []
+        self._failures_in_a_row = self._longest_reply = 0
+        self._rejected: list[tuple[Asked, CallFailedError]] = []
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.reason is not None or self._stopped.is_set()
+
+    def untried(self) -> Iterator[Call]:
+        return (call for call in self.work.pending() if call.id not in self.failed)
 
     async def ask_all(self) -> None:
-        calls = self.work.pending()
-        workers = range(min(self.work.judge.resource.concurrency, self.work.size))
-        await asyncio.gather(*(self.guarded(self._work(calls, n * STAGGER_SECONDS)) for n in workers))
+        if self.trial:
+            calls = self.trial.choose(self.untried())
+            # One call tells whether the round's model still answers, and whether the server keeps to `max_tokens`.
+            alone = 1 if self._models or self.purse.cap is not None else 0
+            await self._ask_each(iter(calls[:alone]))
+            await self._ask_each(iter(calls[alone:]))
+            self.end_trial()
+        await self._ask_each(self.untried())
+
+    async def _ask_each(self, calls: Iterator[Call]) -> None:
+        async def work_from(call: Call | None) -> None:
+            while call and not self.is_stopped:
+                await self._ask(call)
+                call = next(calls, None)
+
+        async def worker(first: Call, delay: float) -> None:
+            await asyncio.sleep(delay)
+            await self.guarded(work_from(first))
+
+        firsts = islice(calls, self.work.judge.resource.concurrency)
+        await asyncio.gather(*(worker(call, n * STAGGER_SECONDS) for n, call in enumerate(firsts)))
 
     async def guarded(self, step: Awaitable[None]) -> None:
         """Keep whatever ends `step`, such as a full disk, for `conclude`."""
@@ -53,58 +100,108 @@ class Runner:
             self._stop(error)
 
     @contextmanager
-    def paying(self) -> Iterator[None]:
-        """Around a request that costs money. None starts after a stop, and a stop waits for those under way."""
-        if self._stopped.is_set():
-            raise _StoppedError
+    def awaited(self) -> Iterator[None]:
+        """Around a request whose answer is paid for, and which a stop therefore waits for."""
         self.in_flight += 1
         try:
             yield
         finally:
             self.in_flight -= 1
 
-    async def _work(self, calls: Iterator[Call], delay: float) -> None:
-        await asyncio.sleep(delay)
-        while not self._stopped.is_set() and (call := next(calls, None)):
-            await self._ask(call)
+    @contextmanager
+    def paying(self) -> Iterator[None]:
+        """Around a request that costs money. None starts after a stop."""
+        if self.is_stopped:
+            raise _StoppedError
+        with self.awaited():
+            yield
+
+    def most_cost(self, input_tokens: int) -> float:
+        """What to hold in the purse for a call. A server that overran `max_tokens` once may do so again."""
+        return 0.0 if self.purse.cap is None else self.work.most_cost(input_tokens, self._longest_reply)
 
     async def _ask(self, call: Call) -> None:
-        started = 0.0
+        asked, started = call.asked, 0.0
 
-        async def send() -> Reply:
+        async def send() -> None:
             nonlocal started
-            if (cap := self.work.judge.suite.config.budget.dollars) and self.progress.spent.dollars >= cap:
-                self._stop(
-                    CallFailedError("fatal", f"the budget of {show_dollars(cap)} is spent. Raise budget.dollars")
-                )
+            await self.purse.wait_for(most := self.most_cost(asked.input_tokens))
             started = time.monotonic()
-            with self.paying():
-                return await self.endpoint.ask(call)
+            with self.paying(), self.purse.holding(most):
+                try:
+                    reply = await self.endpoint.ask(call)
+                except CallFailedError as error:
+                    self.purse.spent += most if error.kind == "late" else 0  # The server may finish it, and bill it.
+                    raise
+                self.settle(asked, reply, seconds=round(time.monotonic() - started, 3))
 
-        result: Reply | CallFailedError
         try:
-            result = await self.limits.call(send, sum(self.work.expected_usage(call)))
+            await self.limits.call(send, sum(self.work.expected_usage(asked.input_tokens)))
         except CallFailedError as error:
-            result = error
-        self.settle(call.slot, call.question, result, seconds=round(time.monotonic() - started, 3))
+            self.failed.add(call.id)
+            self.settle(asked, error, seconds=round(time.monotonic() - started, 3))
         # Failures that outlasted their retries in every worker mean that the server is down.
         patience = min(FAILURES_IN_A_ROW, max(2, self.work.judge.resource.concurrency))
         if self._failure and self._failures_in_a_row >= patience:
             self._stop(self._failure)
 
-    def settle(
-        self, slot: Slot, question: Question, result: Reply | CallFailedError, *, seconds: float | None = None
-    ) -> None:
-        if isinstance(result, CallFailedError):
-            if not (reply := result.reply):
-                return self.fail(result, slot, question)
-            result = reply
+    def settle(self, asked: Asked, result: Reply | CallFailedError, *, seconds: float | None = None) -> None:
+        """Take in what came of a call. A batch's replies have no `seconds`."""
+        if isinstance(result, Reply):
+            reply = result
+        elif result.reply:
+            reply = result.reply
+        else:
+            return self.fail(result, asked)
         self._failures_in_a_row = 0
-        self.progress.add(result.usage, self.work.record(slot, question, result, seconds=seconds))
+        verdict = self.work.read(asked, reply, seconds)
+        self._longest_reply = max(self._longest_reply, verdict["output_tokens"] or 0)
+        if reply is result:
+            self.purse.spent += self.most_cost(asked.input_tokens) if verdict["cost"] is None else verdict["cost"]
+        if reply.model and self._models and reply.model not in self._models:
+            self._refuse_model(verdict)
+        else:
+            if reply.model and verdict["score"] is not None:
+                self._models.add(reply.model)
+            if self.trial:
+                said = reply.text if reply is result else reply.raw
+                self.trial.add(verdict, said, self.work.expected_cost(asked.input_tokens))
+            if not (self.trial and verdict["cause"]):
+                self._keep(verdict)
+        self.progress.add(reply.usage, verdict["cost"])
 
-    def fail(self, error: CallFailedError, slot: Slot | None = None, question: Question | None = None) -> None:
-        if error.kind == "rejected" and slot and question:
-            self._rejected.append((slot, question, error))
+    def _keep(self, verdict: Verdict) -> None:
+        self.work.journal.append(verdict)
+        if verdict["cause"]:
+            self.missing[verdict["cause"]] += 1
+
+    def _refuse_model(self, verdict: Verdict) -> None:
+        work = self.work
+        work.set_aside(verdict)
+        self.reason = self.reason or RoundRefusedError(
+            f"round {work.round} was judged by {' and '.join(sorted(self._models))}, but the server now answers as "
+            f"{verdict['returned_model']}, and two models' verdicts do not compare. The reply is in the journal and "
+            f"does not count. {work.how_to_replace(is_begun=self._is_replaced)}"
+        )
+        if not self._is_replaced:
+            self._stopped.set()
+
+    def end_trial(self) -> None:
+        """Go on to the rest of the round, or stop. What a failed trial could not use is asked for again next time."""
+        trial, self.trial = self.trial, None
+        if not trial:
+            return
+        if not self.is_stopped:
+            if objection := trial.objection():
+                self._stop(RoundRefusedError(f"{objection} Nothing was pinned."))
+            elif not trial.replies and (self._failure or len(self._rejected) > 1) and next(self.untried(), None):
+                self._stop(self._failure or self._rejected[0][1])
+        for verdict in trial.unusable:
+            (self.work.set_aside if self.is_stopped else self._keep)(verdict)
+
+    def fail(self, error: CallFailedError, asked: Asked | None = None) -> None:
+        if error.kind == "rejected" and asked:
+            self._rejected.append((asked, error))
         else:
             self._failures_in_a_row += 1
             self._failure = error
@@ -112,16 +209,17 @@ class Runner:
             self._stop(error)
 
     def _stop(self, reason: Exception) -> None:
-        self._reason = self._reason or reason
+        self.reason = self.reason or reason
         self._stopped.set()
 
     def conclude(self) -> None:
         """Raise why the round is unfinished, if it is."""
-        if self._reason:
-            raise self._reason
+        if self.reason:
+            raise self.reason
         if not self._stopped.is_set():
-            for slot, question, error in self._rejected:
-                self.settle(slot, question, Reply(str(error), cause="error"))
+            for asked, error in self._rejected:
+                self._keep(self.work.read(asked, Reply(str(error), cause="error"), None))
+                self.progress.add(None, None)
         if call := next(self.work.pending(), None):
             reason = self._failure or ("the run stopped" if self._stopped.is_set() else "a batch lacks results")
             raise CallFailedError(

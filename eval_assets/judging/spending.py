@@ -1,30 +1,35 @@
 """Carrying out planned work: within the budget, every resource at once, and one run at a time on each."""
 
 import asyncio
+import signal
+import sys
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from threading import Event
+from threading import current_thread, main_thread
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import JudgingError
 from eval_assets.judging.batch import Batches
+from eval_assets.judging.causes import explain
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.endpoint import connect
 from eval_assets.judging.limits import Limits
 from eval_assets.judging.progress import Progress, Say
+from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError
-from eval_assets.judging.runner import Runner
+from eval_assets.judging.runner import RoundRefusedError, Runner, Shared
 from eval_assets.judging.work import Work
 from eval_assets.suite import slug
 
-GRACE_SECONDS = 20.0
+# How long replies are still awaited after a second interruption. One stop can arrive as two signals.
 INTERRUPTED_GRACE_SECONDS = 3.0
+SAME_STOP_SECONDS = 1.0
 LOOK_SECONDS = 0.02
 
 
@@ -34,11 +39,18 @@ def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
     progress = Progress(works[0].judge.suite.name, planned.calls, say)
     progress.say(f"{planned.calls:,} judge calls to make, estimate: {planned.show_cost()}")
     errors = {}
-    for runner in _run_until_stopped(works, progress):
+    runners = _run_until_stopped(works, Shared(progress, Purse(works[0].judge.suite.config.budget.dollars)))
+    # Of a judge's two rounds, the one with a reason of its own has the last word.
+    for runner in sorted(runners, key=lambda runner: runner.reason is not None):
+        judge = runner.work.judge
         try:
             runner.conclude()
         except CallFailedError as error:
-            errors[runner.work.judge.name] = _unfinished(runner.work, error)
+            errors[judge.name] = _unfinished(runner.work, error)
+        except RoundRefusedError as error:
+            errors[judge.name] = JudgingError(f"Judge {judge.name!r} of suite {judge.suite.name!r} stopped: {error}")
+        if runner.missing:
+            progress.say(f"{judge.name}: some scores are missing. {explain(runner.missing)}")
     progress.say(progress.so_far())
     return errors
 
@@ -50,23 +62,37 @@ def _unfinished(work: Work, error: CallFailedError) -> JudgingError:
     )
 
 
-def _run_until_stopped(works: Sequence[Work], progress: Progress) -> list[Runner]:
+@contextmanager
+def _termination_raises() -> Iterator[None]:
+    """By default SIGTERM would end the process at once, and lose the replies in flight."""
+    is_ours = current_thread() is main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if is_ours:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _run_until_stopped(works: Sequence[Work], shared: Shared) -> list[Runner]:
     """In a thread of its own: the caller may be running a loop already, and Ctrl-C must not land mid-verdict."""
-    stopped, interrupted = Event(), Event()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(asyncio.run, _run(works, progress, stopped, interrupted))
+    interruptions: list[float] = []
+    with _termination_raises(), ThreadPoolExecutor(1) as pool:
+        running = pool.submit(asyncio.run, _run(works, shared, interruptions))
         try:
             return running.result()
         finally:
             while not running.done():
                 with suppress(BaseException):  # Not even a second Ctrl-C may close the journal under its writer.
-                    interrupted.set()
-                    stopped.set()
+                    interruptions.append(time.monotonic())
+                    shared.stopped.set()
                     wait([running])
 
 
-async def _run(works: Sequence[Work], progress: Progress, stopped: Event, interrupted: Event) -> list[Runner]:
+async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]) -> list[Runner]:
     limits = {str(work.judge.settings.resource): Limits(work.judge.resource) for work in works}
+    rejudged = {work.judge.name for work in works if not work.pins}
     by_resource: dict[str, list[Runner]] = defaultdict(list)
     async with AsyncExitStack() as clients:
         for work in works:
@@ -75,25 +101,29 @@ async def _run(works: Sequence[Work], progress: Progress, stopped: Event, interr
             except CallFailedError as error:
                 raise _unfinished(work, error) from None
             await clients.enter_async_context(endpoint.client)
-            resource = str(work.judge.settings.resource)
-            by_resource[resource].append(Runner(work, endpoint, limits[resource], progress, stopped))
+            resource, is_replaced = str(work.judge.settings.resource), work.pins and work.judge.name in rejudged
+            by_resource[resource].append(Runner(work, endpoint, limits[resource], shared, is_replaced=is_replaced))
         done: asyncio.Future[Any] = asyncio.gather(
             *(_use_resource(name, runners) for name, runners in by_resource.items())
         )
         everyone = [runner for runners in by_resource.values() for runner in runners]
-        while not (done.done() or stopped.is_set()):
+        while not (done.done() or shared.stopped.is_set()):
             await asyncio.wait([done], timeout=LOOK_SECONDS)
-        await _await_replies(everyone, interrupted)
+        await _await_replies(everyone, shared.progress, interruptions)
         done.cancel()
         await asyncio.gather(done, return_exceptions=True)
+    for runner in everyone:
+        runner.end_trial()
     return everyone
 
 
-async def _await_replies(runners: list[Runner], interrupted: Event) -> None:
-    """Calls in flight are paid for, so a stop waits for their replies."""
-    since = time.monotonic()
+async def _await_replies(runners: list[Runner], progress: Progress, interruptions: list[float]) -> None:
+    """Calls in flight are paid for, so a stop waits for their replies, each up to its deadline."""
+    if interruptions and (count := sum(runner.in_flight for runner in runners)):
+        progress.say(f"stopping once the {count:,} replies that are paid for are in. Interrupt again to give them up")
     while any(runner.in_flight for runner in runners):
-        if time.monotonic() - since > (INTERRUPTED_GRACE_SECONDS if interrupted.is_set() else GRACE_SECONDS):
+        again = [moment for moment in interruptions if moment > interruptions[0] + SAME_STOP_SECONDS]
+        if again and time.monotonic() > again[0] + INTERRUPTED_GRACE_SECONDS:
             return
         await asyncio.sleep(LOOK_SECONDS)
 
@@ -103,15 +133,14 @@ async def _use_resource(name: str, runners: list[Runner]) -> None:
         batches = Batches(runner)
         await batches.collect_all()
         if runner.work.judge.settings.batch:
-            await batches.submit_all()
-            await batches.collect_all()
+            await batches.ask_all()
 
     async def directly(direct: list[Runner]) -> None:
         # A batch left by an earlier run is paid for, even if `batch` has been turned off since.
         await asyncio.gather(*(runner.guarded(by_batch(runner)) for runner in direct))
         store = direct[0].work.judge.suite.project.store_dir
         async with _in_turn(store / "locks" / f"resource.{slug(name)}.lock", name, direct[0].progress):
-            await asyncio.gather(*(runner.ask_all() for runner in direct))
+            await asyncio.gather(*(runner.guarded(runner.ask_all()) for runner in direct))
 
     steps = [runner.guarded(by_batch(runner)) for runner in runners if runner.work.judge.settings.batch]
     if direct := [runner for runner in runners if not runner.work.judge.settings.batch]:

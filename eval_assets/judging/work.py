@@ -1,22 +1,38 @@
 """One judge's work on one round: the calls that it lacks, and the record of each reply."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from eval_assets.judging.cost import TYPICAL_REPLY_TOKENS, Tally, Usage
-from eval_assets.judging.journal import Journal, Verdict
-from eval_assets.judging.judge import Call, Judge, Slot
-from eval_assets.judging.prompt import Question
+from eval_assets.judging.cutting import was_cut
+from eval_assets.judging.journal import ASIDE, Journal, Verdict
+from eval_assets.judging.judge import Asked, Call, Judge
 from eval_assets.judging.replies import Reply
 from eval_assets.judging.rounds import Rounds, read_state
 
 LONGEST_RAW_REPLY = 100_000
+REPLIES_TO_LEARN_FROM = 200
+# A chat template and the schema, which some servers put in the prompt.
+MOST_ADDED_TOKENS = 500
+
+
+def outcome_of(asked: Asked, reply: Reply) -> Verdict:
+    """The score with its evidence, or the cause of there being none."""
+    score, evidence, cause = None, None, reply.cause
+    if reply.usage and was_cut(reply.usage.input_tokens, asked.least_tokens):
+        cause = "prompt_cut"
+    if cause is None:
+        try:
+            score, evidence = asked.question.read(reply.text)
+        except ValueError:
+            cause = "unparseable"
+    return {"score": score, "cause": cause, "rationale": evidence}
 
 
 @dataclass
@@ -41,12 +57,11 @@ class Work:
             if batch["ids"]:  # Submitted, and so paid for.
                 for key in batch["slots"]:
                     self.journal.claim(key)
-        price = cache(partial(self.judge.prices.of, batch=self.judge.settings.batch))
         for call in self.judge.calls():
             self.size += 1
             if self.journal.claim(call.slot.key):
-                usage = self.expected_usage(call)
-                self.estimate.add(usage, price(usage))
+                usage = self.expected_usage(call.input_tokens)
+                self.estimate.add(usage, self._price(usage))
 
     @property
     def needs_endpoint(self) -> bool:
@@ -58,8 +73,44 @@ class Work:
             if (note := read_state(path))["setup"] == self.judge.setup:
                 yield path, note
 
-    def expected_usage(self, call: Call) -> Usage:
-        return Usage(call.input_tokens, min(TYPICAL_REPLY_TOKENS, self.judge.settings.max_tokens))
+    @cached_property
+    def _price(self) -> Callable[[Usage], float | None]:
+        return cache(partial(self.judge.prices.of, batch=self.judge.settings.batch))
+
+    @cached_property
+    def _reply_tokens(self) -> int:
+        """The pinned round shows how long this model thinks."""
+        pinned = islice(self.rounds.pinned_verdicts(), REPLIES_TO_LEARN_FROM)
+        alike = (row for row in pinned if row.get("requested_model") == self.judge.model)
+        seen = [tokens for row in alike if isinstance(tokens := row.get("output_tokens"), int) and tokens]
+        return min(max(TYPICAL_REPLY_TOKENS, sum(seen) // max(1, len(seen))), self.judge.max_tokens)
+
+    def expected_usage(self, input_tokens: int) -> Usage:
+        return Usage(input_tokens, self._reply_tokens)
+
+    def expected_cost(self, input_tokens: int) -> float | None:
+        return self._price(self.expected_usage(input_tokens)) if input_tokens else None
+
+    def most_cost(self, input_tokens: int, longest_reply: int) -> float:
+        """The price of a token for each byte of the prompt, and of a reply that runs to the cap."""
+        usage = Usage(input_tokens * 7 // 2 + MOST_ADDED_TOKENS, max(self.judge.max_tokens, longest_reply))
+        return self._price(usage) or 0.0
+
+    def so_far(self) -> tuple[int, set[str]]:
+        """How many usable verdicts the round has, and the models that gave its scores."""
+        usable, models = 0, set[str]()
+        for verdict in self.verdicts() if self.journal.path.exists() else ():
+            usable += not verdict.get("cause")
+            if verdict["score"] is not None and (model := verdict.get("returned_model")):
+                models.add(model)
+        return usable, models
+
+    def how_to_replace(self, *, is_begun: bool = False) -> str:
+        suite = self.judge.suite.name
+        pin = f"`eval-assets pin {suite} {self.judge.name}`"
+        if is_begun:
+            return f"Make the fresh round the one that counts, with {pin}."
+        return f"Judge everything again with `eval-assets run {suite} --rejudge`, and then run {pin}."
 
     def pending(self) -> Iterator[Call]:
         """The unanswered calls, each once.
@@ -72,45 +123,39 @@ class Work:
         while window := list(islice(outputs, 2 * self.judge.resource.concurrency)):
             yield from sorted((call for group in window for call in group), key=lambda call: call.slot.criterion)
 
-    def record(self, slot: Slot, question: Question, reply: Reply, *, seconds: float | None = None) -> float | None:
-        """Write a reply to the journal, and return its cost. A batch's replies have no `seconds`."""
-        score, evidence, cause = None, None, reply.cause
-        if cause is None:
-            try:
-                score, evidence = question.read(reply.text)
-            except (ValueError, RecursionError):
-                cause = "unparseable"
-        usage = reply.usage
-        cost = self.judge.prices.of(usage, batch=seconds is None)
-        self.journal.append(
-            {
-                "item_id": slot.item_id,
-                "system": slot.system,
-                "rater": self.judge.model,
-                "criterion": slot.criterion,
-                "score": score,
-                "cause": cause,
-                "rationale": evidence,
-                "output_hash": slot.output_hash,
-                "prompt_version": self.judge.prompt.version,
-                "reply": reply.raw[:LONGEST_RAW_REPLY] if cause else reply.text,
-                "requested_model": self.judge.model,
-                "returned_model": reply.model,
-                "server": self.judge.server,
-                "input_tokens": usage.input_tokens if usage else None,
-                "output_tokens": usage.output_tokens if usage else None,
-                "cost": cost,
-                "shared": False,
-                "seconds": seconds,
-                "judged_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
-                "run_id": self.run_id,
-                "suite": self.judge.suite.name,
-                "instrument": self.judge.name,
-                "round": self.round,
-                "key": slot.key,
-            }
-        )
-        return cost
+    def read(self, asked: Asked, reply: Reply, seconds: float | None) -> Verdict:
+        """A reply as a row of the journal. A batch's replies have no `seconds`."""
+        slot, usage = asked.slot, reply.usage
+        outcome = outcome_of(asked, reply)
+        return {
+            "item_id": slot.item_id,
+            "system": slot.system,
+            "rater": self.judge.model,
+            "criterion": slot.criterion,
+            **outcome,
+            "output_hash": slot.output_hash,
+            "prompt_version": self.judge.prompt.version,
+            "reply": reply.raw[:LONGEST_RAW_REPLY] if outcome["cause"] else reply.text,
+            "requested_model": self.judge.model,
+            "returned_model": reply.model,
+            "server": self.judge.server,
+            "max_tokens": self.judge.settings.max_tokens,
+            "input_tokens": usage.input_tokens if usage else None,
+            "output_tokens": usage.output_tokens if usage else None,
+            "cost": self.judge.prices.of(usage, batch=seconds is None),
+            "shared": False,
+            "seconds": seconds,
+            "judged_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "run_id": self.run_id,
+            "suite": self.judge.suite.name,
+            "instrument": self.judge.name,
+            "round": self.round,
+            "key": slot.key,
+        }
+
+    def set_aside(self, verdict: Verdict) -> None:
+        """Keep a reply and its cost on record, while its call stays unanswered."""
+        self.journal.append(verdict | {"key": ASIDE + verdict["key"], "score": None})
 
     def verdicts(self) -> Iterator[Verdict]:
         """The round's verdicts on today's outputs and rubric, sorted by system, item and criterion."""

@@ -3,7 +3,7 @@ import json
 import pytest
 from support.judge_server import Raw, Says, error, verdict
 
-from eval_assets.errors import InputError
+from eval_assets.errors import InputError, JudgingError
 
 UNUSABLE = [
     (Says('{"evidence": "Fine."}'), "unparseable", "Fine."),
@@ -16,8 +16,6 @@ UNUSABLE = [
     (verdict("pass", "Whole, but at the cap.", stop="truncated"), "truncated", "at the cap"),
     (verdict("pass", "Odd stop.", stop="schema_enforcement_failed"), "unparseable", "schema_enforcement_failed"),
     (Says("I will not.", stop="refused"), "refused", "I will not."),
-    (Raw(200, "<html>Sign in</html>"), "unparseable", "<html>Sign in"),
-    (Raw(200, {}), "unparseable", "{}"),
     (error(400, "prompt is too long: 300000 tokens"), "error", "too long"),
     (error(400, "Flagged.", code="content_filter"), "refused", "Flagged."),
 ]
@@ -30,12 +28,15 @@ def one_criterion(project, items, scale="pass_fail"):
 
 
 def test_anything_but_a_verdict_is_missing_with_its_cause_and_final(small, server):
-    item = one_criterion(small, len(UNUSABLE))
-    server.answer = lambda request: UNUSABLE[item(request)][0]
+    item = one_criterion(small, 20)
     small.judge()
+    one_criterion(small, 20 + len(UNUSABLE))
+    server.answer = lambda request: UNUSABLE[item(request) - 20][0]
     small.judge()
-    assert len(server.requests) == len(UNUSABLE)
-    for row, (_, cause, raw) in zip(small.pinned(), UNUSABLE, strict=True):
+    assert "7 unparseable: " in small.said[-2] and "2 truncated: the reply reached the judge's `max" in small.said[-2]
+    small.judge()
+    assert len(server.requests) == 20 + len(UNUSABLE)
+    for row, (_, cause, raw) in zip(small.pinned()[20:], UNUSABLE, strict=True):
         assert (row["score"], row["cause"]) == (None, cause)
         assert raw in row["reply"]
 
@@ -44,8 +45,8 @@ def test_a_refusal_in_the_chat_message_is_a_refusal(project, server):
     one_criterion(project, 1)
     choice = {"finish_reason": "stop", "message": {"content": None, "refusal": "No."}}
     server.answer = lambda request: Raw(200, {"choices": [choice]})
-    project.judge()
-    assert project.pinned()[0]["cause"] == "refused"
+    with pytest.raises(JudgingError, match="1 refused"):
+        project.judge()
 
 
 def test_a_whole_verdict_counts_in_a_compatible_servers_bare_envelope(small, server):

@@ -33,6 +33,7 @@ class Request:
     headers: dict
     number: int
     """Counted from 1."""
+    query: dict = field(default_factory=dict)
     time: float = field(default_factory=time.monotonic)
 
     @property
@@ -48,6 +49,8 @@ class Says:
     text: str
     stop: str = "normal"
     model: str | None = None
+    input_tokens: int = INPUT_TOKENS
+    output_tokens: int = OUTPUT_TOKENS
 
 
 @dataclass
@@ -74,8 +77,8 @@ def _envelope(request, says):
     model, stop = says.model or request.body["model"], STOP_REASONS[request.protocol].get(says.stop, says.stop)
     if request.protocol == "openai":
         choice = {"index": 0, "finish_reason": stop, "message": {"role": "assistant", "content": says.text}}
-        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
-        usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+        usage = {"prompt_tokens": says.input_tokens, "completion_tokens": says.output_tokens}
+        usage["total_tokens"] = says.input_tokens + says.output_tokens
         return {
             "id": "c",
             "object": "chat.completion",
@@ -85,13 +88,13 @@ def _envelope(request, says):
             "usage": usage,
         }
     content = [{"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": says.text}]
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage = {"input_tokens": says.input_tokens, "output_tokens": says.output_tokens}
     message = {"id": "m", "type": "message", "role": "assistant", "model": model}
     return message | {"content": content, "stop_reason": stop, "usage": usage}
 
 
 class JudgeServer:
-    def __init__(self, latency=0.0, *, keep_requests=True):
+    def __init__(self, latency=0.0, *, keep_requests=True, tls=None):
         self.answer = lambda request: verdict("pass")
         """Request -> Says, Raw or HANG_UP. It may be async."""
         self.latency = latency
@@ -101,7 +104,14 @@ class JudgeServer:
         self.batches_end = True
         self.drop_batch_receipt = False
         """Start the batch, but hang up instead of saying so."""
-        self._keep_requests = keep_requests
+        self.queue_limit = None
+        """An OpenAI batch fails whole if it would take the tokens in unfinished batches past this."""
+        self.results_host = None
+        """Where Anthropic's batches say that their results are, as they do behind a gateway."""
+        self.visits = []
+        """The method, path and headers of every HTTP request."""
+        self._queued, self._results = {}, {}
+        self._keep_requests, self._tls = keep_requests, tls
         self._count = self._in_flight = 0
         self._files = {}
 
@@ -122,8 +132,15 @@ class JudgeServer:
         self._loop.close()
 
     async def _start(self):
-        app = web.Application(client_max_size=2**28)
-        app.router.add_post("/v1/chat/completions", self._call)
+        @web.middleware
+        async def note_visit(http, handler):
+            if self._keep_requests:
+                self.visits.append((http.method, http.path, dict(http.headers)))
+            return await handler(http)
+
+        app = web.Application(client_max_size=2**28, middlewares=[note_visit])
+        app.router.add_post("/{prefix:.+}/chat/completions", self._call)
+        app.router.add_get("/v1/messages/batches/{id}/results", self._download_results)
         app.router.add_post("/v1/messages", self._call)
         app.router.add_post("/v1/files", self._upload)
         app.router.add_get("/v1/files/{id}/content", self._download)
@@ -133,12 +150,13 @@ class JudgeServer:
             app.router.add_get(path + "/{id}", self._show_batch)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self._tls).start()
         self.port = self._runner.addresses[0][1]
 
     async def _answer(self, http, body):
         self._count += 1
-        request = Request("anthropic" if "messages" in http.path else "openai", body, dict(http.headers), self._count)
+        protocol = "anthropic" if "messages" in http.path else "openai"
+        request = Request(protocol, body, dict(http.headers), self._count, dict(http.query))
         if self._keep_requests:
             self.requests.append(request)
         answer = self.answer(request)
@@ -175,6 +193,16 @@ class JudgeServer:
     async def _download(self, http):
         return web.Response(body=self._files[http.match_info["id"]])
 
+    async def _download_results(self, http):
+        return web.Response(body=self._files[self._results[http.match_info["id"]]])
+
+    def _overflows(self, batch_id, rows):
+        tokens = sum(len(row["body"]["messages"][-1]["content"]) // 4 for row in rows)
+        if self.queue_limit and tokens + sum(self._queued.values()) > self.queue_limit:
+            return True
+        self._queued[batch_id] = tokens
+        return False
+
     async def _create_batch(self, http):
         body = await http.json()
         batch = {"id": f"batch_{len(self.batches)}"}
@@ -187,10 +215,20 @@ class JudgeServer:
                 rows.append({"custom_id": row["custom_id"], "result": result})
             counts = {"processing": len(rows), "succeeded": 0, "errored": 0, "canceled": 0, "expired": 0}
             batch |= {"created_at": datetime.now(UTC).isoformat(), "request_counts": counts}
-            batch["results_url"] = f"{self.base_url()}/files/{self._keep_rows(rows)}/content"
+            self._results[batch["id"]] = self._keep_rows(rows)
+            host = self.results_host or self.base_url("anthropic")
+            batch["results_url"] = f"{host}/v1/messages/batches/{batch['id']}/results"
         else:
             good, bad = [], []
-            for row in map(json.loads, self._files[body["input_file_id"]].splitlines()):
+            rows = list(map(json.loads, self._files[body["input_file_id"]].splitlines()))
+            if self._overflows(batch["id"], rows):
+                message = f"Enqueued token limit reached for this model. Limit: {self.queue_limit:,} enqueued tokens."
+                batch |= {
+                    "status": "failed",
+                    "errors": {"data": [{"code": "token_limit_exceeded", "message": message}]},
+                }
+                rows = []
+            for row in rows:
                 answer = await self._answer(http, row["body"])
                 response = {"status_code": answer.status, "body": answer.body}
                 (good if answer.status == 200 else bad).append({"custom_id": row["custom_id"], "response": response})
@@ -201,9 +239,10 @@ class JudgeServer:
 
     def _shown(self, batch):
         status = ("completed", "ended") if self.batches_end else ("in_progress", "in_progress")
-        return batch | {"status": status[0], "processing_status": status[1]}
+        return {"status": status[0], "processing_status": status[1]} | batch
 
     async def _show_batch(self, http):
+        self._queued.pop(http.match_info["id"], None)
         return web.json_response(self._shown(self.batches[int(http.match_info["id"].removeprefix("batch_"))]))
 
     async def _list_batches(self, http):
