@@ -15,7 +15,7 @@ from eval_assets.stats.arrays import (
     dense,
     group_totals,
 )
-from eval_assets.stats.chance import beyond_chance
+from eval_assets.stats.chance import beyond_chance, typical_disagreement
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.units import Units
 
@@ -80,7 +80,7 @@ def krippendorff_alpha(
     shares = np.bincount(ratings.categories) / count
     if level == "nominal":
         observed, from_chance = 1 - ratings.agreement(), 1 - shares
-        furthest_pair = np.sort(from_chance)[-2:]
+        furthest_pair, typical = np.sort(from_chance)[-2:], 1.0
     else:
         # The ordinal distance between two values is the interval distance between their mid-ranks.
         points = shares.cumsum() - shares / 2 if level == "ordinal" else ratings.values
@@ -89,7 +89,7 @@ def krippendorff_alpha(
         means = group_totals(ratings.outputs, scores)[ratings.outputs] / ratings.raters
         observed = 2 * (scores - means) ** 2 * ratings.raters / (ratings.raters - 1)
         from_chance = points**2 + points**2 @ shares
-        furthest_pair = from_chance[[0, -1]]
+        furthest_pair, typical = from_chance[[0, -1]], typical_disagreement(scores)
     # Expected disagreement is quadratic in the shares of the values. Its tangent makes it a sum over ratings.
     chance = float(from_chance @ shares)
     expected = (2 * from_chance - chance) * count / (count - 1)
@@ -99,7 +99,7 @@ def krippendorff_alpha(
         expected[ratings.categories],
         agreeing=(0, float(expected.max())),
         split=(1, float(furthest_pair.sum()) - chance),
-        commonest=float(shares.max()),
+        typical=typical,
         method=f"alpha-{level}",
         confidence=confidence,
     )

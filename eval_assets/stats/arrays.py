@@ -91,6 +91,12 @@ def total(values: Floats) -> float:
     return float(np.sort(values).sum())
 
 
+def average(values: Floats) -> float:
+    """A mean that is the same in any order, and that rounding never puts outside the values."""
+    ordered = np.sort(values)
+    return clip(float(ordered.sum()) / len(ordered), (ordered[0], ordered[-1]))
+
+
 def group_totals(groups: Codes, values: Floats, count: int = 0) -> Floats:
     """The sum of each group, the same in any order."""
     order = np.argsort(values)
@@ -101,10 +107,6 @@ def categories(values: Floats) -> tuple[Floats, Floats, Codes]:
     """The distinct values in order, how often each occurs, and the position of every value among them."""
     distinct, counts = tally(np.sort(values), TOLERANCE * float(np.abs(values).max(initial=0)))
     return distinct, counts, distinct.searchsorted(values, side="right") - 1
-
-
-def commonest_share(values: Floats) -> float:
-    return float(categories(values)[1].max()) / len(values)
 
 
 def tally(ordered: Floats, tolerance: float) -> tuple[Floats, Floats]:

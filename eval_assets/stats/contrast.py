@@ -23,6 +23,7 @@ from eval_assets.stats.arrays import (
 )
 from eval_assets.stats.interval import Interval, shortage
 from eval_assets.stats.means import Mean, SumOfMeans
+from eval_assets.stats.samples import merged, standard_error
 
 MAX_MISSING_SHARE = 0.05
 
@@ -92,10 +93,10 @@ def contrast_interval(
 
     fit = SumOfMeans(means, scale, codes)
     if has_gaps:
-        low = min(_filled(checked, scale, codes, -1).bounds(confidence)[0], fit.estimate)
-        high = max(_filled(checked, scale, codes, 1).bounds(confidence)[1], fit.estimate)
+        low = min(_filled(checked, scale, codes, -1).bound(confidence, -1), fit.estimate)
+        high = max(_filled(checked, scale, codes, 1).bound(confidence, 1), fit.estimate)
     else:
-        low, high = fit.bounds(confidence)
+        low, high = fit.bound(confidence, -1), fit.bound(confidence, 1)
     notes = {"+clusters": codes is not None, "+worst-case-missing": has_gaps}
     return Interval(
         estimate=fit.estimate,
@@ -103,7 +104,8 @@ def contrast_interval(
         high=high,
         percentile=fit.percentile(confidence),
         method="guarded-bootstrap" + "".join(note for note, applies in notes.items() if applies),
-        standard_error=fit.standard_error,
+        standard_error=standard_error(fit.shapes),
+        shape=merged(fit.shapes),
         **facts,
     )
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
+from eval_assets.stats.bounds import Shape
+
 MIN_ITEMS = 5
 MIN_CLUSTERS = 10
 
@@ -26,6 +28,8 @@ class Interval:
     confidence: float = 0.95
     standard_error: float | None = None
     clusters: int | None = None
+    # What `more_items` needs to work out the bounds of a larger sample.
+    shape: Shape | None = None
 
     @classmethod
     def blocked(cls, reason: str, *, estimate: float | None = None, n: int = 0, missing: int = 0) -> Self:
@@ -34,13 +38,15 @@ class Interval:
     def as_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         plain = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
-        return {key: value for key, value in plain.items() if value is not None or key not in ("n_a", "n_b")}
+        return {key: value for key, value in plain.items() if value is not None or key not in ("n_a", "n_b", "shape")}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         if known.get("percentile") is not None:
             known["percentile"] = tuple(known["percentile"])
+        if known.get("shape") is not None:
+            known["shape"] = Shape(*known["shape"])
         return cls(**known)
 
 

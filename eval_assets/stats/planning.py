@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from scipy import special
 
 from eval_assets.stats.arrays import TOLERANCE, check_confidence
+from eval_assets.stats.bounds import half_width
 from eval_assets.stats.interval import Interval
 
 POWER = 0.8
@@ -52,12 +53,7 @@ def more_items(interval: Interval, threshold: float, confidence: float | None = 
     if now < distance:
         return MoreItems(0, 0, 0)
 
-    tail_now = (1 - interval.confidence) / 2
-    error = min(interval.standard_error or 0, now / -special.ndtri(tail_now))
-    guard = now + special.ndtri(tail_now) * error
-
-    def half(growth: float, tail: float) -> float:
-        return float(-special.ndtri(tail) * error / growth**0.5 + guard * math.log(tail, tail_now) / growth)
+    half = _projection(interval, now, -1 if threshold < interval.estimate else 1)
 
     def first(allowance: Callable[[float], float]) -> int | None:
         def clears(more: int) -> bool:
@@ -78,3 +74,17 @@ def items_needed(interval: Interval, threshold: float) -> int | None:
     """The `likely` count of `more_items`."""
     more = more_items(interval, threshold)
     return None if more is None else more.likely
+
+
+def _projection(interval: Interval, now: float, side: int) -> Callable[[float, float], float]:
+    """The half on `side`, by the growth of the sample and the chance of being wrong, if the scores keep their shape."""
+    shape, tail_now = interval.shape, (1 - interval.confidence) / 2
+    if shape is None or not shape.room(side):
+        return lambda growth, tail: now * float(special.ndtri(tail) / special.ndtri(tail_now)) / math.sqrt(growth)
+
+    def half(growth: float, tail: float) -> float:
+        return half_width([shape._replace(n=shape.n * growth)], tail, side)
+
+    # Missing scores, several strata or a caller can make the real half wider. It keeps that proportion.
+    widening = max(now / half(1, tail_now), 1)
+    return lambda growth, tail: half(growth, tail) * widening

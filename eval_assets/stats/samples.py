@@ -1,74 +1,90 @@
 """One resampled set of units, reduced to the few numbers that bounds need."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, clip, dense, group_totals, tally, total
+from eval_assets.stats.bounds import Shape, tightness
+
+
+class Range(NamedTuple):
+    """Where values can lie."""
+
+    possible: Scale
+    fall: float  # how far a value moves when one score in it crosses its whole scale
+
+    @classmethod
+    def of(cls, weights: Sequence[float], scale: Scale) -> "Range":
+        """For a weighted sum of scores."""
+        possible = sum(w * scale[w < 0] for w in weights), sum(w * scale[w > 0] for w in weights)
+        return cls(possible, max(map(abs, weights)) * (scale[1] - scale[0]))
+
+    def rooms(self, mean: float) -> Scale:
+        """How far below and above `mean` a value can lie, unless several of its scores collapse at once."""
+        furthest = 0, self.fall + abs(mean)
+        return clip(mean - self.possible[0], furthest), clip(self.possible[1] - mean, furthest)
+
+    @property
+    def tolerance(self) -> float:
+        return TOLERANCE * (self.possible[1] - self.possible[0])
 
 
 class Sample(NamedTuple):
-    n: float  # units; where their sizes differ, the number of equal ones that they are worth
     mean: float
-    moments: tuple[float, float]  # second and third, about the mean
-    observed: Scale
-    possible: Scale
-    distinct: int
-    commonest: float  # the share of units that have the commonest value
+    shape: Shape
     histogram: tuple[Floats, Floats]  # values and counts: resampling them gives the plain bootstrap of the mean
 
-    @property
-    def variance(self) -> float:
-        """Of the mean."""
-        return self.moments[0] / max(self.n - 1, 1)
 
-
-def plain_sample(values: Floats, possible: Scale) -> Sample:
+def plain_sample(values: Floats, within: Range) -> Sample:
     """Units that count equally."""
     ordered, n = np.sort(values), len(values)
-    distinct, counts = tally(ordered, _tolerance(possible))
+    distinct, counts = tally(ordered, within.tolerance)
     mean = float(ordered.sum()) / n if len(distinct) > 1 else float(distinct[0])
-    moments = _power_sums(distinct - mean, counts / n) if len(distinct) > 1 else (0.0, 0.0)
-    observed = float(distinct[0]), float(distinct[-1])
-    return Sample(n, mean, moments, observed, possible, len(distinct), float(counts.max()) / n, (distinct, counts))
+    tight = _tightness(distinct - _median(ordered), counts, within.fall)
+    return Sample(mean, Shape(n, *moments(distinct - mean, counts, n), *within.rooms(mean), tight), (distinct, counts))
 
 
-def weighted_sample(values: Floats, sizes: Floats, possible: Scale) -> Sample:
+def weighted_sample(values: Floats, sizes: Floats, within: Range) -> Sample:
     """Units that count by their size, such as the means of clusters."""
     shares = sizes / total(sizes)
-    mean = clip(total(values * sizes) / total(sizes), possible)
+    mean = clip(total(values * sizes) / total(sizes), within.possible)
     pulls = shares * (values - mean)
-    by_size = influence_sample(mean, pulls, pulls * leverage(shares), effective_count(shares), possible)
-    alike = plain_sample(values, possible)
-    return by_size._replace(observed=alike.observed, distinct=alike.distinct, commonest=alike.commonest)
+    return influence_sample(mean, pulls, pulls * leverage(shares), effective_count(shares), within)
 
 
-def cluster_sample(values: Floats, clusters: Codes | None, possible: Scale) -> Sample:
+def cluster_sample(values: Floats, clusters: Codes | None, within: Range) -> Sample:
     if clusters is None:
-        return plain_sample(values, possible)
+        return plain_sample(values, within)
     codes = dense(clusters)
     sizes = np.bincount(codes).astype(np.float64)
-    return weighted_sample(group_totals(codes, values) / sizes, sizes, possible)
+    return weighted_sample(group_totals(codes, values) / sizes, sizes, within)
 
 
-def influence_sample(estimate: float, pulls: Floats, inflated: Floats, n: float, possible: Scale) -> Sample:
+def influence_sample(estimate: float, pulls: Floats, inflated: Floats, n: float, within: Range) -> Sample:
     """Any estimate, as a mean of n pseudo-values.
 
     Each unit moved the estimate by its pull; the pulls sum to zero. `inflated` are the pulls corrected for leverage.
     """
-    tolerance = _tolerance(possible)
-    deviations, counts = tally(np.sort(n * inflated), tolerance)
-    return Sample(
-        n,
-        estimate,
-        _power_sums(deviations, counts / n) if len(deviations) > 1 else (0.0, 0.0),
-        (estimate + float(deviations[0]), estimate + float(deviations[-1])),
-        possible,
-        len(deviations),
-        float(counts.max()) / len(pulls),
-        tally(np.sort(estimate + len(pulls) * pulls), tolerance),
-    )
+    tight = tightness_of(n * inflated, within.fall)
+    shape = Shape(n, *moments(*tally(np.sort(n * inflated), within.tolerance), n), *within.rooms(estimate), tight)
+    return Sample(estimate, shape, tally(np.sort(estimate + len(pulls) * pulls), within.tolerance))
+
+
+def moments(deviations: Floats, counts: Floats, n: float) -> tuple[float, float, float]:
+    """The second and third, and the stride."""
+    squares = deviations * deviations * counts
+    second = float(squares.sum())
+    if len(deviations) == 1 or not second:
+        return 0.0, 0.0, 0.0
+    return second / n, float(squares.dot(deviations)) / n, float(squares.dot(np.abs(deviations))) / second
+
+
+def tightness_of(values: Floats, fall: float) -> float:
+    ordered = np.sort(values)
+    return _tightness(ordered - _median(ordered), np.ones(len(values)), fall)
 
 
 def effective_count(shares: Floats) -> float:
@@ -84,14 +100,26 @@ def leverage(shares: Floats) -> Floats:
     return (1 - 1 / effective_count(shares)) / np.maximum(1 - shares, TOLERANCE)
 
 
-def standard_error(samples: list[Sample]) -> float:
-    return math.sqrt(sum(sample.variance for sample in samples))
+def standard_error(shapes: Sequence[Shape]) -> float:
+    return math.sqrt(sum(shape.second / max(shape.n - 1, 1) for shape in shapes))
 
 
-def _tolerance(possible: Scale) -> float:
-    return TOLERANCE * (possible[1] - possible[0])
+def merged(shapes: Sequence[Shape]) -> Shape:
+    """One sample that stands for several: the least certain of them, with the variance and skewness of all."""
+    if len(shapes) == 1:
+        return shapes[0]
+    main = max(shapes, key=lambda s: (s.second + s.tightness * (s.below + s.above) ** 2 / s.n) / s.n)
+    return main._replace(
+        second=main.n * sum(shape.second / shape.n for shape in shapes),
+        third=main.n**2 * sum(shape.third / shape.n**2 for shape in shapes),
+    )
 
 
-def _power_sums(deviations: Floats, shares: Floats) -> tuple[float, float]:
-    weighted = deviations * shares
-    return float(weighted.dot(deviations)), float(weighted.dot(deviations * deviations))
+def _median(ordered: Floats) -> float:
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def _tightness(deviations: Floats, counts: Floats, fall: float) -> float:
+    """The spread is a mean of the power 1.5, so that a few steps on a coarse scale leave a sample tight."""
+    sizes = np.abs(deviations)
+    return tightness((float((sizes * np.sqrt(sizes)).dot(counts)) / float(counts.sum())) ** (2 / 3) / fall)

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import Codes, Floats, Mask, as_codes, count_distinct, dense, group_totals
-from eval_assets.stats.bounds import SCORE, mean_bounds
+from eval_assets.stats.arrays import Codes, Floats, Mask, as_codes, clip, count_distinct, dense, group_totals
+from eval_assets.stats.bounds import half_width
 from eval_assets.stats.interval import Interval, shortage
 from eval_assets.stats.percentile import percentile_bounds
-from eval_assets.stats.samples import Sample, standard_error, weighted_sample
+from eval_assets.stats.samples import Range, standard_error, weighted_sample
+
+SHARE = Range((0, 1), 1)
 
 
 class Units(NamedTuple):
@@ -45,15 +47,22 @@ class Units(NamedTuple):
         """The weighted mean of one share per row."""
         sizes = self.totals(weights)
         counted = sizes > 0
-        sample = weighted_sample(self.totals(shares * weights)[counted] / sizes[counted], sizes[counted], (0, 1))
-        return self.report(sample_interval(sample, "guarded-bootstrap", confidence), confidence)
+        means = self.totals(shares * weights)[counted] / sizes[counted]
+        sample = weighted_sample(means, sizes[counted], SHARE)
+        low, high = (
+            clip(sample.mean + side * half_width([sample.shape], (1 - confidence) / 2, side), (0, 1))
+            for side in (-1, 1)
+        )
+        interval = Interval(
+            estimate=sample.mean,
+            low=low,
+            high=high,
+            percentile=percentile_bounds([sample], SHARE.possible, confidence),
+            method="guarded-bootstrap",
+            standard_error=standard_error([sample.shape]),
+            shape=sample.shape,
+        )
+        return self.report(interval, confidence)
 
     def _described(self, interval: Interval, confidence: float) -> Interval:
         return replace(interval, n=self.items, missing=self.missing, clusters=self.clusters, confidence=confidence)
-
-
-def sample_interval(sample: Sample, method: str, confidence: float) -> Interval:
-    low, high = mean_bounds(sample, SCORE, confidence)
-    percentile = percentile_bounds([sample], sample.possible, confidence)
-    error = standard_error([sample])
-    return Interval("ok", None, sample.mean, low, high, percentile, method=method, standard_error=error)

@@ -10,10 +10,9 @@ from eval_assets.stats.arrays import (
     as_floats,
     check_confidence,
     check_scale,
-    commonest_share,
     total,
 )
-from eval_assets.stats.chance import beyond_chance
+from eval_assets.stats.chance import beyond_chance, typical_disagreement
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.units import Units
 
@@ -80,7 +79,7 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
         expected,
         agreeing=(0, max(float(by_chance(ends, ends).max()), widest / 2)),
         split=(widest, min(float(by_chance(ends, ends[::-1]).min()), widest / 2)),
-        commonest=max(commonest_share(judge), commonest_share(people)),
+        typical=typical_disagreement(np.append(judge, people)) or widest,
         method=method,
         confidence=confidence,
     )

@@ -1,0 +1,38 @@
+"""One kind of evaluation, and how often its interval lies wholly to one side of the truth."""
+
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from eval_assets.stats import Interval
+
+Rng = np.random.Generator
+
+
+class Cell(NamedTuple):
+    """A trial that gives several intervals is wrong when any of them is."""
+
+    name: str
+    trial: Callable[[Rng], Interval | list[Interval]]
+    truth: float | list[float]
+    limit: float = 0.03
+
+
+class Outcome(NamedTuple):
+    risk: float  # how often a gate whose threshold is the truth would pass, in the worse of the two directions
+    coverage: float
+    width: float
+    holds: bool  # the risk is not significantly above the cell's limit
+
+
+def simulate(cell: Cell, trials: int) -> Outcome:
+    """A blocked interval makes no claim and is left out."""
+    rng = np.random.default_rng(zlib.crc32(cell.name.encode()))
+    families = [found if isinstance(found, list) else [found] for found in (cell.trial(rng) for _ in range(trials))]
+    bounds = np.array([[(i.low, i.high) for i in family] for family in families if family[0].status == "ok"])
+    low, high = bounds[..., 0], bounds[..., 1]
+    over, under = (low - 1e-9 > cell.truth).any(axis=1), (high + 1e-9 < cell.truth).any(axis=1)
+    risk, noise = max(over.mean(), under.mean()), np.sqrt(cell.limit * (1 - cell.limit) / len(bounds))
+    return Outcome(risk, 1 - np.mean(over | under), np.mean(high - low), risk <= cell.limit + 2.5 * noise)
