@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.reports import Bundle
+from support.reports import Bundle, two_systems
 
 from eval_assets.engine import Need, Node, Product
 from eval_assets.files import write_text
@@ -57,6 +57,12 @@ def test_todays_bundle_verifies_after_an_upgrade_that_changes_no_method(example,
     assert result.exit_code == 0, result.output
     assert "Every bound and decision is what today's methods give" in section(result, "Checked")
     assert int(re.search(r"with its bounds (\d+) times", result.stdout)[1]) > 30
+
+
+def test_numbers_in_the_users_own_words_are_not_taken_for_results(project, upgraded):
+    two_systems(project, description="Last year it scored 3.5 (3.1 to 3.9).").evaluate()
+    result = project.cli("verify", project.reports / "bundle.zip")
+    assert result.exit_code == 0, result.output
 
 
 def test_wider_intervals_are_listed_with_the_decisions_that_they_would_change(released, upgraded, monkeypatch):

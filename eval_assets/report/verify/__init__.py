@@ -27,6 +27,7 @@ __all__ = ["Verification", "verify"]
 class Verification:
     manifest: Manifest
     fingerprint: str
+    same_build: bool
     held: Path | None
     """The page outside the bundle that was checked against the one in it."""
     differences: list[str]
@@ -51,7 +52,7 @@ def verify(path: Path, held: Path | None = None) -> Verification:
         held = path.parent / PAGE
     with open_bundle(path) as archive, TemporaryDirectory(prefix="eval-assets-") as scratch:
         release = Release.read(archive)
-        found = Verification(release.manifest, release.fingerprint, held, [])
+        found = Verification(release.manifest, release.fingerprint, release.same_build, held, [])
         _check(archive, release, Path(scratch).resolve(), found)
     found.differences += hashes.against_fingerprint(release)
     found.differences += page.against_bundle(held, release) if held else ()

@@ -17,6 +17,8 @@ def account(found: Verification) -> Iterator[str]:
         if (more := len(found.differences) - MOST_DIFFERENCES) > 0:
             yield f"  ... and {more} more."
         yield from _changes(today) if today else ()
+        if not found.same_build:
+            yield f"The bundle says that another build of eval-assets ({about.made_by}) made it."
         return
     if today:
         yield (
@@ -54,12 +56,12 @@ def _scope(found: Verification, today: Comparison) -> Iterator[str]:
         "Every file, row and text matches its hash, and the page shows the bundle's fingerprint.",
         f"The per-item scores and {count(today.estimates, 'estimate')} were recomputed from {found.ratings:,} ratings.",
         f"Every {'other ' if listed else ''}bound and decision is what today's methods give.",
-        f"The page gives an estimate with its bounds {count(found.page_intervals, 'time')}, each as in the results.",
+        f"The page gives an estimate with its bounds {count(found.page_intervals, 'time')}, each among the results.",
     ]
     unchecked = [
         *(["What is listed above. A change of method and an edit would look alike."] if listed else []),
-        "The page's words, charts and other numbers, which only the build that made it can render again."
-        + (" In a bundle of format 1, the fingerprint does not cover them." if found.manifest.format == 1 else ""),
+        "The page's words, charts and other numbers, which only the build that made it can check.",
+        *(["The fingerprint of this older format does not cover those either."] if found.manifest.format == 1 else []),
         "The other results and computed tables, beyond their hashes.",
     ]
     yield from _listed("Checked", checked)

@@ -25,8 +25,9 @@ _CONTEXT = 50
 # Style, tags, and the blocks that quote outputs and rationales.
 _NOT_PROSE = re.compile(r"<(style|pre)\b[^<]*|<[^<>]*>")
 _NUMBER = rf"([+{MINUS}]?\d[\d,]{{0,20}}\.\d{{1,12}})%?"
+_RANGE = re.compile(rf"(?<![\d.,]){_NUMBER} to {_NUMBER}")
 # As in "+40.0 points (+27.1 to +53.2)", or the same without the brackets.
-_INTERVAL = re.compile(rf"(?<![\d.,]){_NUMBER}(?: points)? \(?{_NUMBER} to {_NUMBER}\)?")
+_INTERVAL = re.compile(rf"(?<![\d.,]){_NUMBER}(?: points)? \(?{_RANGE.pattern}\)?")
 Numbers = tuple[float, ...]
 
 
@@ -66,11 +67,11 @@ def _first_difference(name: str, page: str, expected: str, source: str) -> str:
 
 
 def shown_intervals(release: Release) -> list[re.Match[str]]:
-    """Each estimate that the page gives with its bounds, but for those in the user's own words."""
-    quoted = json.dumps([release.settings, release.results], ensure_ascii=False)
-    own_words = {found.groups() for found in _INTERVAL.finditer(" ".join(quoted.replace("\\n", " ").split()))}
+    """Each estimate that the page gives with its bounds, but for ranges in the user's own words, such as a slice's."""
+    quoted = json.dumps([release.settings, release.lineage], ensure_ascii=False)
+    own_words = set(_RANGE.findall(" ".join(quoted.replace("\\n", " ").split())))
     text = " ".join(html.unescape(_NOT_PROSE.sub(" ", release.page)).split())
-    return [found for found in _INTERVAL.finditer(text) if found.groups() not in own_words]
+    return [found for found in _INTERVAL.finditer(text) if found.groups()[1:] not in own_words]
 
 
 def against_results(shown: list[re.Match[str]], release: Release) -> Iterator[str]:
