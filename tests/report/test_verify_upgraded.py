@@ -49,6 +49,7 @@ def test_a_bundle_of_format_1_verifies_and_says_what_was_not_checked(project, ol
     assert re.search(r"Fingerprint: (\w{32})", result.stdout)[1].encode() in old.files["report.html"]
     assert int(re.search(r"(\d+) estimates were recomputed from 240 ratings", result.stdout)[1]) >= 70
     assert "The page's words" in section(result, "Not checked")
+    assert not re.search(r": (.+) as released, \1 today", result.stdout)
     assert not re.search(r"^  (gates|drift)\.\w+: status", result.stdout, re.MULTILINE)
 
 

@@ -21,9 +21,8 @@ _DECISIONS = (
     *("status", "established", "family_preference", "best_rank", "worst_rank"),
     *("design", "dropped", "targeted", "round"),
 )
-_BOUNDS = ("low", "high", "confidence")
 # The estimate of a fitted model changes with the model.
-_MODELLED: Place = ("ladder", "family_effect", "matched")
+_MODELLED = {("ladder", "family_effect", "matched"), ("ladder", "family_effect", "other_matched")}
 # The sections with an entry for each name in the settings or the rows.
 _NAMED_SECTIONS = ("gates", "comparisons", "corrected", "scores")
 # What tells apart the entries of a list, whose order may change.
@@ -85,8 +84,7 @@ def _items(store: Store, run: Release | Recomputed) -> str:
 def _compare_facts(place: Place, before: Json, today: Json, found: Comparison) -> None:
     name = ".".join(place)
     other = [key for key in _FACTS if key in before and key in today and not is_same(before[key], today[key])]
-    is_modelled = place[: len(_MODELLED)] == _MODELLED
-    if "estimate" in before and ("estimate" not in today or (is_modelled and other)):
+    if "estimate" in before and ("estimate" not in today or (other and place in _MODELLED)):
         found.unchecked.append(f"{name}: {_shown(before['estimate'])}.")
     elif "low" in before and "estimate" not in before:
         found.differences.append(f"{name} has bounds, and no estimate.")
@@ -105,13 +103,15 @@ def _is_other_round(place: Place, before: Json, today: Json) -> bool:
 
 def _list_changes(name: str, before: Json, today: Json, found: Comparison) -> None:
     # A flag that is absent is false.
-    decisions = {key: (before.get(key, False), today.get(key, False)) for key in _DECISIONS}
-    if changed := [key for key, (was, now) in decisions.items() if was != now]:
+    if changed := [key for key in _DECISIONS if before.get(key, False) != today.get(key, False)]:
         changes = (f"{key} {_shown(before.get(key))} as released, {_shown(today.get(key))} today" for key in changed)
         reason = f" {today['reason']}" if "status" in changed and "reason" in today else ""
         found.decisions.append(f"{name}: {'; '.join(changes)}.{reason}")
-    if ("low" in before or "low" in today) and not all(is_same(before.get(key), today.get(key)) for key in _BOUNDS):
-        found.bounds.append(f"{name}: {_range(before, today)} as released, {_range(today, before)} today.")
+    other_level = "confidence" in before and not is_same(before["confidence"], today.get("confidence"))
+    other_bounds = not all(is_same(before.get(key), today.get(key)) for key in ("low", "high"))
+    if other_bounds or (other_level and "low" in before):
+        was, now = (_range(part, with_level=other_level) for part in (before, today))
+        found.bounds.append(f"{name}: {was} as released, {now} today.")
 
 
 def _plain(part: Json) -> Json:
@@ -120,12 +120,13 @@ def _plain(part: Json) -> Json:
 
 
 def _shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else "none" if value is None else brief(value)
+    if isinstance(value, bool | None):
+        return {True: "true", False: "false", None: "unset"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else brief(value)
 
 
-def _range(part: Json, other: Json) -> str:
+def _range(part: Json, *, with_level: bool) -> str:
     if "low" not in part:
         return "no interval"
-    same_level = is_same(part.get("confidence"), other.get("confidence", part.get("confidence")))
-    level = "" if same_level else f" at confidence {_shown(part.get('confidence'))}"
+    level = f" at confidence {_shown(part.get('confidence'))}" if with_level else ""
     return f"{_shown(part['low'])} to {_shown(part.get('high'))}{level}"
