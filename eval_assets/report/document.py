@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from eval_assets.engine import Inputs
-from eval_assets.report.sharing import shareable as shareable
 from eval_assets.report.sharing import written_settings
 from eval_assets.stages.items import OTHER_ITEMS
 from eval_assets.stages.ladder import LADDER

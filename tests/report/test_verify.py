@@ -27,6 +27,13 @@ def test_a_bundle_verifies_with_no_project_and_gives_the_pages_fingerprint(examp
     assert not project.root.exists()
 
 
+def test_a_bundle_carries_the_sources_of_recomputed_stages_and_no_others(example, tmp_path):
+    bundle = Bundle(example.reports / "bundle.zip", tmp_path)
+    (lock,) = bundle.json("lineage.json")["probe"]["sources"]
+    assert [name for name in bundle.files if name.startswith("sources/")] == [f"sources/{lock}"]
+    assert bundle.files[f"sources/{lock}"] == (example.root / lock).read_bytes()
+
+
 def test_a_bundle_that_was_only_zipped_again_verifies(bundle, released):
     assert released.cli("verify", bundle.save()).exit_code == 0
     assert "120 ratings" in released.cli("verify", "reports/demo/bundle.zip").stdout
