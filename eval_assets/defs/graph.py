@@ -20,6 +20,7 @@ from eval_assets.suite import Project, Suite, slug
 CURRENT = CheckSpec("current", "It rests on the files as they are now.", "error")
 DEFINITIONS = CheckSpec("definitions_match", "Dagster has loaded the graph that suite.yaml declares.", "error")
 RELOAD = "suite.yaml has changed since Dagster loaded it. Reload the definitions, under Deployment."
+_RAW = (FROZEN, "judge", "labels")
 
 
 class Place(NamedTuple):
@@ -74,9 +75,19 @@ class SuiteGraph:
         for name, node in self.nodes.items():
             is_first = name == FROZEN or not self.suite
             files = dict.fromkeys([*node.patterns, *([SUITE_FILE] if is_first else [])])
-            parents = (*map(self.keys.of, sorted(self.needs(name))), *map(self.keys.of_file, files))
+            parents = (*map(self.keys.of, sorted(self._drawn(name))), *map(self.keys.of_file, files))
             places[self.keys.of(name)] = Place(name, parents, tuple(node.checks) or (CURRENT,))
         return places
+
+    def _drawn(self, name: str) -> set[str]:
+        """What it reads, less two kinds of edge that repeat others and would double the graph's size.
+
+        The outputs and ratings are not drawn again where they also come through a parent, and the report, which reads
+        every asset, follows those that end a branch.
+        """
+        needs = self.needs(name)
+        through_parents = set[str]().union(*map(self.needs, needs))
+        return needs - {need for need in through_parents if name == REPORT or self.nodes[need].stage in _RAW}
 
     def needs(self, name: str) -> set[str]:
         """What it reads. An asset that is known to be blocked never materializes, so its own needs stand for it."""

@@ -9,8 +9,9 @@ import dagster as dg
 from eval_assets import sql
 from eval_assets.defs import markdown
 from eval_assets.defs.markdown import as_text, rounded
-from eval_assets.judging import Rounds
+from eval_assets.judging import spent
 from eval_assets.report.charts import forest_svg, waterfall_svg
+from eval_assets.report.folder import WITHHELD
 from eval_assets.report.publish import RELEASED, REPORT, invalid_inputs
 from eval_assets.runs import SuiteRun
 from eval_assets.stages.gates import GATES
@@ -23,6 +24,7 @@ Metadata = dict[str, Any]
 Result = Mapping[str, Any]
 PREVIEW_ROWS = 8
 MOST_PLOTTED = 40
+_AFTER_A_FAIL = "Mend what failed and run again, or change the gate in suite.yaml."
 _BOUNDS = ("estimate", "low", "high")
 _PREVIEWED = {
     "outputs": "system, item_id, input, output",
@@ -44,7 +46,7 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
     if stage in ("interval", "corrected", "probe"):
         metadata["unit"] = _unit(run.suite.config, record.result)
     if stage in ("judge", "drift") and run.suite.config.instruments[name].is_live:
-        metadata |= _latest_round(Rounds(run.suite, name))
+        metadata |= _cost(run, name)
     if stage == GATES:
         metadata |= _decision(run, record.result)
     if stage == REPORT:
@@ -57,11 +59,7 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
             metadata["preview"] = _preview(run, table, record.version)
         metadata["sql"] = f"FROM {table} WHERE version = '{record.version}'"
     metadata["computed"] = "in this run" if record.run_id == run.run.id else f"{record.created_at}; unchanged since"
-    return {
-        key: rounded(value) if isinstance(value, float) else value
-        for key, value in metadata.items()
-        if value is not None
-    }
+    return rounded({key: value for key, value in metadata.items() if value is not None})
 
 
 def _preview(run: SuiteRun, table: str, version: str) -> dg.MetadataValue[Any]:
@@ -104,13 +102,13 @@ def _unit(config: SuiteConfig, result: Result) -> str | None:
     return f"{result['a']} minus {result['b']}, in {unit}" if "a" in result else unit
 
 
-def _latest_round(rounds: Rounds) -> Metadata:
-    name, summary = next(reversed(rounds.finished().items()), (None, dict[str, Any]()))
+def _cost(run: SuiteRun, judge: str) -> Metadata:
+    paid = spent(run.suite, judge, run.run.id)
     return {
-        "latest round": name,
-        "latest round: cost in dollars": summary.get("cost"),
-        "latest round: verdicts": summary.get("verdicts"),
-        "latest round: mean": summary.get("mean"),
+        "latest round": paid.round,
+        "latest round's cost ($)": paid.round_cost,
+        "this run's cost ($)": paid.run.cost,
+        "this run's calls": paid.run.calls,
     }
 
 
@@ -118,6 +116,9 @@ def _decision(run: SuiteRun, result: Result) -> Metadata:
     ratings = {name: run.engine.verify(name) for name in ratings_assets(run.suite.config) if name in run.engine.nodes}
     if not (reasons := [*invalid_inputs(ratings), *result["withheld_because"]]):
         return {"decision": "release"}
+    if any(gate["status"] == "fail" and "estimate" in gate for gate in result[GATES].values()):
+        reasons.append(_AFTER_A_FAIL)
+    reasons.append(f"{run.project.show(run.suite.reports_dir / WITHHELD)} has the evidence.")
     steps = "\n".join(f"- {as_text(' '.join(reason.split()))}" for reason in reasons)
     return {"decision": "withhold", "why, and what next": dg.MetadataValue.md(steps)}
 

@@ -18,10 +18,6 @@ def parents(definitions, suite):
     return {name(spec.key): " ".join(sorted(name(dep.asset_key) for dep in spec.deps)) for spec in specs}
 
 
-def in_order(*names):
-    return " ".join(sorted(" ".join(names).split()))
-
-
 def test_the_whole_graph_loads_without_reading_any_outputs(tmp_path):
     (tmp_path / "frozen" / "support").mkdir(parents=True)
     shutil.copy(EXAMPLES / "support" / "suite.yaml", tmp_path / "frozen" / "support")
@@ -32,16 +28,16 @@ def test_the_whole_graph_loads_without_reading_any_outputs(tmp_path):
     assert {asset: needs for asset, needs in graph.items() if not asset.startswith("file/")} == {
         "frozen": "file/outputs_jsonl file/suite_yaml",
         **{asset: f"file/{asset.split('/')[1]}_csv frozen" for asset in rated.split()},
-        **dict.fromkeys(items.split(), f"frozen {rated}"),
+        **dict.fromkeys(items.split(), rated),
         **dict.fromkeys(["design/v2_vs_rival", "control_design", "probe_design"], "frozen"),
         "interval/v2_vs_rival": "design/v2_vs_rival items/rival items/v2",
         "scores": items,
-        "agreement": in_order(items, rated),
-        "decomposition": in_order("agreement control_design frozen items/rival items/v2", rated),
-        "probe": "frozen items/v2 items/v2_plain probe_design",
-        "leaderboard": in_order("frozen scores", items),
+        "agreement": items,
+        "decomposition": "agreement control_design items/rival items/v2",
+        "probe": "items/v2 items/v2_plain probe_design",
+        "leaderboard": f"{items} scores",
         "gates": "agreement decomposition interval/v2_vs_rival probe scores",
-        "report": in_order(*(asset for asset in graph if asset != "report" and not asset.startswith("file/"))),
+        "report": "gates leaderboard",
     }
 
 

@@ -139,6 +139,7 @@ def test_a_fresh_round_that_fails_exits_3_and_withholds_only_behind_a_drift_gate
     assert json.loads(result.stdout)["suites"]["demo"]["release"] == release
     assert (project.reports / "report.html").exists() == (not gates)
     assert gates or bundle.read_bytes() == before
+    assert result.exit_code == 3 and "401" in result.stderr
 
 
 def test_the_cost_of_a_run_and_of_the_last_round_are_told_apart(live):
