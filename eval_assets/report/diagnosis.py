@@ -59,7 +59,11 @@ def step_says(step: Finding) -> str:
         return f"Blocked. {step['reason']}"
     if step["established"]:
         return "Established."
-    return "Not established" + (f"; about {more:,} more items may settle it." if (more := step["more_items"]) else ".")
+    if not step["more_items"]:
+        return "Not established."
+    fewest, most = step["more_items_range"]
+    span = f"{fewest:,} to {most:,}" if most else f"at least {fewest:,}"
+    return f"Not established; about {step['more_items']:,} more items may settle it ({span})."
 
 
 def gap_says(config: SuiteConfig, ladder: Finding) -> str:

@@ -32,7 +32,7 @@ from eval_assets.stats.interval import MIN_ITEMS, Interval
 MIN_BANDS = 10
 # Errors that two graders share steepen the line of one's scores on the other's. This is by how much they may, in units
 # of the scatter about that line over the spread along it.
-SHARED_ERROR_SLOPE = 0.14
+SHARED_ERROR_SLOPE = 0.15
 
 
 class Outputs(NamedTuple):

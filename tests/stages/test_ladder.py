@@ -10,7 +10,7 @@ def test_steps_sum_to_the_gap_and_count_flips_each_way_also_when_a_rung_has_gaps
     assert [(s["down"], s["up"], s["n"], s["missing"]) for s in found["steps"]] == [(6, 4, 98, 2), (0, 7, 98, 2)]
     assert [s["estimate"] for s in found["steps"]] == pytest.approx([2 / 98, -7 / 98])
     assert found["gap"]["estimate"] == pytest.approx(-5 / 98)
-    assert all(s["more_items"] > 0 for s in found["steps"] if not s["established"])
+    assert all(0 < s["more_items_range"][0] <= s["more_items"] for s in found["steps"] if not s["established"])
 
 
 @pytest.mark.parametrize(

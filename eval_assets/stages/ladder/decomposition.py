@@ -147,11 +147,18 @@ def _decompose(
             "up": int((shift < -TIE).sum()),
             **finding,
             "established": is_established(finding),
-            "more_items": stats.items_needed(stats.Interval.from_dict(finding), 0) or None,
+            **_more_items(finding),
         }
 
     result = {"gap": step(rungs[0], rungs[-1]), "steps": [step(*pair) for pair in pairwise(rungs)]}
     return result if criterion else {"rungs": {rung: measure({rung: 1}) for rung in rungs}, **result}
+
+
+def _more_items(finding: Finding) -> Finding:
+    more = stats.more_items(stats.Interval.from_dict(finding), 0)
+    if not more or not more.likely:
+        return {"more_items": None}
+    return {"more_items": more.likely, "more_items_range": [more.fewest, more.most]}
 
 
 def _sampling_effect(config: SuiteConfig, ladder: Ladder, common: str, inputs: Inputs) -> Finding | None:
