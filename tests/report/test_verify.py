@@ -205,6 +205,7 @@ def test_a_live_judge_is_reported_and_verified_without_a_call_or_a_secret(tmp_pa
         price = {"input": 1e6 / INPUT_TOKENS, "output": 0}
         params = {"gateway": {"api_key": "sk-secret-two", "via": "https://me:sk-secret@example.test"}, "effort": "low"}
         live.settings.update(price=price, params=params)
+        live.config["budget"] = {"dollars": 100}
         project = Project(live.write())
         project.evaluate()
         assert "judge: not checked" in page_text(project)

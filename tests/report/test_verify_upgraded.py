@@ -151,10 +151,12 @@ def test_claiming_another_build_hides_no_edit_though_every_hash_is_updated(forge
 
 def test_a_forged_bound_or_decision_is_listed(forged, released):
     forged.set("results.json", "leaderboard.judge.pairs.0.low", 0.39)
+    forged.set("results.json", "gates.wins.low", forged.json("results.json")["gates"]["wins"]["low"] + 0.001)
     forged.replace("report.html", "<small>+", "<small>about ")
     forged.set("results.json", "leaderboard.judge.systems.1.best_rank", 1)
     result = released.cli("verify", forged.reseal().save())
-    assert "leaderboard.judge.pairs.new/old: 0.39 to" in section(result, "Bounds")
+    assert "leaderboard.judge.pairs.new/old: 0.39 to" in section(result, "Bounds").splitlines()[-1]
+    assert "gates.wins" in section(result, "Bounds")
     assert "systems.old: best_rank 1 as released, 2 today" in section(result, "Decisions")
     assert "What is listed above" in section(result, "Not checked")
 

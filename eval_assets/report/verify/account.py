@@ -40,9 +40,10 @@ def account(found: Verification) -> Iterator[str]:
 
 
 def _changes(today: Comparison) -> Iterator[str]:
-    """In full, since any of them could be a forgery. Decisions come last, where a long list leaves them in sight."""
+    """In full, since any of them could be a forgery. What matters most comes last, where it stays in sight."""
     yield from _listed("Estimates that today's methods do not make, and so are not checked", today.unchecked)
-    yield from _listed("Bounds that today's methods would change", today.bounds)
+    by_size = sorted(today.bounds, key=today.bounds.__getitem__)
+    yield from _listed("Bounds that today's methods would change, the largest change last", by_size)
     yield from _listed("Decisions that today's methods would change", today.decisions)
 
 

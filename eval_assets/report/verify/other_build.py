@@ -3,6 +3,7 @@
 Results are compared in the shape of `run --json`, which outlasts the stages that fill it.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,7 +39,8 @@ class Comparison:
     """How many came out the same."""
     unchecked: list[str] = field(default_factory=list)
     """Estimates that today's methods do not make."""
-    bounds: list[str] = field(default_factory=list)
+    bounds: dict[str, float] = field(default_factory=dict)
+    """Each change, with its size as a share of today's interval."""
     decisions: list[str] = field(default_factory=list)
 
 
@@ -111,7 +113,14 @@ def _list_changes(name: str, before: Json, today: Json, found: Comparison) -> No
     other_bounds = not all(is_same(before.get(key), today.get(key)) for key in ("low", "high"))
     if other_bounds or (other_level and "low" in before):
         was, now = (_range(part, with_level=other_level) for part in (before, today))
-        found.bounds.append(f"{name}: {was} as released, {now} today.")
+        found.bounds[f"{name}: {was} as released, {now} today."] = _move(before, today)
+
+
+def _move(before: Json, today: Json) -> float:
+    try:
+        return float(max(abs(before[key] - today[key]) for key in ("low", "high")) / (today["high"] - today["low"]))
+    except (KeyError, TypeError, ArithmeticError):
+        return math.inf
 
 
 def _plain(part: Json) -> Json:
