@@ -17,6 +17,10 @@ python_tool() {
 
 command -v soffice > /dev/null || { echo "Install LibreOffice Calc first: soffice is not on the PATH." >&2; exit 2; }
 python_tool inspect inspect-ai openai
+python_tool deepeval deepeval
+# ragas 0.4.3 imports a module that later releases of langchain-community no longer have.
+python_tool ragas ragas "langchain-community<0.4.2" pandas rapidfuzz
+python_tool mlflow mlflow
 python_tool label-studio label-studio-sdk
 python_tool lm-eval "lm_eval[api]"
 

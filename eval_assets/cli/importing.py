@@ -3,7 +3,7 @@
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,21 +12,28 @@ from eval_assets.errors import InputError
 
 if TYPE_CHECKING:
     from eval_assets.importers import Imported
-    from eval_assets.importers.runs import Run
+    from eval_assets.importers.runs import Answer, Run
 
 app = typer.Typer()
+_TABLES = "For a table or Label Studio"
 
 
 class Format(StrEnum):
     inspect = "inspect"
     promptfoo = "promptfoo"
     lm_eval = "lm-eval"
+    deepeval = "deepeval"
+    label_studio = "label-studio"
     table = "table"
+
+
+def _for_tables(metavar: str | None, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=_TABLES)
 
 
 @app.command("import")
 def import_results(
-    format: Annotated[Format, typer.Argument(metavar="FORMAT", help="inspect, promptfoo, lm-eval or table.")],
+    format: Annotated[Format, typer.Argument(metavar="FORMAT", help=f"One of: {', '.join(Format)}.")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Results, or folders of a tool's results.")],
     suite: Annotated[str, typer.Option(metavar="NAME", help="The suite to create, or to add to.")],
     system: Annotated[
@@ -35,55 +42,88 @@ def import_results(
     scale: Annotated[
         tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The scale of scores that are not 0 to 1.")
     ] = None,
+    off_scale: Annotated[
+        Literal["error", "missing"], typer.Option(help="What a score outside the scale is, such as -1.")
+    ] = "error",
+    word: Annotated[
+        list[str] | None, typer.Option(metavar="WORD=SCORE", help="What a word stands for, such as partly=0.5.")
+    ] = None,
+    expect: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many results each file should hold.")
+    ] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Accept a log that lacks some of its samples.")] = False,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=HEADER", help="For a table: a column, such as output=Reply.")
-    ] = None,
-    criterion: Annotated[
-        list[str] | None, typer.Option(metavar="HEADER", help="For a table: a column of scores. May be repeated.")
-    ] = None,
-    kind: Annotated[Literal["human", "model"] | None, typer.Option(help="For a table: who gave the scores.")] = None,
-    instrument: Annotated[str | None, typer.Option(metavar="NAME", help="For a table: the instrument's name.")] = None,
+    trust_rows: Annotated[
+        bool, typer.Option("--trust-rows", help="Accept rows that do not give the mean which the file records.")
+    ] = False,
+    rows: Annotated[list[str] | None, _for_tables("KEY", "The key under which a JSON file holds its rows.")] = None,
+    column: Annotated[list[str] | None, _for_tables("NAME=HEADER", "A column, such as output=Reply.")] = None,
+    criterion: Annotated[list[str] | None, _for_tables("HEADER", "A column of one criterion's scores.")] = None,
+    rater: Annotated[list[str] | None, _for_tables("HEADER", "A column of one rater's scores.")] = None,
+    metric: Annotated[list[str] | None, _for_tables("HEADER", "A column that is an instrument of its own.")] = None,
+    kind: Annotated[Literal["human", "model"] | None, _for_tables(None, "Who gave the scores.")] = None,
+    instrument: Annotated[str | None, _for_tables("NAME", "The instrument's name.")] = None,
     project: ProjectOption = HERE,
 ) -> None:
     """Make a suite from another tool's results or a spreadsheet, or add them to one."""
-    from eval_assets.importers import import_runs, read_runs, table, tools
-    from eval_assets.importers.table_columns import TableOptions
+    from eval_assets.importers import Options, import_runs, parse_words, read_runs
+    from eval_assets.suite import Scale
 
     if scale and not -1e12 <= scale[0] < scale[1] <= 1e12:
         raise InputError("--scale takes the lowest score possible and then the highest, such as --scale 1 5.")
-    if format == Format.table:
-        columns = {name.strip(): header for name, _, header in (pair.partition("=") for pair in column or ())}
-        if not all(columns.values()):
-            raise InputError("--column takes our name and your header, such as --column output=Reply.")
-        runs = table.read(files, TableOptions(columns, criterion or (), scale, kind, instrument))
-        tools.rename(runs, system or ())
-    elif column or criterion or kind or instrument:
-        raise InputError("--column, --criterion, --kind and --instrument are for `import table`.")
-    else:
-        runs = read_runs(format, files, system or (), partial=partial)
-    imported = import_runs(project, suite, runs, scale)
+    columns = {name.strip(): header for name, _, header in (pair.partition("=") for pair in column or ())}
+    if not all(columns.values()):
+        raise InputError("--column takes our name and your header, such as --column output=Reply.")
+    is_table = format in (Format.table, Format.label_studio)
+    if not is_table and any([rows, column, criterion, rater, metric, kind, instrument]):
+        flags = "--rows, --column, --criterion, --rater, --metric, --kind and --instrument"
+        raise InputError(f"{flags} are for `import table` and `import label-studio`.")
+    if word and not is_table and format != Format.inspect:
+        raise InputError(f"--word is not for {format}, whose scores are numbers.")
+    options = Options(
+        systems=system or (),
+        scale=Scale(*scale) if scale else None,
+        off_scale=off_scale,
+        words=parse_words(word or ()),
+        expect=expect,
+        partial=partial,
+        trust_rows=trust_rows,
+        rows=rows or (),
+        columns=columns,
+        criteria=criterion or (),
+        raters=rater or (),
+        metrics=metric or (),
+        kind=kind,
+        instrument=instrument,
+    )
+    runs, checked = read_runs(format, files, options)
+    imported = import_runs(project, suite, runs, options)
     place = [] if project == HERE else ["--project", str(project)]
-    for line in [*_summary(runs, imported), f"Next: {shlex.join(['eval-assets', 'run', suite, *place])}"]:
+    for line in [*_summary(runs, imported, checked), f"Next: {shlex.join(['eval-assets', 'run', suite, *place])}"]:
         typer.echo(printable(line))
 
 
-def _summary(runs: "list[Run]", imported: "Imported") -> list[str]:
+def _summary(runs: "list[Run]", imported: "Imported", checked: list[str]) -> list[str]:
     from eval_assets.report.units import count
 
     suite, lines = imported.suite, []
     for system in dict.fromkeys(run.system for run in runs):
         if answers := [answer for run in runs if run.system == system for answer in run.answers]:
-            failed = sum(answer.failure is not None for answer in answers)
+            failed = sum(answer.failure is not None and not _is_scored(answer) for answer in answers)
             errors = f", of which {failed:,} ended in an error and count as missing" if failed else ""
             lines.append(f"System {system}: {count(len(answers), 'output')}{errors}")
     for name in imported.instruments.values():
         grading = suite.config.grading(name)
         criteria = ", ".join(f"{criterion} ({c.scale})" for criterion, c in grading.criteria.items())
         scores = f", {grading.scale}" if list(grading.criteria) == [name] else f" of {criteria}"
-        lines.append(f"Instrument {name}: {suite.config.kind(name)} scores{scores}")
+        source = suite.config.instruments[name].method or suite.config.kind(name)
+        direction = ", lower is better" if grading.better == "lower" else ""
+        lines.append(f"Instrument {name}: {source} scores{scores}{direction}")
     lines += [f"Comparison {name}: {c['a']} minus {c['b']}" for name, c in imported.comparisons.items()]
+    lines += checked
     lines += [f"Note: {note}" for note in imported.notes]
     folder = suite.project.show(suite.dir)
-    changed = imported.files or any(not run.answers for run in runs)
-    return [*lines, f"Wrote {folder}/." if changed else f"{folder}/ has these results already."]
+    return [*lines, f"Wrote {folder}/." if imported.changed else f"{folder}/ has these results already."]
+
+
+def _is_scored(answer: "Answer") -> bool:
+    return any(not isinstance(mark.score, str) for marks in answer.marks.values() for mark in marks)

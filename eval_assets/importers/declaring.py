@@ -16,7 +16,7 @@ from eval_assets.suite.families import family_of
 def instruments_in(config: SuiteConfig | None, runs: Sequence[Run]) -> dict[str, str]:
     """The suite's name for each scorer that an earlier import declared; users may have renamed it since."""
     declared = config.instruments.items() if config else ()
-    scorers = {scorer for run in runs for scorer in run.scorers}
+    scorers = {name for run in runs for own, scorer in run.scorers.items() for name in (own, *scorer.aliases)}
     return {s: name for s in scorers for name, i in reversed(list(declared)) if ratings_pattern(s) in (i.ratings or ())}
 
 
@@ -42,9 +42,13 @@ def declare_instruments(
     shared = {"better": config.rubric.better} if config else {}
     for scorer_name, criteria in scales.items():
         scorers = [run.scorers[scorer_name] for run in runs if scorer_name in run.scorers]
-        rubric = _rubric(criteria, scorers[0].better)
-        families = {family for run in runs for judge in run.judges(scorer_name) if (family := family_of(judge))}
+        earlier = config.grading(names[scorer_name]).better if config and scorer_name in names else None
+        rubric = _rubric(criteria, _direction(scorer_name, [earlier, *(scorer.better for scorer in scorers)]))
+        families = {family for scorer in scorers for judge in scorer.judges if (family := family_of(judge))}
+        methods = {scorer.method for scorer in scorers}
         if config and scorer_name in names:
+            if config.instruments[names[scorer_name]].method and any(scorer.judges for scorer in scorers):
+                editor.set(["instruments", names[scorer_name], "method"], None)
             if not families <= (stated := config.judge_families(names[scorer_name])):
                 editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
             _check_criteria(names[scorer_name], had[scorer_name], criteria, notes)
@@ -58,12 +62,22 @@ def declare_instruments(
         instrument = {
             "kind": scorers[0].kind,
             "family": ", ".join(sorted(families)),
+            "method": None if None in methods else " or ".join(sorted(filter(None, methods))),
             "ratings": ratings_pattern(scorer_name),
             "rubric": own,
         }
         names[scorer_name] = free_name(scorer_name, [*(config.instruments if config else ()), *names.values()])
         editor.set(["instruments", names[scorer_name]], {key: value for key, value in instrument.items() if value})
     return {scorer: names[scorer] for scorer in scales}
+
+
+def _direction(name: str, stated: Sequence[str | None]) -> str:
+    if len(directions := set(filter(None, stated))) > 1:
+        raise InputError(
+            f"Higher scores of {name} are better in some of these results or in suite.yaml, and lower ones in others. "
+            "The metric may have changed between versions of the tool. Import them into separate suites."
+        )
+    return next(iter(directions), "higher")
 
 
 def _check_criteria(name: str, had: Mapping[str, Scale], given: Mapping[str, Scale], notes: list[str]) -> None:

@@ -3,11 +3,28 @@
 import json
 import math
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from eval_assets.suite import Scale
+
+Json = dict[str, Any]
+STRING_MATCH, CODE = "string match", "code check"
 PARTS = " / "
 """What joins a provider and a prompt in a system's name."""
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A way in which a tool, or some version of it, counts a mark other than as it stands."""
+
+    why: str
+    """It follows the tool's name: "counts an error as a fail"."""
+    score: float | None
+    """None if the tool leaves the mark out."""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -17,6 +34,7 @@ class Mark:
     """A number, or why there is none: n/a, or a cause of a missing score."""
     rater: str | None = None
     rationale: str | None = None
+    departures: tuple[Departure, ...] = ()
 
 
 @dataclass
@@ -29,11 +47,28 @@ class Answer:
     marks: dict[str, list[Mark]] = field(default_factory=dict)
     """By instrument."""
     failure: str | None = None
-    """The error that kept the system from answering, or the answer from being scored."""
+    """The error that kept the system from answering."""
+    sample: str | None = None
+    """What its repeats share, where the tool averages those first."""
+    last_reply: str | None = None
+    """Where `output` is a conversation. A suite that holds only this reply has the same output."""
 
-    def mark(self, instrument: str, score: float | str, rationale: str | None = None) -> None:
+    def mark(
+        self, instrument: str, score: float | str, rationale: str | None = None, departures: Iterable[Departure] = ()
+    ) -> None:
         """Record the score of an instrument that has a single criterion, of its own name."""
-        self.marks[instrument] = [Mark(instrument, score, rationale=rationale)]
+        self.marks[instrument] = [Mark(instrument, score, None, rationale, tuple(departures))]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A mean that the tool worked out itself."""
+
+    mean: float
+    otherwise: str | None = None
+    """How the log says that it was made, if not as a mean of the scores. It follows the tool's name."""
+    precision: float = 5.1e-5
+    """No tool rounds to fewer than four decimals."""
 
 
 @dataclass
@@ -41,13 +76,21 @@ class Scorer:
     """One of the tool's ways of scoring, which becomes an instrument."""
 
     kind: Literal["model", "human"] = "model"
-    better: Literal["higher", "lower"] = "higher"
-    judge: str | None = None
-    """The model that graded, if one did."""
+    better: Literal["higher", "lower"] | None = None
+    """None where the results do not say."""
+    judges: set[str] = field(default_factory=set)
+    """The models that graded, as far as they are known."""
+    method: str | None = None
+    """How the scores were made, where it is known that no model gave them."""
     mean: float | None = None
-    """The tool's own aggregate."""
+    """What stands for the scores if the log has no samples."""
+    recorded: Recorded | None = None
+    scale: Scale | None = None
+    """Where the tool's definition of the metric, or its own mean, shows it."""
     verdicts: set[str] = field(default_factory=set)
     """The criteria that were given as pass or fail, where a 1 is the top of the scale whatever `--scale` says."""
+    aliases: list[str] = field(default_factory=list)
+    """Other names under which a suite may have this instrument."""
 
 
 @dataclass
@@ -62,21 +105,46 @@ class Run:
     """How many answers the log says that there should be."""
     items: int | None = None
     """How many items its aggregates are over."""
-    shortfall: str | None = None
-    """Says so if there are fewer answers than expected."""
+    doubt: str | None = None
+    """Why the file does not show that it is complete. It follows the file's name."""
+    partial: bool = False
+    """Whether answers are, or may be, lacking."""
+    cluster: str | None = None
+    """The further column that groups related answers."""
+    caveats: list[str] = field(default_factory=list)
+    """What the user accepted, which the suite's description keeps."""
     notes: list[str] = field(default_factory=list)
 
-    def judges(self, instrument: str) -> set[str]:
-        """The models that graded, as far as they are known."""
-        if not (scorer := self.scorers.get(instrument)) or scorer.kind != "model":
-            return set()
-        raters = (mark.rater for answer in self.answers for mark in answer.marks.get(instrument, ()))
-        return set(filter(None, [scorer.judge, *raters]))
+    def marks(self, instrument: str) -> Iterator[tuple[Answer, Mark]]:
+        return ((answer, mark) for answer in self.answers for mark in answer.marks.get(instrument, ()))
 
     def scores(self, instrument: str) -> list[tuple[str, float]]:
         """The criterion and value of each mark that is a number."""
-        marks = (mark for answer in self.answers for mark in answer.marks.get(instrument, ()))
-        return [(mark.criterion, mark.score) for mark in marks if not isinstance(mark.score, str)]
+        return [(mark.criterion, mark.score) for _, mark in self.marks(instrument) if not isinstance(mark.score, str)]
+
+    def rater(self, instrument: str, mark: Mark) -> str:
+        """Judges that gave one verdict together are one rater."""
+        judges = self.scorers[instrument].judges if instrument in self.scorers else ()
+        return mark.rater or " + ".join(sorted(judges)) or instrument
+
+
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """The names, with #2 and so on after those that came before."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}#{seen[name]}"
+
+
+def set_apart(particulars: Iterable[tuple[Answer, str]]) -> None:
+    """Answers with one input are repeats of an item. Where their particulars differ, those become their context."""
+    by_input: dict[str | None, list[tuple[Answer, str]]] = defaultdict(list)
+    for answer, particular in particulars:
+        by_input[answer.input].append((answer, particular))
+    for alike in by_input.values():
+        if len({particular for _, particular in alike}) > 1:
+            for answer, particular in alike:
+                answer.context = particular or None
 
 
 def plain_name(name: str) -> str:
@@ -88,6 +156,16 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=1)
+
+
+def as_conversation(messages: Iterable[Json]) -> str:
+    """Messages in OpenAI's form."""
+    return json.dumps(list(messages), ensure_ascii=False, indent=1)
+
+
+def tool_call(call_id: str, name: str, arguments: Any) -> Json:
+    function = {"name": name, "arguments": json.dumps(arguments or {}, ensure_ascii=False, sort_keys=True)}
+    return {"id": call_id, "type": "function", "function": function}
 
 
 def finite(value: Any) -> float | None:

@@ -1,60 +1,111 @@
-"""The scale of imported scores. No tool records one, and an interval depends on it, so only 0 to 1 is assumed."""
+"""The scale of imported scores. Few tools record one, and an interval depends on it, so only 0 to 1 is assumed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import Run
+from eval_assets.importers.options import Options
+from eval_assets.importers.runs import Mark, Run
+from eval_assets.readers.scores import ROUNDING
 from eval_assets.suite import Scale
 
 PASS_FAIL, UNIT = Scale(0.0, 1.0, pass_fail=True), Scale(0.0, 1.0)
 Scales = dict[str, dict[str, Scale]]
 """By instrument and criterion."""
+_NO_SCORES = "There are no scores to import. Check that the run finished and was scored."
 
 
-def fits(values: set[float], scale: Scale) -> bool:
-    return values <= {0, 1} if scale.pass_fail else scale.low <= min(values) and max(values) <= scale.high
+def fits(values: Collection[float], scale: Scale) -> bool:
+    if scale.pass_fail:
+        return set(values) <= {0, 1}
+    return all(scale.low - ROUNDING <= value <= scale.high + ROUNDING for value in values)
 
 
 def setting(scale: Scale) -> str | list[float]:
     return "pass_fail" if scale.pass_fail else [int(end) if end == int(end) else end for end in scale.bounds]
 
 
-def seen_values(runs: Sequence[Run]) -> dict[str, dict[str, set[float]]]:
+def _seen_values(runs: Sequence[Run]) -> dict[str, dict[str, set[float]]]:
     seen: dict[str, dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
     for run in runs:
         for instrument, scorer in run.scorers.items():
             if not run.answers and scorer.mean is not None:
                 seen[instrument][instrument].add(scorer.mean)
-            for criterion, value in run.scores(instrument):
-                seen[instrument][criterion].add(value)
+            for _, mark in run.marks(instrument):
+                if not isinstance(mark.score, str):
+                    seen[instrument][mark.criterion].add(mark.score)
+                elif mark.criterion in scorer.verdicts:  # its scale is known without any score
+                    seen[instrument].setdefault(mark.criterion, set())
     return seen
 
 
-def find_scales(runs: Sequence[Run], given: Scale | None, declared: Scales, notes: list[str]) -> Scales:
+def find_scales(runs: Sequence[Run], options: Options, declared: Scales, notes: list[str]) -> Scales:
     """The scale of each instrument that has one. `declared` are those that the suite has already."""
-    seen, scales, unscaled = seen_values(runs), {}, []
+    seen, scales, unscaled, given = _seen_values(runs), {}, [], options.scale
     alone = sum(map(len, seen.values())) == 1
     for instrument in dict.fromkeys(name for run in runs for name in run.scorers):
-        found = {}
+        scorers = [run.scorers[instrument] for run in runs if instrument in run.scorers]
+        known, found = next((scorer.scale for scorer in scorers if scorer.scale), None), {}
+        criteria = dict.fromkeys(mark.criterion for run in runs for _, mark in run.marks(instrument))
+        empty = [name for name in criteria if name not in seen.get(instrument, ())]
         for criterion, values in seen.get(instrument, {}).items():
             had = declared.get(instrument, {}).get(criterion)
-            is_verdict = any(criterion in run.scorers[instrument].verdicts for run in runs if instrument in run.scorers)
-            offered = None if is_verdict and given != UNIT else given
-            choices = [had, offered if alone or (offered and offered.low > 0) else None, PASS_FAIL, UNIT, offered]
-            if scale := next((scale for scale in choices if scale and fits(values, scale)), None):
+            offered = None if given != UNIT and any(criterion in scorer.verdicts for scorer in scorers) else given
+            first = [had, offered if alone else None, known, offered if offered and offered.low > 0 else None]
+            scale = next((s for s in [*first, PASS_FAIL, UNIT, offered] if s and fits(values, s)), None)
+            if stated := next(filter(None, [*first, offered]), None):
+                # Scores such as 0 and 1 under --scale 1 5 fit 0 to 1, and yet only the 0 is at fault.
+                keeps = options.off_scale == "missing" and not stated.pass_fail
+                scale = stated if keeps and (scale is None or stated in first) else scale
+            if scale:
                 found[criterion] = scale
             else:
-                unscaled.append(f"{criterion} runs from {min(values):g} to {max(values):g}")
-        if instrument not in seen:
-            notes.append(f"{instrument} is left out: it has no per-item scores that are numbers.")
+                unscaled.append(_off_scale(criterion, values, stated))
+        if instrument not in seen and instrument in declared and criteria:
+            scales[instrument] = {name: declared[instrument].get(name, UNIT) for name in criteria}
+        elif instrument not in seen:
+            why = "every score is missing" if criteria else "the file has no per-item scores of it"
+            notes.append(f"{instrument} is left out: {why}.")
         elif len(found) == len(seen[instrument]):
-            scales[instrument] = found
-    advice = "Pass the lowest and highest score possible, such as --scale 1 5."
+            scales[instrument] = found | {name: _of_empty(name, declared.get(instrument, {})) for name in empty}
     if not scales:
-        raise InputError(f"The scale is not known: {'; '.join(unscaled)}. {advice}" if unscaled else _NO_SCORES)
-    notes += [f"{problem}, on no known scale, and is left out. {advice}" for problem in unscaled]
+        raise InputError(*unscaled or [_NO_SCORES, *notes])
+    notes += [f"{problem} Until then it is left out." for problem in unscaled]
     return scales
 
 
-_NO_SCORES = "There are no scores to import. Check that the run finished and was scored."
+def _off_scale(criterion: str, values: Collection[float], stated: Scale | None) -> str:
+    span = f"{criterion} runs from {min(values):.8g} to {max(values):.8g}"
+    if stated and not stated.pass_fail:
+        return (
+            f"{span}, off the scale of {stated}. Correct --scale, or pass --off-scale missing to count such as missing."
+        )
+    return f"{span}, and its scale is not known. Pass the lowest and highest score possible, such as --scale 1 5."
+
+
+def _of_empty(criterion: str, declared: dict[str, Scale]) -> Scale:
+    """Without it, the other criteria would pass for the whole score."""
+    if criterion not in declared:
+        raise InputError(
+            f"The criterion {criterion!r} has no score in any row. Score it again, or leave it out by naming the "
+            "others with --criterion."
+        )
+    return declared[criterion]
+
+
+def drop_off_scale(runs: Sequence[Run], scales: Scales, notes: list[str]) -> None:
+    """Make a missing score of each that is off its scale, which `find_scales` allows only if the user asked."""
+
+    def checked(mark: Mark, scale: Scale) -> Mark:
+        if isinstance(mark.score, str) or fits([mark.score], scale):
+            return mark
+        return replace(mark, score="unparseable", rationale=f"The score {mark.score:g} is off the scale.")
+
+    for run in runs:
+        for instrument, criteria in scales.items():
+            before = len(run.scores(instrument))
+            for answer in (answer for answer in run.answers if instrument in answer.marks):
+                answer.marks[instrument] = [checked(m, criteria[m.criterion]) for m in answer.marks[instrument]]
+            if dropped := before - len(run.scores(instrument)):
+                notes.append(f"{instrument} of {run.system}: scores off the scale count as missing: {dropped:,}.")

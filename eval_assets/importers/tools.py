@@ -1,43 +1,78 @@
-"""The tools whose results can be imported."""
+"""The formats that can be imported, and the checks that all their results pass."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from eval_assets.errors import InputError
-from eval_assets.importers import inspect_ai, lm_eval, promptfoo
+from eval_assets.importers import deepeval, inspect_ai, label_studio, lm_eval, promptfoo, table
+from eval_assets.importers.options import Options
+from eval_assets.importers.reconciling import reconcile
 from eval_assets.importers.runs import Run
 from eval_assets.readers import limits
 
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    read: Callable[[Sequence[Path], Options], Iterable[Run]]
+    find: Callable[[Path], list[Path]] = lambda folder: [folder]
+    """The results that a folder stands for."""
+
+
 TOOLS = {
-    "inspect": (inspect_ai.find, inspect_ai.read),
-    "promptfoo": (promptfoo.find, promptfoo.read),
-    "lm-eval": (lm_eval.find, lm_eval.read),
+    "inspect": Tool("Inspect", inspect_ai.read, inspect_ai.find),
+    "promptfoo": Tool("promptfoo", promptfoo.read, promptfoo.find),
+    "lm-eval": Tool("lm-eval", lm_eval.read, lm_eval.find),
+    "deepeval": Tool("DeepEval", deepeval.read, deepeval.find),
+    "label-studio": Tool("Label Studio", label_studio.read),
+    "table": Tool("the file", table.read),
 }
 
 
-def read_runs(tool: str, paths: Sequence[Path], systems: Sequence[str] = (), *, partial: bool = False) -> list[Run]:
-    """The runs in files and folders of one tool. `systems` renames them, in order."""
-    find, read = TOOLS[tool]
-    files = [file for path in paths for file in (find(path) if path.is_dir() else [path])]
-    runs = list(read({file.resolve(): file for file in files}.values()))
+def read_runs(format: str, paths: Sequence[Path], options: Options) -> tuple[list[Run], list[str]]:
+    """The runs in files and folders of one format, and sentences on how they square with the tool's own figures."""
+    tool = TOOLS[format]
+    files = [file for path in paths for file in (tool.find(path) if path.is_dir() else [path])]
+    runs = list(tool.read(list({file.resolve(): file for file in files}.values()), options))
     if not runs:
-        raise InputError(f"There are no {tool} results in {', '.join(map(str, paths))}.")
-    _check_complete(runs, partial=partial)
+        raise InputError(f"There are no {format} results in {', '.join(map(str, paths))}.")
+    _check_complete(runs, options)
     _tell_apart(runs)
-    rename(runs, systems)
-    return runs
+    _rename(runs, options.systems)
+    return runs, reconcile(runs, tool.name, trust_rows=options.trust_rows)
 
 
-def _check_complete(runs: Sequence[Run], *, partial: bool) -> None:
+def _check_complete(runs: Sequence[Run], options: Options) -> None:
     """The samples that a run lost may be its hardest, and nothing downstream could tell that they existed."""
+    by_source: dict[str, list[Run]] = defaultdict(list)
+    for run in (run for run in runs if run.answers):
+        by_source[run.source].append(run)
     problems = []
-    for run in runs:
-        if run.answers and run.expected and len(run.answers) < run.expected:
-            count = f"holds {len(run.answers)} samples of {run.system}, but the run had {run.expected}"
-            run.shortfall = f"{Path(run.source).name} {count}."
-            problems.append(f"{run.source} {count}. Import a complete log, or pass --partial to use these alone.")
-    if not partial:
+    for source, own in by_source.items():
+        for short, fault, advice in _shortfalls(own, options.expect):
+            problems.append(f"{source} {fault}. {advice}, or pass --partial to use these alone.")
+            for run in short:
+                run.partial = True
+                run.caveats.append(f"Imported in part: {Path(source).name} {fault}.")
+    if not options.partial:
         limits.refuse(problems)
+
+
+def _shortfalls(runs: list[Run], expect: int | None) -> Iterable[tuple[list[Run], str, str]]:
+    """The runs of one file that may lack samples, with the fault and the advice."""
+    held, again = sum(len(run.answers) for run in runs), "Import a complete log"
+    for run in runs:
+        if run.expected and len(run.answers) < run.expected:
+            yield [run], f"holds {len(run.answers)} samples of {run.system}, but the run had {run.expected}", again
+    if expect is None and (doubt := next((run.doubt for run in runs if run.doubt), None)):
+        advice = "Pass --expect with the number of results that the whole run has"
+        yield runs, f"holds {held} results and {doubt}, so it may be of a run that was stopped", advice
+    elif expect is not None and held < expect:
+        yield runs, f"holds {held} results of the {expect} expected", again
+    elif expect is not None and held > expect:
+        raise InputError(f"{runs[0].source} holds {held} results, and --expect says {expect}. Is it of several runs?")
 
 
 def _tell_apart(runs: Sequence[Run]) -> None:
@@ -50,7 +85,7 @@ def _tell_apart(runs: Sequence[Run]) -> None:
             run.system = f"{run.system} ({count})"
 
 
-def rename(runs: Sequence[Run], systems: Sequence[str]) -> None:
+def _rename(runs: Sequence[Run], systems: Sequence[str]) -> None:
     found = list(dict.fromkeys(run.system for run in runs))
     systems = [name.strip() for name in systems]
     if systems and (len(set(systems) - {""}) != len(found) or len(systems) != len(found)):

@@ -21,4 +21,5 @@ def header_fit(cells: Sequence[str], keys: Collection[str]) -> tuple[int, int]:
     """How much a row looks like the header, which has the `keys` or, failing that, the most cells."""
     names = {squashed(cell) for cell in cells} - {""}
     hits = len(names & {squashed(key) for key in keys})
-    return (hits, min(len(names), 2)) if hits else (0, len(names))
+    unnamed_index = len(names) > 1 and not cells[0]  # as pandas writes it
+    return (hits, min(len(names), 2)) if hits else (0, len(names) + unnamed_index)

@@ -46,7 +46,7 @@ class SuiteEditor:
     def __init__(self, project: Project, name: str) -> None:
         self.project, self.name = project, name
         self.path: Path = project.suite_dir(name) / "suite.yaml"
-        self._saved = self.path.read_bytes() if self.path.exists() else b""
+        self._saved = self._on_disk()
         self._encoding = yaml.reader.Reader(self._saved).encoding or "utf-8"
         text = self._saved.decode(self._encoding)
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -81,11 +81,22 @@ class SuiteEditor:
         shown = f"{self.project.show(self.path)} (as it would become; it is unchanged)"
         return Suite(self.project, self.name, parse_model(self.text.encode(), shown, SuiteConfig, find_problems))
 
-    def save(self) -> None:
+    def content(self) -> bytes | None:
+        """What to save, or None if nothing has changed. Raises unless it is a valid suite that loses no other edit."""
         self.suite()
-        if (content := self.text.replace("\n", self._newline).encode(self._encoding)) != self._saved:
+        if (content := self.text.replace("\n", self._newline).encode(self._encoding)) == self._saved:
+            return None
+        if self._on_disk() != self._saved:
+            raise InputError(f"{self.project.show(self.path)} was edited while this command ran. Run it again.")
+        return content
+
+    def save(self) -> None:
+        if content := self.content():
             with replacing(self.path) as scratch:
                 scratch.write_bytes(content)
+
+    def _on_disk(self) -> bytes:
+        return self.path.read_bytes() if self.path.exists() else b""
 
     def _find(self, keys: Sequence[str]) -> tuple[yaml.Node | None, Sequence[str]]:
         """The deepest node on the path, and the keys below it that are not there."""

@@ -12,6 +12,7 @@ from eval_assets.suite.execution import Execution
 from eval_assets.suite.loading import load_model
 from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
+from eval_assets.suite.pending import pending_files
 from eval_assets.suite.references import find_problems
 from eval_assets.suite.resource import Resource
 
@@ -82,6 +83,8 @@ class Suite:
     project: Project
     name: str
     config: SuiteConfig
+    with_pending: bool = False
+    """Whether the files of an import that is not finished count, as they do for that import's own checks."""
 
     @property
     def dir(self) -> Path:
@@ -121,7 +124,8 @@ class Suite:
         for pattern in patterns:
             literal = self.dir / pattern
             matches = [pattern] if literal.is_file() else glob.glob(pattern, root_dir=self.dir, recursive=True)  # noqa: PTH207
-            paths = [self.dir / match for match in sorted(matches)]
+            pending = set() if self.with_pending else pending_files(self.dir)
+            paths = [path for match in sorted(matches) if (path := self.dir / match) not in pending]
             # Excel keeps a ~$ lock file beside a workbook that is open.
             if not (paths := [path for path in paths if path.is_file() and not path.name.startswith("~$")]):
                 raise InputError(f"{self.project.show(literal)} does not exist. Restore it, or correct suite.yaml.")

@@ -97,7 +97,7 @@ def test_awkward_names_and_text_stay_inside_the_suite(project, log):
     project.imports(
         "inspect", log("a'b/../c: #1", "CI", task="../up", output=lambda _: output), log("null", "CC", task="../up")
     )
-    assert {path.relative_to(project.dir).parts[0] for path in project.root.rglob("*.*")} == {
+    assert {path.relative_to(project.dir).parts[0] for path in project.contents() if path.is_file()} == {
         "outputs",
         "ratings",
         "suite.yaml",

@@ -2,10 +2,10 @@ import json
 import math
 
 import pytest
-from support.logs import inspect_header, inspect_log
+from support.logs import inspect_header, inspect_log, with_recorded_mean
 from support.projects import SHARED
 
-from eval_assets.importers.inspect_ai import zipfile
+from eval_assets.importers.inspect_ai.archive import zipfile
 
 REAL = SHARED / "exports" / "inspect"
 needs_real_logs = pytest.mark.skipif(not REAL.exists(), reason="needs real Inspect logs")
@@ -119,3 +119,87 @@ def test_a_broken_log_is_refused_and_nothing_is_written(project, tmp_path, name,
     (tmp_path / name).write_text(content)
     assert message in project.imports("inspect", tmp_path / name, exit_code=2)
     assert project.contents() == {}
+
+
+def test_a_mean_that_nothing_explains_stops_the_import_until_the_user_vouches_for_the_rows(project, tmp_path):
+    log = with_recorded_mean(inspect_log(tmp_path / "a.json", "m", [1, 1, 1, 0]), 0.25)
+    assert "is 0.75 here, and Inspect records 0.25" in project.imports("inspect", log, exit_code=2)
+    assert project.contents() == {}
+    project.imports("inspect", log, "--trust-rows")
+    assert "Inspect records 0.25, for no known reason" in project.config.description
+
+
+@pytest.mark.parametrize(
+    ("values", "epochs", "recorded", "more", "said"),
+    [
+        ("CCCI", 1, 75.0, {}, "1 of 1 the same"),
+        (["C", "C", "I", "hm"], 1, 0.5, {}, "is 0.666667 here, and Inspect records 0.5: it counts a value that"),
+        ("CICC", 2, 1.0, {"reducer": "max"}, "is 0.75 here, and Inspect records 1: it reduces"),
+        ([1, 1, 0, 1], 1, 0.375, {}, "Instrument match: string match scores, 0 to 2"),
+    ],
+    ids=["percent", "unreadable", "reducer", "own scale"],
+)
+def test_a_mean_that_differs_is_shown_with_its_reason(project, tmp_path, values, epochs, recorded, more, said):
+    log = with_recorded_mean(inspect_log(tmp_path / "a.json", "m", values, epochs=epochs), recorded, **more)
+    assert said in project.imports("inspect", log)
+
+
+def test_a_tasks_own_grades_are_mapped_by_the_user(project, tmp_path):
+    log = with_recorded_mean(inspect_log(tmp_path / "a.json", "m", "AABC"), 0.625)
+    assert "--word" in project.imports("inspect", log, exit_code=2)
+    assert "1 of 1 the same" in project.imports("inspect", log, "--word", "A=1", "--word", "B=0.5", "--word", "C=0")
+    assert project.scores("match") == [1, 1, 0.5, 0]
+
+
+def test_scores_that_exist_are_kept_after_an_error_or_an_edit(project, tmp_path):
+    mended = {"value": "I", "reason": "grader_failed", "history": [{"value": math.nan}, {"value": "I"}]}
+    scores = [{"value": "C"}, {"value": "I"}, mended]
+    changes = {"scores": lambda n: {"match": scores[n]}, "error": lambda n: n == 1 and {"message": "Down."}}
+    project.imports("inspect", with_recorded_mean(inspect_log(tmp_path / "a.json", "m", "CII", **changes), 1 / 3))
+    assert project.scores("match") == [1, 0, 0]
+
+
+def test_every_grader_is_recorded_and_a_string_match_is_no_judge(project, tmp_path):
+    def span(scorer, *models):
+        calls = [{"event": "model", "model": model} for model in models]
+        return [{"event": "span_begin", "type": "scorer", "name": scorer}, *calls]
+
+    events = [{"event": "model", "model": "llama-3"}, *span("panel", "gpt-4o", "claude-3"), *span("own", "gemini-2")]
+    scores = {name: {"value": "C"} for name in ("panel", "own", "match")}
+    changes = {"scores": lambda _: scores, "events": lambda _: events + span("match")}
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "llama-3", "C", **changes))
+    graded_by = [(instrument.family, instrument.method) for instrument in project.config.instruments.values()]
+    assert graded_by == [("anthropic, openai", None), ("google", None), (None, "string match")]
+
+
+AGENT = [
+    {"role": "user", "content": "Add them."},
+    {
+        "role": "assistant",
+        "content": "",
+        "tool_calls": [{"id": "1", "function": "add", "arguments": {"a": "attachment://k"}}],
+    },
+    {"role": "tool", "content": [{"type": "text", "text": "3"}], "tool_call_id": "1", "function": "add"},
+    {"role": "assistant", "content": "m says 0"},
+]
+
+
+def test_a_conversation_is_kept_whole_in_openais_form(project, tmp_path):
+    changes = {"messages": lambda _: AGENT, "attachments": lambda _: {"k": "1+2"}}
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "C", **changes))
+    call = {"id": "1", "type": "function", "function": {"name": "add", "arguments": '{"a": "1+2"}'}}
+    assert json.loads(project.rows("outputs")[0]["output"]) == [
+        {"role": "user", "content": "Add them."},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "3", "tool_call_id": "1"},
+        {"role": "assistant", "content": "m says 0"},
+    ]
+
+
+def test_a_suite_that_holds_only_the_last_replies_and_no_graders_name_has_those_results_already(project, tmp_path):
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "C", scorer="own"))
+    before = project.rows("outputs"), project.rows("ratings/own")
+    events = [{"event": "span_begin", "type": "scorer", "name": "own"}, {"event": "model", "model": "gpt-4o"}]
+    changes = {"messages": lambda _: AGENT, "events": lambda _: events}
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "C", scorer="own", **changes))
+    assert (project.rows("outputs"), project.rows("ratings/own")) == before

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support.logs import lm_eval_run
 from support.projects import SHARED
@@ -49,3 +51,37 @@ def test_results_with_no_samples_become_a_reported_system(project, tmp_path):
     results = {"alias": "quiz", "acc,none": 0.75, "acc_stderr,none": 0.04}
     project.imports("lm-eval", lm_eval_run(tmp_path / "m", "m", [], results, size=100))
     assert project.config.reported("m").model_dump() == {"instrument": "acc", "mean": 0.75, "n": 100}
+
+
+def unnamed(sample):
+    return {key: value for key, value in sample.items() if key not in ("filter", "metrics")}
+
+
+@pytest.mark.parametrize("filters", [{"strict": [0, 1], "loose": [1, 1]}, {"pick": [0, 1]}])
+def test_rows_that_do_not_name_their_filter_follow_the_order_of_the_tasks_filters(project, tmp_path, filters):
+    samples = [unnamed(generated(doc, score)) for scores in filters.values() for doc, score in enumerate(scores)]
+    means = {f"exact_match,{name}": sum(scores) / 2 for name, scores in sorted(filters.items())}
+    run = lm_eval_run(tmp_path / "m", "m", samples, means, filter_list=[{"name": name} for name in filters])
+    assert "left out" not in project.imports("lm-eval", run)
+    assert {name: project.scores(f"exact_match_{name}") for name in filters} == filters
+    assert {instrument.method for instrument in project.config.instruments.values()} == {"string match"}
+
+
+def test_the_undated_files_of_early_versions_are_read(project, tmp_path):
+    results = {"results": {"quiz_cot": {"exact_match,none": 0.5}}, "configs": {"quiz_cot": {}}}
+    (tmp_path / "results.json").write_text(json.dumps(results | {"config": {"model_args": "pretrained=org/m,x=1"}}))
+    samples = [unnamed(generated(doc, doc)) for doc in range(2)]
+    (tmp_path / "pretrained__org__m,x__1_quiz_cot.jsonl").write_text(json.dumps(samples, indent=2))
+    project.imports("lm-eval", tmp_path / "results.json")
+    assert [(row["system"], row["item_id"]) for row in project.rows("outputs")] == [
+        ("org/m", "quiz_cot/0"),
+        ("org/m", "quiz_cot/1"),
+    ]
+
+
+def test_samples_need_a_results_file_that_they_agree_with_or_a_stated_number(project, tmp_path):
+    run = lm_eval_run(tmp_path / "m", "m", [generated(0, 1), generated(1, 1)], {"exact_match,none": 0.5})
+    assert "lm-eval records 0.5" in project.imports("lm-eval", run, exit_code=2)
+    next(run.glob("results_*")).unlink()
+    assert "--expect" in project.imports("lm-eval", run, exit_code=2)
+    project.imports("lm-eval", run, "--expect", 2)

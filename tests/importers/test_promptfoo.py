@@ -9,8 +9,10 @@ REAL = SHARED / "exports" / "promptfoo" / "nicheIQ" / "results.json"
 
 @pytest.fixture
 def results(tmp_path):
-    def write(*rows):
-        (tmp_path / "results.json").write_text(json.dumps({"results": {"version": 3, "results": rows}}))
+    def write(*rows, totals=None, config=None, **summary):
+        summary |= {"prompts": [{"label": "p", "provider": "m", "metrics": totals}]} if totals else {}
+        document = {"results": {"version": 3, "results": rows} | summary, "config": config}
+        (tmp_path / "results.json").write_text(json.dumps(document))
         return tmp_path / "results.json"
 
     return write
@@ -51,3 +53,95 @@ def test_weighted_and_named_scores_are_further_instruments(project, results):
     rows = [result(0, 0, "m", "p", False, score=0.5, namedScores={"tone": 1}), result(0, 1, "m", "p", True)]
     project.imports("promptfoo", results(*rows))
     assert (project.scores("score"), project.scores("tone")) == ([0.5, 1], [1, "n/a"])
+
+
+def part(kind, passed, reason="Checked.", **assertion):
+    return {"pass": passed, "score": float(passed), "reason": reason, "assertion": {"type": kind} | assertion}
+
+
+def graded(test, *parts, **more):
+    passed = all(part["pass"] for part in parts)
+    return result(0, test, "m", "p", passed, gradingResult={"pass": passed, "componentResults": parts}, **more)
+
+
+@pytest.mark.parametrize(
+    "down",
+    [part("llm-rubric", False) | {"metadata": {"graderError": True}}, part("llm-rubric", False, "API error: 500")],
+    ids=["flagged", "told by its reason"],
+)
+def test_a_test_fails_if_no_verdict_of_its_failed_grader_could_have_saved_it(project, results, down):
+    lenient = {"vars": {"q": "Half will do."}, "threshold": 0.5}
+    rows = [
+        graded(0, part("contains", False), down),
+        graded(1, part("contains", True), down),
+        graded(2, part("contains", False), down, testCase=lenient),
+        graded(3, part("contains", True)),
+    ]
+    printed = project.imports("promptfoo", results(*rows, totals={"testPassCount": 1, "testFailCount": 3}))
+    assert project.scores("passed") == [0, "error", "error", 1]
+    assert "is 0.5 here, and promptfoo records 0.25: it counts an assertion whose grader failed" in printed
+
+
+def test_a_test_with_no_assertions_is_no_pass(project, results):
+    untested = result(0, 0, "m", "p", True, gradingResult={"pass": True, "reason": "No assertions"})
+    printed = project.imports("promptfoo", results(untested, graded(1, part("equals", False))))
+    assert "1 of the 2 tests of m have no assertions" in printed and project.scores("passed") == ["n/a", 0]
+    assert project.config.instruments["passed"].method == "string match"
+
+
+def test_a_run_that_may_have_been_stopped_is_not_taken_for_complete(project, results, table):
+    rows = [result(0, n, "m", "p", True) for n in range(2)]
+    exported = results(*rows, totals={"testPassCount": 2}, config={"tests": [{}] * 4})
+    assert "only 2 of the 4 tests" in project.imports("promptfoo", exported, exit_code=2)
+    lines = table("".join(json.dumps(row) + "\n" for row in rows), "results.jsonl")
+    assert "--expect" in project.imports("promptfoo", lines, exit_code=2)
+    assert "2 results of the 4 expected" in project.imports("promptfoo", lines, "--expect", 4, exit_code=2)
+    project.imports("promptfoo", lines, "--expect", 2)
+    assert project.config.description is None
+
+
+def test_one_follow_up_in_different_conversations_is_different_items(project, results):
+    turns = [(talk, asked) for talk in range(10) for asked in (f"Open {talk}.", "And then?")]
+    tests = [{"vars": {"q": asked}, "metadata": {"conversationId": talk}} for talk, asked in turns]
+    project.imports(
+        "promptfoo", results(*(result(0, n, "m", "p", n % 2 == 0, testCase=t) for n, t in enumerate(tests)))
+    )
+    found = project.evaluate()["scores"]["m"]["passed"]
+    assert (found["estimate"], found["n"], project.config.cluster) == (0.5, 20, "conversationId")
+
+
+def test_a_named_score_that_an_earlier_version_summed_is_the_mean_of_its_assertions(project, results):
+    right, wrong = (part("contains", passed, metric="facts") for passed in (True, False))
+    rows = [graded(0, right, right, namedScores={"facts": 2}), graded(1, wrong, namedScores={"facts": 0})]
+    totals = {"testPassCount": 1, "testFailCount": 1, "namedScores": {"facts": 2}, "namedScoresCount": {"facts": 3}}
+    assert "it weighs a test by its assertions" in project.imports("promptfoo", results(*rows, totals=totals))
+    assert project.scores("facts") == [1, 0]
+
+
+@pytest.mark.parametrize("with_table", [True, False])
+def test_results_of_version_2_are_placed_whatever_order_they_finished_in(project, results, with_table):
+    def row(model, n):
+        shown = {"provider": {"id": model}, "prompt": {"raw": f"Say {n}", "display": "Say {{n}}"}, "vars": {"n": n}}
+        passed = model == "a" or n == 0
+        return shown | {
+            "response": {"output": model},
+            "success": passed,
+            "score": passed,
+            "gradingResult": {"pass": passed},
+        }
+
+    rows = [row(model, n) for model, n in [("a", 1), ("b", 0), ("b", 1), ("a", 0)]]
+    cells = [
+        [{"provider": m, "prompt": f"Say {n}", "pass": (p := row(m, n)["success"]), "score": p} for m in "ab"]
+        for n in (0, 1)
+    ]
+    table = {"head": {"prompts": [{"display": "Say {{n}}"}] * 2}, "body": [{"outputs": own} for own in cells]}
+    summary = {"version": 2, "stats": {"successes": 3, "failures": 1}} | ({"table": table} if with_table else {})
+    project.imports("promptfoo", results(*rows, **summary))
+    found = zip(project.rows("outputs"), project.scores("passed"), strict=True)
+    assert {(r["system"], r["input"]): s for r, s in found} == {
+        ("a", "0"): 1,
+        ("a", "1"): 1,
+        ("b", "0"): 1,
+        ("b", "1"): 0,
+    }

@@ -2,15 +2,6 @@ import pytest
 from support.tables import write_workbook
 
 
-@pytest.fixture
-def table(tmp_path):
-    def write(text):
-        (tmp_path / "review.csv").write_text(text)
-        return tmp_path / "review.csv"
-
-    return write
-
-
 def test_a_spreadsheet_with_usual_headers_gives_a_paired_interval(project, tmp_path):
     rows = [["Review of May"], [], ["Model", "Question", "Response", "Grounded", "Polite", "Cached", "Tokens"]]
     for model, good in (("v2", 9), ("v1", 6)):
@@ -77,9 +68,11 @@ def test_a_criterion_that_always_passes_is_not_the_bottom_of_another_ones_scale(
     assert project.config.grading("people").scale_of("safe").pass_fail
 
 
-def test_the_family_of_every_judge_in_a_table_is_declared(project, table):
+def test_each_judge_in_a_table_is_an_instrument_with_its_family(project, table):
     project.imports("table", table("prompt,reply,judge,verdict\nq,a,gpt-4o,pass\nq,a,claude-3,fail\n"))
-    assert project.config.judge_families("judge") == {"openai", "anthropic"}
+    families = {name: instrument.family for name, instrument in project.config.instruments.items()}
+    assert families == {"judge_gpt_4o": "openai", "judge_claude_3": "anthropic"}
+    assert (project.scores("judge_gpt_4o"), project.scores("judge_claude_3")) == ([1], [0])
 
 
 def test_a_slip_in_the_case_of_a_system_does_not_make_another_system(project, table):

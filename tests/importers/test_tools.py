@@ -2,8 +2,10 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
+from support.imports import EmptyFolder
 from support.judge_server import JudgeServer, Says, error
 from support.tools import TOOLS, run_tool
 
@@ -93,7 +95,7 @@ def test_promptfoo(project, tmp_path, url, extension):
     (tmp_path / "promptfooconfig.json").write_text(json.dumps(config))
     command = [TOOLS / "promptfoo" / "node_modules" / ".bin" / "promptfoo", "eval", "--no-cache", "--no-share"]
     run_tool(tmp_path, *command, "--repeat", "2", "--output", f"results.{extension}", exit_codes=(0, 100))
-    project.imports("promptfoo", tmp_path / f"results.{extension}")
+    project.imports("promptfoo", tmp_path / f"results.{extension}", *["--expect", 4 * ITEMS] * (extension == "jsonl"))
     assert list(project.config.instruments) == ["passed", "score", "exact"]
     check(project, "strong_vs_weak")
     check(project, "strong_vs_weak_exact")
@@ -109,5 +111,56 @@ def test_lm_eval(project, tmp_path, url):
         served = ["--model", "local-chat-completions", "--model_args", f"model={model},base_url={url}/chat/completions"]
         options = ["--tasks", "quiz.yaml", "--apply_chat_template", "--log_samples", "--output_path", "runs"]
         run_tool(tmp_path, TOOLS / "lm-eval" / "bin" / "lm_eval", *served, *options)
-    project.imports("lm-eval", tmp_path / "runs")
+    assert "2 of 2 the same" in project.imports("lm-eval", tmp_path / "runs")
     check(project, "strong_vs_weak", missing=0)
+
+
+def run_program(folder, tool):
+    """Gives the means that the tool reported, if the program saved them."""
+    run_tool(folder, TOOLS / tool / "bin" / "python", Path(__file__).parent / "programs" / f"{tool}_run.py")
+    return json.loads(means.read_text()) if (means := folder / "means.json").exists() else None
+
+
+def test_inspects_awkward_logs(tmp_path):
+    run_program(tmp_path, "inspect")
+    projects = {}
+    for kind, mean in {"score_on_error": 0.7, "edited": 0.9, "tools": 1, "graders": 1, "points": 0.8}.items():
+        projects[kind] = EmptyFolder(tmp_path / f"{kind}_project")
+        projects[kind].imports("inspect", tmp_path / kind)
+        assert projects[kind].means("mockllm/tiny")[next(iter(projects[kind].config.instruments))] == mean
+    for kind in ("tools", "graders"):
+        assert "has these results already" in projects[kind].imports("inspect", tmp_path / f"{kind}_chunked")
+    conversation = json.loads(projects["tools"].rows("outputs")[0]["output"])
+    assert [message["role"] for message in conversation] == ["user", "assistant", "tool", "assistant"]
+    graded_by = [(i.family, i.method) for i in projects["graders"].config.instruments.values()]
+    assert graded_by == [("anthropic, google, openai", None), ("anthropic", None), (None, "string match")]
+    assert projects["points"].config.grading("points").scale.bounds == (0, 2)
+
+
+def test_deepeval(project, tmp_path):
+    means = run_program(tmp_path, "deepeval")
+    printed = project.imports("deepeval", tmp_path / "results")
+    found = project.means("tiny")
+    assert [found["exact_match"], found["brevity"]] == pytest.approx([means["Exact Match"], means["Brevity"]])
+    assert "DeepEval records 0.25: it counts a test whose metric erred as a fail" in printed
+    assert "has these results already" in project.imports("deepeval", tmp_path / ".deepeval")
+
+
+def test_ragas(project, tmp_path):
+    means = run_program(tmp_path, "ragas")
+    project.imports("table", tmp_path / "results.csv")
+    assert project.means("results") == pytest.approx(means)
+    saved = list(tmp_path.glob("results*"))
+    assert len(saved) == 8
+    for path in saved:
+        assert "has these results already" in project.imports("table", path, "--system", "results")
+
+
+def test_mlflow(project, tmp_path):
+    means = run_program(tmp_path, "mlflow")
+    project.imports("table", tmp_path / "genai.csv")
+    assert "has these results already" in project.imports("table", tmp_path / "genai.json")
+    assert str(tmp_path) not in json.dumps(project.rows("outputs"))
+    project.imports("table", tmp_path / "eval_results_table.json", "--scale", 1, 5)
+    assert project.means("genai") == pytest.approx({n: means[f"{n}/mean"] for n in ("exact", "calm", "brevity")})
+    assert project.means("eval_results_table") == {"loudness": means["loudness/v1/mean"]}

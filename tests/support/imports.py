@@ -31,5 +31,10 @@ class EmptyFolder(Project):
     def scores(self, instrument):
         return [row.get("cause", row["score"]) for row in self.rows(f"ratings/{instrument}")]
 
+    def means(self, system):
+        return {name: found["estimate"] for name, found in self.evaluate()["scores"][system].items()}
+
     def contents(self):
-        return {path: path.is_file() and path.read_bytes() for path in self.root.rglob("*")}
+        """Apart from the store, where every command takes its lock."""
+        paths = (path for path in self.root.rglob("*") if path.relative_to(self.root).parts[0] != "store")
+        return {path: path.is_file() and path.read_bytes() for path in paths}

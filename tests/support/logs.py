@@ -44,6 +44,14 @@ def promptfoo_result(column, test, provider, prompt, success, **more):
     } | more
 
 
+def with_recorded_mean(path, mean, scorer="match", **more):
+    """Give an Inspect log the accuracy in its header."""
+    log = json.loads(path.read_text())
+    log["results"]["scores"] = [{"name": scorer, "scorer": scorer, "metrics": {"accuracy": {"value": mean}}} | more]
+    path.write_text(json.dumps(log))
+    return path
+
+
 def lm_eval_run(folder, model, samples, results, *, size=None, **config):
     folder.mkdir(parents=True)
     date = "2026-01-02T03-04-05.678901"

@@ -1,0 +1,195 @@
+"""DeepEval's saved test runs. Each metric becomes an instrument, and so do the verdicts that thresholds give."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic.alias_generators import to_camel
+
+from eval_assets.errors import InputError
+from eval_assets.importers.options import Options
+from eval_assets.importers.runs import (
+    STRING_MATCH,
+    Answer,
+    Departure,
+    Json,
+    Recorded,
+    Run,
+    Scorer,
+    as_conversation,
+    as_text,
+    finite,
+    numbered,
+    plain_name,
+    scalars,
+    set_apart,
+    tool_call,
+)
+from eval_assets.readers.documents import expecting, read_json
+
+PASSED = "passed"
+_MATCHES = ("Exact Match", "Pattern Match")
+_LATEST = ".latest_test_run.json"
+
+
+def find(folder: Path) -> list[Path]:
+    """A results folder has a file for each run, with no extension in earlier versions. .deepeval/ has the last run."""
+    dated = [*folder.rglob("test_run_*.json"), *folder.rglob(f"{'[0-9]' * 8}_{'[0-9]' * 6}")]
+    return sorted(filter(Path.is_file, dated)) or [*folder.glob(_LATEST), *folder.glob(f".deepeval/{_LATEST}")]
+
+
+def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
+    for path in paths:
+        with expecting(path, "a DeepEval test run"):
+            document = read_json(path)
+            if list(document) == ["testRunLink"]:
+                raise InputError(f"{path} holds only a link to the run. Set DEEPEVAL_RESULTS_FOLDER and run again.")
+            run = _run(path, _fields(document.get("testRunData") or document))
+        yield run
+
+
+def _fields(record: Json) -> Json:
+    """DeepEval saves `actualOutput`, and a script that dumps the same object gets `actual_output`."""
+    return {to_camel(key) if "_" in key else key: value for key, value in record.items()}
+
+
+def _metrics(case: Json) -> list[Json]:
+    return [_fields(metric) for metric in case.get("metricsData") or case.get("metricsMetadata") or ()]
+
+
+def _turns(case: Json) -> list[Json]:
+    return [_fields(turn) for turn in case.get("turns") or case.get("testCases") or case.get("messages") or ()]
+
+
+def _run(path: Path, saved: Json) -> Run:
+    stated = _fields(saved.get("hyperparameters") or {})
+    model = next(
+        (v for v in (stated.get("model"), stated.get("Model"), saved.get("model")) if isinstance(v, str)), None
+    )
+    run = Run(str(path), model or saved.get("identifier") or path.stem.lstrip("."), model, None, {}, [])
+    single = saved["testResults"] if "testResults" in saved else saved["testCases"]
+    cases = [_fields(case) for case in [*single, *(saved.get("conversationalTestCases") or ())]]
+    tests = len(cases)
+    # Earlier versions also scored the turns of a conversation, which count towards the metrics and are no tests.
+    cases += [turn | {"success": None} for case in cases for turn in _turns(case) if _metrics(turn)]
+    names = numbered(as_text(case.get("name")) or "test" for case in cases)
+    run.answers = [_answer(name, case) for name, case in zip(names, cases, strict=True)]
+    set_apart((answer, as_text(case.get("context"))) for answer, case in zip(run.answers, cases, strict=True))
+    passed = run.scorers[PASSED] = Scorer(verdicts={PASSED})
+    if saved.get("testPassed") is None:
+        run.doubt = "no total"
+    elif total := saved["testPassed"] + saved["testFailed"]:
+        run.expected, passed.recorded = total + len(cases) - tests, Recorded(saved["testPassed"] / total)
+    for answer, case in zip(run.answers, cases, strict=True):
+        _mark_case(answer, case)
+    by_name: dict[str, dict[int, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    for position, case in enumerate(cases):
+        for metric in _metrics(case):
+            by_name[metric.get("name") or metric["metric"]][position].append(metric)
+    totals = {total["metric"]: total for total in saved.get("metricsScores") or ()}
+    for name, results in by_name.items():
+        _add_metric(run, name, results, totals.pop(name, {}), _of_spans(saved, name))
+    run.notes += [f"{name} is left out: it scores steps inside a trace, and no whole output." for name in totals]
+    metrics = [scorer for name, scorer in run.scorers.items() if name != PASSED]
+    passed.judges = {judge for scorer in metrics for judge in scorer.judges}
+    passed.method = STRING_MATCH if metrics and all(scorer.method for scorer in metrics) else None
+    return run
+
+
+def _messages(turn: Json, number: int) -> Iterator[Json]:
+    if "role" not in turn:
+        yield {"role": "user", "content": as_text(turn.get("input"))}
+    for position, call in enumerate(turn.get("toolsCalled") or ()):
+        call, call_id = _fields(call) if isinstance(call, dict) else {"name": call}, f"call_{number}_{position}"
+        made = tool_call(call_id, call["name"], call.get("inputParameters"))
+        yield {"role": "assistant", "content": "", "tool_calls": [made]}
+        yield {"role": "tool", "content": as_text(call.get("output")), "tool_call_id": call_id}
+    yield {"role": turn.get("role", "assistant"), "content": as_text(turn.get("content") or turn.get("actualOutput"))}
+
+
+def _answer(item_id: str, case: Json) -> Answer:
+    """What a system retrieved is part of its answer, so it does not decide which item this is."""
+    kept = {"expected_output": "expectedOutput", "retrieval_context": "retrievalContext", "given_context": "context"}
+    extra = scalars(case.get("metadata") or case.get("additionalMetadata"))
+    extra |= {ours: as_text(case[theirs]) for ours, theirs in kept.items() if case.get(theirs)}
+    asked = as_text(case.get("scenario") or case.get("input") or case.get("multimodalInput"))
+    output = as_text(case.get("actualOutput") or case.get("multimodalActualOutput"))
+    if turns := _turns(case) or [case] * bool(case.get("toolsCalled")):
+        messages = [message for number, turn in enumerate(turns) for message in _messages(turn, number)]
+        opening = next((message["content"] for message in messages if message["role"] == "user"), "")
+        asked, output = asked or opening, as_conversation(messages)
+    return Answer(item_id, asked or None, output, extra=extra)
+
+
+def _erred(metric: Json) -> bool:
+    return bool(metric.get("error")) or finite(metric.get("score")) is None
+
+
+def _mark_case(answer: Answer, case: Json) -> None:
+    """A test that failed only because a metric could not be worked out has no verdict."""
+    failed = [metric for metric in _metrics(case) if metric.get("success") is False and not metric.get("flaky")]
+    if case.get("success") is None:
+        answer.mark(PASSED, "n/a")
+    elif not case["success"] and failed and all(map(_erred, failed)):
+        answer.failure = failed[0].get("error") or "A metric gave no score."
+        answer.mark(PASSED, "error", answer.failure, [Departure("counts a test whose metric erred as a fail", 0.0)])
+    else:
+        answer.mark(PASSED, float(case["success"]), next((m.get("reason") for m in failed if not _erred(m)), None))
+
+
+def _direction(metrics: Iterable[Json]) -> Literal["higher", "lower"] | None:
+    """Bias, Toxicity and Hallucination are better when lower in some versions and when higher in others."""
+    higher = set()
+    for metric in metrics:
+        if not _erred(metric) and metric.get("success") is not None and metric.get("threshold") is not None:
+            if metric["score"] != metric["threshold"]:
+                higher.add(metric["success"] == (metric["score"] > metric["threshold"]))
+            elif metric.get("strictMode"):  # which puts the threshold at the best score
+                higher.add(metric["threshold"] > 0)
+    return "higher" if higher == {True} else "lower" if higher == {False} else None
+
+
+def _of_spans(saved: Json, name: str) -> list[Json]:
+    """A metric's totals over the steps of traces, which DeepEval adds to those over whole outputs."""
+    kinds: Iterable[Any] = (saved.get("traceMetricsScores") or {}).values()
+    return [span[name] for spans in kinds for span in (spans or {}).values() if name in span]
+
+
+def _add_metric(run: Run, name: str, results: dict[int, list[Json]], total: Json, spans: list[Json]) -> None:
+    every = [metric for own in results.values() for metric in own]
+    scores = plain_name(f"metric_{name}" if name.lower() == PASSED else name).lower()
+    judges = {metric["evaluationModel"] for metric in every if metric.get("evaluationModel")}
+    method = STRING_MATCH if name in _MATCHES and not judges else None
+    scorer = run.scorers[scores] = Scorer(better=_direction(every), judges=judges, method=method)
+    if (count := len(total.get("scores") or ()) - sum(len(span["scores"]) for span in spans)) > 0:
+        mean = finite((sum(total["scores"]) - sum(sum(span["scores"]) for span in spans)) / count)
+        scorer.recorded = None if mean is None else Recorded(mean)
+    elif (mean := finite(total.get("score"))) is not None:
+        scorer.recorded = Recorded(mean)
+    _mark_metric(run, scores, "score", results)
+    if name not in _MATCHES and any(metric.get("success") is not None for metric in every):
+        verdicts = f"{scores}_{PASSED}"
+        scorer = run.scorers[verdicts] = Scorer(judges=judges, verdicts={verdicts})
+        passes, fails = (total.get(key, 0) - sum(span[key] for span in spans) for key in ("passes", "fails"))
+        scorer.recorded = Recorded(passes / (passes + fails)) if passes + fails > 0 else None
+        _mark_metric(run, verdicts, "success", results)
+
+
+def _mark_metric(run: Run, instrument: str, key: str, results: dict[int, list[Json]]) -> None:
+    for position, answer in enumerate(run.answers):
+        own = results.get(position, [])
+        values = [float(metric[key]) for metric in own if not _erred(metric) and metric.get(key) is not None]
+        if not values:
+            error = next((metric.get("error") or "No score." for metric in own if _erred(metric)), None)
+            stale = [metric.get(key) for metric in own if finite(metric.get("score")) is not None]
+            departures = [Departure("counts the scores of metrics that erred", finite(v)) for v in stale[:1] if error]
+            answer.mark(instrument, "error" if error else "n/a", error, departures)
+            continue
+        departures = []
+        if all(metric.get("success") is None for metric in own):
+            departures.append(Departure("leaves out scores that have no threshold", None))
+        if len(values) > 1:
+            departures.append(Departure("counts a metric each time that a test has it", fmean(values), len(values)))
+        answer.mark(instrument, fmean(values), own[0].get("reason"), departures)

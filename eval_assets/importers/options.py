@@ -1,0 +1,65 @@
+"""What the user says about the files to import."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from eval_assets.errors import InputError
+from eval_assets.importers.runs import finite
+from eval_assets.suite import Scale
+
+_MEANINGS: dict[str, float | str] = {"pass": 1.0, "fail": 0.0, "n/a": "n/a", "missing": "blank"}
+
+
+@dataclass(frozen=True)
+class Options:
+    systems: Sequence[str] = ()
+    """A name for each system, in order."""
+    scale: Scale | None = None
+    off_scale: Literal["error", "missing"] = "error"
+    words: Mapping[str, float | str] = field(default_factory=dict)
+    """As `parse_words` gives them."""
+    expect: int | None = None
+    """How many results each file should hold."""
+    partial: bool = False
+    trust_rows: bool = False
+
+    rows: Sequence[str] = ()
+    """The keys under which a JSON document holds its rows."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name: the header."""
+    criteria: Sequence[str] = ()
+    """The headers of columns of scores that make up one score."""
+    raters: Sequence[str] = ()
+    """Those of columns that each hold one rater's scores."""
+    metrics: Sequence[str] = ()
+    """Those of columns that are each an instrument."""
+    kind: Literal["model", "human"] | None = None
+    instrument: str | None = None
+
+    @property
+    def score_headers(self) -> list[str]:
+        return [*self.criteria, *self.raters, *self.metrics]
+
+    def meaning(self, value: object) -> float | str | None:
+        """The score, or the cause of a gap, that the user gave for a value."""
+        return self.words.get(_word(value)) if self.words else None
+
+
+def _word(value: object) -> str:
+    text = str(value).strip().casefold()
+    return text if (number := finite(text)) is None else repr(number)
+
+
+def parse_words(pairs: Sequence[str]) -> dict[str, float | str]:
+    words = {}
+    for pair in pairs:
+        word, _, written = pair.rpartition("=")
+        meaning = _MEANINGS.get(written.strip().lower(), finite(written))
+        if meaning is None or not word.strip():
+            raise InputError(
+                f"--word {pair!r}: give your word and then pass, fail, a number, n/a or missing, "
+                "such as --word partly=0.5."
+            )
+        words[_word(word)] = meaning
+    return words

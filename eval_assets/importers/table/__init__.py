@@ -1,0 +1,103 @@
+"""Tables with outputs and their scores side by side: spreadsheets, and what pandas, ragas and MLflow write."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from eval_assets import sql
+from eval_assets.errors import InputError
+from eval_assets.importers.options import Options
+from eval_assets.importers.runs import Departure, Recorded, Run, finite
+from eval_assets.importers.table import documents
+from eval_assets.importers.table.cells import ScoreReader
+from eval_assets.importers.table.collecting import Collector
+from eval_assets.importers.table.grid import Grid
+from eval_assets.importers.table.instruments import name_judges
+from eval_assets.importers.table.layout import ScoreColumn, score_columns
+from eval_assets.importers.table.metrics import known_metrics, tidy_traces
+from eval_assets.importers.table.roles import NOT_KEPT, USUAL_NAMES, find_roles, names_of
+from eval_assets.readers import limits
+from eval_assets.readers.formats import read_tables
+from eval_assets.readers.headers import header_fit
+from eval_assets.readers.table import Table
+from eval_assets.suite.names import suggestion
+
+_MEANS = r"(\w*(aggregate|average|mean|summary|overall)\w*\.|(metrics|scores)\.|(avg|mean|average)_)*"
+
+
+def read(paths: Sequence[Path], options: Options) -> list[Run]:
+    with sql.connect() as con:
+        return collect(con, [(grid, []) for path in paths for grid in read_grids(con, path, options)], options)
+
+
+def read_grids(con: sql.Connection, path: Path, options: Options) -> list[Grid]:
+    if documents.is_document(path):
+        return list(documents.grids(path, options.rows))
+    if options.rows:
+        raise InputError(f"--rows names a key of a JSON object, and {path} is not one. Leave it out.")
+    limits.check_file(path, str(path), limits.LOADED_WHOLE_BYTES)
+
+    def grids(tables: list[Table]) -> list[Grid]:
+        found = [Grid.of_table(table, table.sheet or path.stem) for table in tables]
+        limits.refuse([problem for table in tables for problem in table.problems])
+        return found
+
+    def has_keys(tables: list[Table]) -> bool:
+        return any(header_fit(table.headers, table.source.keys)[0] for table in tables)
+
+    output = options.columns.get("output")
+    keys = names_of("output") if output is None else [output] * (output != NOT_KEPT)
+    found = read_tables(con, {path: keys}, str, lambda tables: grids(tables) if has_keys(tables) else [], any_key=True)
+    # Without outputs, the header is the row that best fits the other columns.
+    others = [*options.columns.values(), *options.score_headers, *names_of("input"), *names_of("score"), "id"]
+    return found or read_tables(con, {path: others}, str, grids)
+
+
+def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]], options: Options) -> list[Run]:
+    """Each grid comes with its columns of scores, if its format says which those are."""
+    if unknown := [name for name in options.columns if name not in USUAL_NAMES]:
+        raise InputError(f"--column: there is no column {unknown[0]!r}. {suggestion(unknown[0], USUAL_NAMES)}")
+    collector, names = Collector(ScoreReader(con, options)), [grid.name for grid, _ in grids]
+    for grid, stated in (entry for entry in grids if entry[0].places):
+        grid.name = grid.name if names.count(grid.name) == 1 else grid.shown
+        metrics = known_metrics(grid)
+        tidy_traces(grid)
+        roles = find_roles(grid, options, [column.header for column in stated])
+        scored = stated or score_columns(grid, roles, collector.reader, metrics)
+        scored = _readable(grid, scored, collector.reader) if scored == metrics else scored
+        collector.add(grid, roles, scored)
+        if len(own := [run for run in collector.runs.values() if run.source == grid.shown]) == 1:
+            _add_recorded(own[0], grid, scored)
+    limits.refuse(collector.problems)
+    if not collector.runs:
+        raise InputError(f"{', '.join(grid.shown for grid, _ in grids) or 'The file'} has no rows.")
+    name_judges(runs := list(collector.runs.values()))
+    return runs
+
+
+def _readable(grid: Grid, metrics: Sequence[ScoreColumn], reader: ScoreReader) -> list[ScoreColumn]:
+    """A tool's metric may give categories or text, which must not keep its other metrics out."""
+    read = {column.header: set(reader.read(grid[column.header]).values()) for column in metrics}
+    worded = [c for c in metrics if None in read[c.header] and not any(isinstance(v, float) for v in read[c.header])]
+    if len(worded) == len(metrics):
+        return list(metrics)
+    grid.notes += [f"{column.header} is left out: it is in words. Map them with --word." for column in worded]
+    return [column for column in metrics if column not in worded]
+
+
+def _add_recorded(run: Run, grid: Grid, scored: Sequence[ScoreColumn]) -> None:
+    """The means that a document gives beside its rows, for the instruments that are one column."""
+    for instrument, scorer in run.scorers.items() if grid.summary else ():
+        criteria = {mark.criterion for _, mark in run.marks(instrument)}
+        headers = [column.header.rpartition(".")[2] for column in scored if {column.criterion} == criteria]
+        if len(headers) != 1 or len({mark.rater for _, mark in run.marks(instrument)}) > 1:
+            continue
+        stated = {finite(v) for k, v in grid.summary.items() if re.fullmatch(_MEANS + re.escape(headers[0]), k)}
+        # A count of passes often has the same name as the column.
+        if len(stated) == 1 and (mean := stated.pop()) is not None and not (mean.is_integer() and mean > 1):
+            decimals = len(repr(mean).partition(".")[2])
+            scorer.recorded = Recorded(mean, precision=0.51 * 10.0 ** -min(max(decimals, 2), 4))
+            for answer, mark in run.marks(instrument):
+                if mark.score == "blank":
+                    answer.marks[instrument] = [replace(mark, departures=(Departure("counts a blank as 0", 0.0),))]

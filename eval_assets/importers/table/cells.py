@@ -1,0 +1,47 @@
+"""What the cells of a column of scores stand for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from eval_assets import sql
+from eval_assets.importers.options import Options
+from eval_assets.importers.scales import PASS_FAIL
+from eval_assets.readers.scores import parse_scores
+from eval_assets.suite import Scale
+
+Values = dict[str | None, float | str | None]
+"""A score, why there is none, or None for a cell that cannot be read."""
+_ANY_NUMBER = Scale(-1e12, 1e12)
+
+
+def plain_words(cells: Iterable[str | None]) -> set[str]:
+    return {(cell or "").strip().lower() for cell in cells}
+
+
+@dataclass(frozen=True)
+class ScoreReader:
+    con: sql.Connection
+    options: Options
+
+    def read(self, cells: Iterable[str | None]) -> Values:
+        """A criterion is read as passes and fails, unless it has other numbers."""
+        meanings = {cell: self.options.meaning(cell) if cell else None for cell in set(cells)}
+        own = [cell for cell, meaning in meanings.items() if meaning is None]
+        verdicts, numbers = (parse_scores(self.con, own, scale) for scale in (PASS_FAIL, _ANY_NUMBER))
+        if self.options.scale:  # on a small scale, the comma of 4,125 marks decimals
+            numbers |= {c: v for c, v in parse_scores(self.con, own, self.options.scale).items() if v is not None}
+        if "good" in plain_words(meanings):  # beside good, ok is a middle grade
+            verdicts |= {cell: None for cell in own if plain_words([cell]) == {"ok"}}
+        graded = any(isinstance(meaning, float) and not 0 <= meaning <= 1 for meaning in meanings.values())
+        numeric = graded or any(verdicts[cell] is None and numbers[cell] is not None for cell in own)
+        return meanings | (numbers if numeric else verdicts)
+
+    def holds_scores(self, cells: Iterable[str | None]) -> bool:
+        values = self.read(cells).values()
+        return any(isinstance(value, float) for value in values) and None not in values
+
+
+def in_words(values: Values) -> bool:
+    """Whether the scores are verdicts such as pass and no."""
+    scores = {cell or "": value for cell, value in values.items() if isinstance(value, float)}
+    return all(0 <= v <= 1 for v in scores.values()) and not all(any(map(str.isdigit, cell)) for cell in scores)

@@ -1,0 +1,166 @@
+"""Gathering a table's rows into outputs: a row that repeats an output adds a rater or a criterion to it."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from itertools import product
+
+from eval_assets.importers.held import loosely
+from eval_assets.importers.runs import Answer, Mark, Run
+from eval_assets.importers.scales import UNIT, fits
+from eval_assets.importers.table.cells import ScoreReader, Values, in_words
+from eval_assets.importers.table.grid import Grid
+from eval_assets.importers.table.instruments import Grader, graders
+from eval_assets.importers.table.layout import ScoreColumn, note_unused
+from eval_assets.importers.table.roles import Roles
+from eval_assets.readers.limits import quoted
+from eval_assets.suite import Scale
+
+_REPEATS = (
+    "Some inputs have several outputs, which count as one system's repeats. "
+    "If they are different systems', import again into a new suite with --column system=HEADER."
+)
+_NO_OUTPUTS = "The table has no outputs, so the report can show none, and no judge or person can rate them again."
+
+
+class Collector:
+    def __init__(self, reader: ScoreReader) -> None:
+        self.reader, self.options = reader, reader.options
+        self.runs: dict[str, Run] = {}
+        self.problems: list[str] = []
+        self._answers: dict[tuple[str, str], tuple[str, Answer]] = {}
+        self._repeats: dict[tuple[str, str], list[str]] = {}
+        self._given: dict[tuple[str, str, str, str | None, str], tuple[str, float | str]] = {}
+        self._asked: dict[tuple[str, str], str] = {}
+        self._said: set[tuple[str, ...]] = set()
+
+    def add(self, grid: Grid, roles: Roles, scored: Sequence[ScoreColumn]) -> None:
+        def criterion_of(row: int, column: ScoreColumn) -> str:
+            return (grid[roles["criterion"]][row] or "").strip() if "criterion" in roles else column.criterion
+
+        rows = range(len(grid.places))
+        written: dict[str, list[str | None]] = defaultdict(list)
+        for column, row in product(scored, rows):
+            written[criterion_of(row, column)].append(grid[column.header][row])
+        values = {criterion: self.reader.read(cells) for criterion, cells in written.items()}
+        verdicts = {criterion for criterion, by_cell in values.items() if in_words(by_cell)}
+        by = graders(grid, roles, scored, self.options)
+        used = {*roles.values(), *(header for column in scored for header in (column.header, column.rationale))}
+        further = [header for header in grid.columns if header not in used]
+        if "score" not in self.options.columns and not self.options.score_headers:
+            note_unused(grid, further, self.reader, numbers=any(c.scorer and "/" not in c.header for c in scored))
+        grid.notes += [_NO_OUTPUTS] * ("output" not in roles)
+        for row, place in zip(rows, grid.places, strict=True):
+            cells = {"output": ""} | {name: grid[header][row] or "" for name, header in roles.items()}
+            named = {name: cells[name].strip() for name in ("system", "item_id", "rater", "criterion") if name in cells}
+            filled = [c for c in scored if values[criterion_of(row, c)][grid[c.header][row]] != "blank"]
+            if blank := [name for name, cell in named.items() if not cell and (filled or name != "rater")]:
+                self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
+                continue
+            run = self._run(named.get("system", grid.name), grid, place)
+            answer = self._answer(run, grid, place, cells, {header: grid[header][row] for header in further})
+            for column in scored if named.get("rater") != "" else ():
+                if column.rater and not any(other.rater == column.rater for other in filled):
+                    continue  # this rater was not given this output
+                criterion, grader = criterion_of(row, column), by[column.header, named.get("rater")]
+                rationale = grid[column.rationale][row] if column.rationale else cells.get("rationale")
+                score = self._score(place, criterion, grid[column.header][row], values[criterion])
+                if score is not None:
+                    mark = Mark(criterion, score, column.rater or named.get("rater"), rationale)
+                    self._add_mark(run, answer, grader, mark, place, is_verdict=criterion in verdicts)
+
+    def _once(self, kind: tuple[str, ...], problem: str) -> None:
+        if kind not in self._said:
+            self._said.add(kind)
+            self.problems.append(problem)
+
+    def _score(self, place: str, criterion: str, cell: str | None, values: Values) -> float | str | None:
+        value, scale = values[cell], self.options.scale
+        fault = f"{place}: the score {quoted(cell or '')} of {criterion!r}"
+        if value is None:
+            word = quoted(f"{(cell or '').strip()}=SCORE")
+            cure = f"Write a number in all its rows, or pass or fail in all; or say what it is with --word {word}."
+            self._once((criterion, cell or ""), f"{fault} cannot be read. {cure}")
+        elif scale and isinstance(value, float) and self._is_off_scale(value, values, scale):
+            cure = "Correct it or --scale; or, if it stands for no score, pass --off-scale missing."
+            self._once((criterion, cell or ""), f"{fault} is not on the scale of {scale}. {cure}")
+        return value
+
+    def _is_off_scale(self, value: float, values: Values, scale: Scale) -> bool:
+        """A criterion whose scores are all from 0 to 1 may have that scale, beside others that have `scale`."""
+        if self.options.off_scale == "missing" or fits([value], scale):
+            return False
+        return not fits([other for other in values.values() if isinstance(other, float)], UNIT)
+
+    def _run(self, system: str, grid: Grid, place: str) -> Run:
+        if system not in self.runs:
+            if alike := next((other for other in self.runs if loosely(other) == loosely(system)), None):
+                self.problems.append(
+                    f"{place}: the system {quoted(system)} differs from {quoted(alike)} only in case or spacing. "
+                    "Spell them alike, or name them apart."
+                )
+            self.runs[system] = Run(grid.shown, system, system, None, {}, [], notes=list(grid.notes))
+        return self.runs[system]
+
+    def _answer(
+        self, run: Run, grid: Grid, place: str, cells: Mapping[str, str], extra: dict[str, str | None]
+    ) -> Answer:
+        item_id = cells["item_id"].strip() if "item_id" in cells else self._made_up_id(run, cells)
+        answer = Answer(item_id, cells.get("input"), cells["output"], cells.get("context"), extra)
+        first_place, first = self._answers.setdefault((run.system, item_id), (place, answer))
+        if first is answer:
+            run.answers.append(answer)
+            self._refuse_pooling(run, grid, answer)
+        elif (first.input, first.context, first.output) != (answer.input, answer.context, answer.output):
+            self.problems.append(
+                f"{place}: item {quoted(item_id)} of system {quoted(run.system)} differs from {first_place}. "
+                "Give each answer its own id, or name the column that tells systems apart: --column system=HEADER."
+            )
+        return first
+
+    def _refuse_pooling(self, run: Run, grid: Grid, answer: Answer) -> None:
+        """Two tables in which one system answers the same inputs are two runs, which must not be averaged."""
+        asked = loosely(answer.input or answer.context)
+        first = self._asked.setdefault((run.system, asked), grid.shown)
+        unknown = self._asked.get((run.system, ""), grid.shown) if asked else run.source
+        if other := next((shown for shown in (first, unknown) if shown != grid.shown), None):
+            what = "the same inputs" if other == first and asked else "inputs that one of them does not give"
+            self._once(
+                (run.system, grid.shown),
+                f"{other} and {grid.shown} each have answers of {run.system!r} to {what}. Import them one at a time, "
+                "each with its own --system. If they are repeats of one run, put them in one table.",
+            )
+
+    def _made_up_id(self, run: Run, cells: Mapping[str, str]) -> str:
+        asked = f"{cells.get('input', '')}\0{cells.get('context', '')}"
+        if not asked.strip("\0 "):  # each row is then an item, unless rows repeat an output for a rater or criterion
+            asked = cells["output"] if {"rater", "criterion"} & set(cells) else str(len(run.answers))
+        stem = "item-" + hashlib.sha256(asked.encode()).hexdigest()[:12]
+        outputs = self._repeats.setdefault((run.system, stem), [])
+        if cells["output"] not in outputs or not {"rater", "criterion"} & set(cells):
+            outputs.append(cells["output"])
+            number = len(outputs)
+        else:
+            number = outputs.index(cells["output"]) + 1
+        if number == 2 and "system" not in cells:
+            run.notes.append(_REPEATS)
+        return stem if number == 1 else f"{stem}#{number}"
+
+    def _add_mark(self, run: Run, answer: Answer, grader: Grader, mark: Mark, place: str, *, is_verdict: bool) -> None:
+        instrument, scorer = grader
+        if instrument not in run.scorers:
+            run.scorers[instrument] = deepcopy(scorer)
+        run.scorers[instrument].judges |= scorer.judges
+        run.scorers[instrument].verdicts |= {mark.criterion} if is_verdict else set()
+        if mark.score != "blank":
+            key = (run.system, answer.item_id, instrument, mark.rater, mark.criterion)
+            first_place, first = self._given.setdefault(key, (place, mark.score))
+            if first != mark.score:
+                self.problems.append(
+                    f"{place}: {mark.criterion!r} of this output has another score in {first_place}. "
+                    "Keep one, or name the column that tells raters apart: --column rater=HEADER."
+                )
+            if first_place != place:
+                return
+        answer.marks.setdefault(instrument, []).append(mark)

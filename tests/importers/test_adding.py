@@ -1,0 +1,110 @@
+"""An import only adds, and adds all of its results or none."""
+
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support.imports import EmptyFolder
+from support.logs import inspect_log, promptfoo_result
+
+from eval_assets.importers import Options, import_runs, read_runs
+
+HEADER = "id,model,prompt,reply,verdict\n"
+JANUARY = HEADER + "1,prod,Why so?,a,pass\n2,prod,Why not?,b,pass\n"
+
+
+@pytest.mark.parametrize(
+    "february",
+    [
+        HEADER + "3,prod,Why so?,c,fail\n4,prod,How?,d,fail\n",
+        HEADER + "3,prod, why  so?,c,fail\n",
+        "id,model,prompt,context,reply,verdict\n3,prod,Why so?,Retrieved.,c,fail\n",
+        "id,model,reply,verdict\n3,prod,c,fail\n",
+    ],
+    ids=["other ids", "typed again", "other context", "no inputs"],
+)
+def test_a_new_run_is_never_averaged_with_the_old_one_under_its_name(project, table, february):
+    first, second = table(JANUARY, "jan.csv"), table(february, "feb.csv")
+    assert "--system" in project.imports("table", first, second, exit_code=2)
+    project.imports("table", first)
+    before = project.contents()
+    assert "--system" in project.imports("table", second, exit_code=2)
+    assert project.contents() == before
+
+
+def test_a_task_that_was_renamed_is_a_new_run_but_another_task_adds_items(project, tmp_path):
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "CCC"))
+    renamed = inspect_log(tmp_path / "b.json", "m", "III", task="quiz_v2", input=lambda n: f"quiz {n}?")
+    assert "3 of these inputs under other ids" in project.imports("inspect", renamed, exit_code=2)
+    other = inspect_log(tmp_path / "c.json", "m", "III", task="essay", input=lambda n: f"quiz {n * 10}?")
+    assert "gains 3" in project.imports("inspect", other)
+
+
+def test_tests_that_moved_to_other_numbers_are_a_new_run(project, table):
+    for index, exit_code in ((0, 0), (5, 2)):
+        row = promptfoo_result(0, 0, "m", "p", True) | {"testIdx": index}
+        project.imports("promptfoo", table({"results": {"version": 3, "results": [row]}}), exit_code=exit_code)
+
+
+def test_a_sheet_that_has_grown_adds_its_new_rows_votes_and_raters_without_blocking_a_run(project, table):
+    sheet = "prompt,reply,rater,verdict\nq,a,ann,pass\nr,b,ann,{}\n"
+    project.imports("table", table(sheet.format("")))
+    project.evaluate()
+    project.imports("table", table(sheet.format("fail") + "q,a,bo,fail\ns,c,bo,pass\n"))
+    assert len(project.rows("outputs")) == 3 and project.means("review") == {"people": (0.5 + 0 + 1) / 3}
+    assert "another score" in project.imports("table", table(sheet.format("pass")), exit_code=2)
+
+
+def test_a_second_judge_is_not_averaged_with_the_first(project, table):
+    sheet = "prompt,reply,judge,verdict\nq,a,{},pass\n"
+    project.imports("table", table(sheet.format("gpt-4o")))
+    assert "--instrument" in project.imports("table", table(sheet.format("claude-3")), exit_code=2)
+    project.imports("table", table(sheet.format("gpt-4o") + "q,a,claude-3,fail\n"))
+    assert list(project.config.instruments) == ["judge", "judge_claude_3"]
+
+
+def test_imports_at_once_all_reach_suite_yaml(project, table):
+    def add(name):
+        options = Options(instrument=f"panel_{name}")
+        runs, _ = read_runs("table", [table(JANUARY.replace("prod", name), f"{name}.csv")], options)
+        import_runs(project.root, project.name, runs, options)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(add, "abc"))
+    assert sorted(project.config.instruments) == ["panel_a", "panel_b", "panel_c"]
+
+
+def test_an_import_that_is_killed_at_any_step_has_added_nothing_and_can_be_repeated(
+    project, table, tmp_path, monkeypatch
+):
+    """A copy of the folder taken just before each rename is what a kill at that moment would leave."""
+    project.imports("table", table(JANUARY))
+    more = table(HEADER + "3,prod,How?,c,fail\n1,next,Why so?,d,fail\n")
+    stopped, rename = [], os.replace
+
+    def copy_and_rename(source, target):
+        if project.dir in Path(target).parents:
+            stopped.append(EmptyFolder(tmp_path / f"killed_{len(stopped)}"))
+            shutil.copytree(project.dir, stopped[-1].dir)
+        rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copy_and_rename)
+        project.imports("table", more)
+    assert len(stopped) == 8
+    for killed in stopped[3::2]:
+        assert {system: found["people"]["n"] for system, found in killed.evaluate()["scores"].items()} == {"prod": 2}
+    stopped[-1].imports("table", more)
+    assert json.dumps(stopped[-1].rows("outputs")) == json.dumps(project.rows("outputs"))
+    assert stopped[-1].means("prod") == {"people": pytest.approx(2 / 3)}
+
+
+def test_an_import_withdraws_the_report_that_it_outdates(project, table):
+    project.imports("table", table(JANUARY))
+    project.evaluate()
+    assert (report := project.root / "reports" / project.name / "report.html").exists()
+    project.imports("table", table(HEADER + "3,prod,How?,c,fail\n"))
+    assert not report.exists()
