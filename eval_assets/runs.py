@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from eval_assets.engine import Engine, Need, Node, Run
-from eval_assets.engine.engine import Verdict, plain_errors
+from eval_assets.engine.engine import Verdict, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.report import REPORT, report_node, withdraw, withhold
 from eval_assets.report.folder import PAGE
@@ -21,6 +21,7 @@ from eval_assets.store.catalogue import ensure_catalogue, set_aside_truncated
 from eval_assets.store.hashing import file_hash
 from eval_assets.store.record import now
 from eval_assets.suite import Project, Suite
+from eval_assets.upgrading import still_stands
 from eval_assets.withdrawing import PUBLISHING, withdraw_deleted_suites, withdraw_suite, withdraw_unrecorded
 
 
@@ -45,8 +46,8 @@ def suite_nodes(suite: Suite) -> dict[str, Node]:
 class SuiteRun:
     """A suite that cannot be opened or verified is withdrawn whole before the error is raised."""
 
-    def __init__(self, project: Project, name: str, run: Run, code: str | None = None) -> None:
-        self.project, self.name, self.run, self._code = project, name, run, code
+    def __init__(self, project: Project, name: str, run: Run) -> None:
+        self.project, self.name, self.run = project, name, run
         self.shown: dict[str, Verdict] = {}
         """What the views and reports/ were last left showing, and why they lack the rest."""
         self._engines, self._begun = ExitStack(), False
@@ -55,10 +56,9 @@ class SuiteRun:
             self._open({})
 
     @classmethod
-    def as_last_run(cls, project: Project, name: str) -> Self:
-        """For checking what the last run left. Results stay current under the code that made them, after an upgrade."""
-        state = Store(project).state(name)
-        return cls(project, name, Run("verify", may_spend=False), state.code_hash if state else None)
+    def checking(cls, project: Project, name: str) -> Self:
+        """For checking what the last run left."""
+        return cls(project, name, Run("verify", may_spend=False))
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +78,7 @@ class SuiteRun:
     def _open(self, failures: dict[str, str]) -> None:
         settings = self._settings_hash()
         self.suite, self._opened_as = self.project.suite(self.name), settings
-        engine = Engine(self.suite, suite_nodes(self.suite), self.store, self.run, self._code)
+        engine = Engine(self.suite, suite_nodes(self.suite), self.store, self.run)
         self.engine = self._engines.enter_context(engine)
         engine.failures = failures
 
@@ -152,7 +152,7 @@ class SuiteRun:
 
     def _is_shown(self) -> bool:
         state, versions = self.store.state(self.name), self._versions()
-        is_stored = state is not None and (state.code_hash, state.versions) == (self.engine.code, versions)
+        is_stored = state is not None and (state.code_hash, state.versions) == (code_hash(), versions)
         return is_stored and (REPORT in versions) == (self.suite.reports_dir / PAGE).exists()
 
     def _show(self) -> None:
@@ -163,7 +163,8 @@ class SuiteRun:
                 State(
                     suite=self.name,
                     as_of=now(),
-                    code_hash=self.engine.code,
+                    code_hash=code_hash(),
+                    settings=self._opened_as,
                     versions=versions,
                     earlier={name: version for name, version in earlier.items() if version},
                 )
@@ -212,7 +213,9 @@ def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:
     notices = []
     for state in (state for state in store.states() if not suites or state.suite in suites):
         try:
-            with SuiteRun.as_last_run(store.project, state.suite) as run:
+            with SuiteRun.checking(store.project, state.suite) as run:
+                if state.code_hash != code_hash() and still_stands(store, run.suite, run.engine.nodes, state):
+                    continue
                 run.settle(if_changed=True)
                 reasons = (v for name, v in run.shown.items() if isinstance(v, str) and name != REPORT)
                 if reason := next(reasons, None):

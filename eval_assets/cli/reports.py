@@ -54,7 +54,6 @@ def explain(
     project: ProjectOption = HERE,
 ) -> None:
     """Trace a number back to its design, rows, prompt version and source files. Exits 1 if it is not current."""
-    from eval_assets.engine import Run
     from eval_assets.report.explain import explain as trace
     from eval_assets.runs import SuiteRun, reverify
     from eval_assets.store import Store
@@ -62,8 +61,7 @@ def explain(
 
     store = Store(Project.at(project))
     reverify(store)
-    state = store.state(suite)
-    with SuiteRun(store.project, suite, Run("explain", may_spend=False), state.code_hash if state else None) as run:
+    with SuiteRun.checking(store.project, suite) as run:
         explanations = trace(run.engine, name)
     blocks = []
     for explanation in explanations:

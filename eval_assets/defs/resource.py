@@ -65,7 +65,7 @@ class ProjectResource(dg.ConfigurableResource[None]):
             mirror = Mirror(instance, graph, run_id, _still_to_come(graph, assets, events))
             with (
                 mirror.turn(),
-                self._open.pop(graph.name, None) or SuiteRun.as_last_run(graph.project, graph.name) as run,
+                self._open.pop(graph.name, None) or SuiteRun.checking(graph.project, graph.name) as run,
             ):
                 note_failures(run, graph.keys, events)
                 run.settle()

@@ -58,7 +58,7 @@ def files_sensor(graph: SuiteGraph) -> dg.SensorDefinition:
 
 def _look(graph: SuiteGraph, instance: dg.DagsterInstance) -> _Look:
     mirror = Mirror(instance, graph)
-    with mirror.turn(), SuiteRun.as_last_run(graph.project, graph.name) as run:
+    with mirror.turn(), SuiteRun.checking(graph.project, graph.name) as run:
         withdrawn = run.withdraw_outdated(explain=True)
         mirror.show(run)
         may_spend = run.suite.config.budget.on_change

@@ -134,7 +134,7 @@ class Engine:
         record = self.store.record(identity.version)
         if record and (damaged := self.store.damage(record)):
             return f"{damaged}, written by {node.name}, is missing or damaged. Materialize the suite to rebuild it."
-        if not record and node.on_demand and reread and self.code == code_hash():
+        if not record and node.on_demand and reread:
             return self._stored_or_computed(node, upstream)
         return record or self._why_outdated(node, identity, upstream)
 

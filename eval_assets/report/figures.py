@@ -93,11 +93,12 @@ def ladder_effects(config: SuiteConfig, found: Finding) -> Figure:
     rows = []
     if family := found["family_effect"]:
         says = f"What the swap of judges does to {found['system']}, minus what it does to {family['control']}."
+        says += " By itself this shows no preference."
         says = f"{says} {wording.design(family)}" if family["status"] == "ok" else ""
-        rows.append(_effect("Family effect", family, says))
-        if matched := family["matched"]:
-            says = f"The same among outputs that “{matched['people']}” scored alike, which takes out mere leniency."
-            rows.append(_effect("Among like outputs", matched, says if matched["status"] == "ok" else ""))
+        rows.append(_effect("Swap of judges", family, says))
+        for departure in filter(None, (family["matched"], family["other_matched"])):
+            label = f"{departure['judge']} against people"
+            rows.append(_effect(label, departure, diagnosis.departure_says(found, departure)))
     if sampling := found.get("sampling_effect"):
         says = "The first rung's score of the whole suite, minus its score of the targeted sample."
         rows.append(_effect("Due to sampling", sampling, says if sampling["status"] == "ok" else ""))

@@ -105,7 +105,7 @@ def _obstacle(config: SuiteConfig, gate: Gate, finding: Finding) -> str | None:
     if own and "same_family" not in gate.accept:
         return (
             f"{gate.instrument} is of {gate.system}'s own family, and its offset does not cancel in an absolute "
-            "threshold. Use another instrument, or add `accept: [same_family]`."
+            "threshold. Gate on people's labels or on a corrected score, or add `accept: [same_family]`."
         )
     return None
 

@@ -49,6 +49,8 @@ class State(BaseModel, frozen=True):
     suite: str
     as_of: str
     code_hash: str
+    settings: str | None = None
+    """The hash of suite.yaml. Release 0.1.0 did not record it."""
     versions: dict[str, str]
     earlier: dict[str, str] = {}
     """The last version of each asset that is no longer current, so that a refusal can say what changed since."""

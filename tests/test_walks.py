@@ -1,0 +1,62 @@
+"""Whatever users do, and in whatever order, the numbers are those of a clean run and nothing paid for is lost."""
+
+from dataclasses import replace
+
+import pytest
+from support.judge_server import JudgeServer
+from support.walks import FILES, HARMS, RUNS, SETTINGS, Walk
+
+from eval_assets import runs
+
+
+@pytest.fixture
+def walk(tmp_path):
+    with JudgeServer() as server:
+        yield lambda seed: Walk(tmp_path, server, seed)
+
+
+def test_a_short_walk(walk):
+    walker = walk(0)
+    walker.toggle("confidence")
+    walker.run("stages")
+    walker.wander(8, runs=[*RUNS, "stages"])
+
+
+def test_a_walk_notices_a_setting_that_is_left_out_of_a_stages_version(walk, monkeypatch):
+    def forgetful(suite, nodes=runs.stage_nodes):
+        found = nodes(suite)
+        config = {key: value for key, value in found["scores"].config.items() if key != "confidence"}
+        return found | {"scores": replace(found["scores"], config=config)}
+
+    monkeypatch.setattr(runs, "stage_nodes", forgetful)
+    walker = walk(0)
+    walker.toggle("confidence")
+    with pytest.raises(AssertionError, match="toggle confidence"):
+        walker.run("stages")
+
+
+@pytest.mark.faults
+def test_each_setting_changed_alone(walk):
+    walker = walk(0)
+    for setting in SETTINGS:
+        for _ in ("there", "and back"):
+            walker.toggle(setting)
+            walker.run("stages")
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("how", HARMS)
+def test_each_file_harmed_and_restored(walk, how):
+    walker = walk(1)
+    walker.command("label")
+    for kind in FILES:
+        walker.harm(how, kind)
+        walker.run("command line")
+        walker.restore()
+        walker.run("stages")
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_a_long_walk(walk, seed):
+    walk(seed).wander(40)
