@@ -59,7 +59,7 @@ class Batches:
             if self._queue_full:
                 self._shrink(self._queue_full, list(sizes.values()))
             elif self._left_out == self._endpoint.left_out:
-                runner.failed.update(call.id for call in self._work.pending() if call.id in sizes)
+                runner.failed.update(call.slot.key for call in self._work.pending() if call.slot.key in sizes)
                 runner.end_trial()
 
     def _shrink(self, error: CallFailedError, sizes: list[int]) -> None:
@@ -92,7 +92,7 @@ class Batches:
             elif dollars + most > runner.purse.free or queued + tokens > self._room or self._queue_full:
                 break
             chunk.append(call)
-            sizes[call.id] = tokens
+            sizes[call.slot.key] = tokens
             queued, chunk_tokens, dollars = queued + tokens, chunk_tokens + tokens, dollars + most
             if len(chunk) >= LARGEST_BATCH or chunk_tokens >= LARGEST_BATCH_TOKENS:
                 await flush()
@@ -109,12 +109,12 @@ class Batches:
             "setup": work.judge.setup,
             "since": time.time() - CLOCK_SKEW_SECONDS,
             "ids": [],
-            "slots": {call.id: call.slot for call in calls},
-            "tokens": {call.id: call.asked[2:] for call in calls},
+            "slots": {call.slot.key: call.slot for call in calls},
+            "tokens": {call.slot.key: call.asked[2:] for call in calls},
             "scales": {question.name: asdict(question.scale) for question in work.judge.prompt.questions},
         }
         write_text(path, json.dumps(note))
-        bodies = {f"{token}-{call.id}": self._endpoint.body(call) for call in calls}
+        bodies = {f"{token}-{call.slot.key}": self._endpoint.body(call) for call in calls}
         try:
             # Never retried here: a request that failed on its way back may still have started the batch.
             with self._endpoint.failures():
@@ -158,13 +158,13 @@ class Batches:
             # All are read before any is taken in, so that a download that breaks off counts nothing twice.
             results = [pair async for pair in self._endpoint.results(batch_id)]
         for custom_id, result in results:
-            token, _, call_id = (custom_id or "").partition("-")
+            token, _, key = (custom_id or "").partition("-")
             if isinstance(result, CallFailedError) and self._may_go_again(result):
                 continue
-            if token == note["token"] and call_id in note["slots"]:
-                slot = Slot(*note["slots"][call_id])
+            if token == note["token"] and key in note["slots"]:
+                slot = Slot(*note["slots"][key])
                 if not self._work.journal.has(slot.key):
-                    tokens = note.get("tokens", {}).get(call_id, ())
+                    tokens = note.get("tokens", {}).get(key, ())
                     self._runner.settle(Asked(slot, questions[slot.criterion], *tokens), result)
             elif custom_id is None and isinstance(result, CallFailedError):
                 self._runner.fail(result)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+SAME_CALL = "same call"
+"""The cause of a rating that is another item's verdict, in a round of release 0.1."""
 ADVICE = {
     "truncated": "the reply reached the judge's `max_tokens`, thinking included. Raise it, for a reasoning model to "
     "25000, and only these are asked again",
@@ -12,10 +14,11 @@ ADVICE = {
     "refused": "the model or a content filter declined. Use another `model`, or reword the criterion or `prompt`",
     "error": "the server rejected the call, as it does one above its context or its limit of tokens a minute. Lower "
     "`max_tokens`, or use a `model` with more room",
+    SAME_CALL: "an earlier release gave one verdict to different items whose prompts were alike, and it counts once",
 }
 
 
 def explain(counts: Mapping[str, int]) -> str:
-    """A sentence for each cause that a reply can have, the commonest first."""
+    """A sentence for each cause that is a live judge's own, the commonest first."""
     causes = sorted((cause for cause in ADVICE if counts.get(cause)), key=lambda cause: -counts[cause])
     return " ".join(f"{counts[cause]:,} {cause}: {ADVICE[cause]}." for cause in causes)

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ SYNC_SECONDS = 1.0
 # The start of the key of a paid reply that is no verdict.
 ASIDE = "aside-"
 UNPAID = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0, "shared": True}
+# Marks a second row for one reply, which was read again or carried to another key. Its cost counts once.
+COPY = {"is_copy": True}
 
 
 def encode(verdict: Verdict) -> bytes:
@@ -47,7 +50,8 @@ def read_journal(path: Path, start: int = 0) -> Iterator[Verdict]:
 class Journal:
     """Only the holder of the suite's lock may open one for writing.
 
-    The index is a scratch SQLite database, so memory does not grow with the round.
+    The index is a scratch SQLite database, so memory does not grow with the round. A read-only journal keeps what is
+    added to it there.
     """
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
@@ -56,7 +60,7 @@ class Journal:
         self._index = sqlite3.connect("", check_same_thread=False)
         self._index.executescript("""
             PRAGMA journal_mode = OFF;
-            CREATE TABLE lines (system, item_id, criterion, output_hash, key, mark, start, size,
+            CREATE TABLE lines (system, item_id, criterion, output_hash, key, mark, cap, start, size, line,
                                 PRIMARY KEY (key, system, item_id, criterion, output_hash)) WITHOUT ROWID;
             CREATE TABLE claimed (key PRIMARY KEY) WITHOUT ROWID;
             CREATE TABLE lost (key PRIMARY KEY) WITHOUT ROWID;
@@ -69,7 +73,7 @@ class Journal:
                 # A crash or a full disk can leave half a line. The next verdict overwrites it.
                 if line.endswith(b"\n"):
                     with suppress(ValueError, KeyError, TypeError):
-                        self._note(json.loads(line), len(line))
+                        self._note(json.loads(line), line)
                     self._end += len(line)
 
     def __enter__(self) -> Self:
@@ -83,7 +87,9 @@ class Journal:
             os.close(self._file)
 
     def _open(self) -> int:
-        if self._file is None:
+        if self._file is None and self._read_only:
+            self._file = os.open(self.path, os.O_RDONLY)
+        elif self._file is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._file = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
             os.ftruncate(self._file, self._end)
@@ -93,16 +99,19 @@ class Journal:
     def size(self) -> int:
         return self._end
 
-    def _note(self, verdict: Verdict, size: int) -> None:
-        row = (*slot_of(verdict), mark_of(verdict), self._end, size)
-        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    def _note(self, verdict: Verdict, line: bytes, *, is_in_file: bool = True) -> None:
+        cap = cap if isinstance(cap := verdict.get("max_tokens"), int) else None
+        row = (*slot_of(verdict), mark_of(verdict), cap, self._end, len(line), None if is_in_file else line)
+        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def append(self, verdict: Verdict) -> None:
         """Unbuffered, so that a killed process loses nothing. A power cut loses a second at most."""
         line, written = encode(verdict), 0
+        if self._read_only:
+            return self._note(verdict, line, is_in_file=False)
         while written < len(line):
             written += os.pwrite(self._open(), line[written:], self._end + written)
-        self._note(verdict, len(line))
+        self._note(verdict, line)
         self._end += len(line)
         if time.monotonic() - self._synced > SYNC_SECONDS:
             self.sync()
@@ -115,9 +124,7 @@ class Journal:
     def adopt(self, verdicts: Iterable[Verdict]) -> None:
         """Take in committed verdicts, which a fresh clone lacks and which win over this machine's."""
         for verdict in verdicts:
-            if self._read_only:
-                self._note(verdict, 0)
-            elif self._find(slot_of(verdict)) != verdict:
+            if self._read_only or self._find(slot_of(verdict)) != verdict:
                 self.append(verdict)
 
     def hold_to(self, marks: Mapping[str, str]) -> list[str]:
@@ -126,6 +133,10 @@ class Journal:
         lost = sorted(key for key in marks if not self.has(key))
         self._index.executemany("INSERT OR IGNORE INTO lost VALUES (?)", zip(lost))
         return lost
+
+    @property
+    def has_lost(self) -> bool:
+        return bool(self._index.execute("SELECT 1 FROM lost").fetchone())
 
     def has(self, key: str) -> bool:
         return bool(self._index.execute("SELECT 1 FROM lines WHERE key = ?", (key,)).fetchone())
@@ -139,16 +150,27 @@ class Journal:
         self._index.execute("DELETE FROM claimed")
 
     def _read(self, condition: str, values: tuple[str, ...]) -> Verdict | None:
-        place = self._index.execute(f"SELECT size, start FROM lines WHERE {condition} LIMIT 1", values).fetchone()
+        place = self._index.execute(f"SELECT size, start, line FROM lines WHERE {condition} LIMIT 1", values).fetchone()
         return self._at(*place) if place else None
 
-    def _at(self, size: int, start: int) -> Verdict:
-        return dict(json.loads(os.pread(self._open(), size, start)))
+    def _at(self, size: int, start: int, line: bytes | None) -> Verdict:
+        return dict(json.loads(line or os.pread(self._open(), size, start)))
+
+    def caps(self) -> set[int | None]:
+        """Each `max_tokens` that a reply was given under. None stands for the replies of release 0.1."""
+        return {cap for (cap,) in self._index.execute("SELECT DISTINCT cap FROM lines")}
+
+    def rows(self) -> Iterator[Verdict]:
+        return starmap(self._at, self._index.execute("SELECT size, start, line FROM lines"))
+
+    def answers(self, key: str) -> list[Verdict]:
+        """One call's verdict, for each rating that it has filled."""
+        return list(starmap(self._at, self._index.execute("SELECT size, start, line FROM lines WHERE key = ?", (key,))))
 
     def apart_from(self, keys: Container[str]) -> Iterator[Verdict]:
         """The first verdict on each other call, in the order of their keys."""
-        places = self._index.execute("SELECT key, size, min(start) FROM lines GROUP BY key ORDER BY key")
-        return (self._at(size, start) for key, size, start in places if key not in keys and not key.startswith(ASIDE))
+        places = self._index.execute("SELECT key, size, min(start), line FROM lines GROUP BY key ORDER BY key")
+        return (self._at(*place) for key, *place in places if key not in keys and not key.startswith(ASIDE))
 
     def _find(self, slot: Slot) -> Verdict | None:
         return self._read("(system, item_id, criterion, output_hash, key) = (?, ?, ?, ?, ?)", slot)

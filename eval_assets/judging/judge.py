@@ -3,15 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from eval_assets.errors import InputError
 from eval_assets.judging.cost import Prices
-from eval_assets.judging.cutting import least_tokens
-from eval_assets.judging.prompt import Prompt, Question, digest
+from eval_assets.judging.cutting import least_tokens, was_cut
+from eval_assets.judging.prompt import Prompt, Question, Unshown, digest
+from eval_assets.judging.replies import Reply
+from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Instrument, Resource, Suite
 
@@ -25,7 +28,7 @@ class Output(NamedTuple):
     item_id: str
     output_hash: str
     fields: Mapping[str, str | None]
-    """The columns that the prompt names."""
+    """The columns that the prompt names, and those that make the item."""
 
 
 Outputs = Callable[[list[str]], Iterable[Output]]
@@ -33,7 +36,7 @@ Outputs = Callable[[list[str]], Iterable[Output]]
 
 
 class Slot(NamedTuple):
-    """The rating that a call fills. Outputs with the same text share a key, and so one verdict."""
+    """The rating that a call fills. Systems that gave the same output share a key, and so one verdict."""
 
     system: str
     item_id: str
@@ -50,21 +53,31 @@ class Asked(NamedTuple):
     input_tokens: int = 0
     least_tokens: int = 0
 
+    def outcome(self, reply: Reply) -> dict[str, Any]:
+        """The score with its evidence, or the cause of there being none."""
+        score, evidence, cause = None, None, reply.cause
+        if reply.usage and was_cut(reply.usage.input_tokens, self.least_tokens):
+            cause = "prompt_cut"
+        if cause is None:
+            try:
+                score, evidence = self.question.read(reply.text)
+            except ValueError:
+                cause = "unparseable"
+        return {"score": score, "cause": cause, "rationale": evidence}
+
 
 class Call(NamedTuple):
     slot: Slot
     question: Question
     shared_part: str
     own_part: str
+    repeat: int = 0
+    """How many other items of this system have had the very same prompt."""
 
     @property
     def input_tokens(self) -> int:
         """An estimate. Bytes, since scripts that take more bytes also take more tokens."""
         return len((self.shared_part + self.own_part).encode(errors="replace")) * 2 // 7 + 50
-
-    @property
-    def id(self) -> str:
-        return self.slot.key
 
     @property
     def asked(self) -> Asked:
@@ -79,6 +92,11 @@ class Judge:
     resource: Resource
     prompt: Prompt
     outputs: Outputs
+    identity: Sequence[str]
+    """The columns that make an item."""
+    unshown: Unshown = Unshown()  # noqa: RUF009
+    is_as_released: bool = False
+    """Asks as release 0.1 did: without further columns of `identity`, and once for all items with the same prompt."""
 
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: Outputs, resource: Resource | None = None) -> "Judge":
@@ -89,7 +107,32 @@ class Judge:
                 f"{', '.join(reserved)}. Remove it; `model` and `max_tokens` are keys of the instrument itself."
             )
         resource = resource or suite.project.resource(str(settings.resource))
-        return cls(suite, name, settings, resource, Prompt.of(suite, name), outputs)
+        identity = [column_name(column) for column in suite.config.identity or ("input", "context")]
+        return cls(suite, name, settings, resource, Prompt.of(suite, name, identity), outputs, identity)
+
+    @cached_property
+    def as_released(self) -> "Judge":
+        return replace(self, prompt=Prompt.of(self.suite, self.name, ()), is_as_released=True)
+
+    @cached_property
+    def omitted(self) -> list[str]:
+        """The columns that today's default prompt would show, and this judge's does not."""
+        today = Prompt.of(self.suite, self.name, self.identity) if self.is_as_released else self.prompt
+        return sorted(set(today.columns) - set(self.prompt.columns))
+
+    def as_asked_in(self, verdicts: Iterable[Mapping[str, Any]]) -> "Judge":
+        """A round that release 0.1 asked in its own way stays so: its verdicts would otherwise be bought again."""
+        items: dict[tuple[str, str], str] = {}
+        repeated = set()
+        for row in (row for row in verdicts if row.get("max_tokens") is None):
+            if items.setdefault((row["system"], row["key"]), row["item_id"]) != row["item_id"]:
+                repeated.add((row["system"], row["key"]))
+        released = self.as_released
+        if items and released.omitted:
+            keys = {key for _, key in items}
+            return released if any(call.slot.key in keys for call in released.calls()) else self
+        repeats = (call.slot for call in (released.calls() if repeated else ()) if call.repeat)
+        return released if any((slot.system, slot.key) in repeated for slot in repeats) else self
 
     @property
     def model(self) -> str:
@@ -129,15 +172,26 @@ class Judge:
         return digest(json.dumps(request, sort_keys=True), self.prompt.version, length=12)
 
     def calls(self) -> Iterator[Call]:
+        """A system's different items never share a call, even if their prompts are alike: it would count as several."""
         schemas = {question.name: json.dumps(question.schema) for question in self.prompt.questions}
-        for output in self.outputs(self.prompt.columns):
-            if self.settings.systems and output.system not in self.settings.systems:
+        is_item_shown = set(self.identity) <= set(map(column_name, self.prompt.columns))
+        for system, outputs in groupby(
+            self.outputs(sorted({*self.prompt.columns, *self.identity})), lambda o: o.system
+        ):
+            if self.settings.systems and system not in self.settings.systems:
                 continue
-            shared = self.prompt.shared_part(output.fields)
-            stem = digest(self.setup, shared)
-            for question in self.prompt.questions:
-                own = self.prompt.own_part(output.fields, question)
-                key = digest(stem, own, schemas[question.name])
-                yield Call(
-                    Slot(output.system, output.item_id, question.name, output.output_hash, key), question, shared, own
-                )
+            alike: dict[str, dict[str, int]] = {}
+            for output in outputs:
+                fields, repeat = output.fields, 0
+                item = [fields.get(column) or "" for column in self.identity]
+                if not (is_item_shown and any(item)):
+                    items = alike.setdefault(digest(*(fields.get(name) or "" for name in self.prompt.columns)), {})
+                    # An output with no content is an item of its own, known by its id.
+                    repeat = items.setdefault(digest(*item) if any(item) else output.item_id, len(items))
+                shared = self.prompt.shared_part(fields)
+                stem = digest(self.setup, shared, *([str(repeat)] if repeat and not self.is_as_released else []))
+                for question in self.prompt.questions:
+                    own = self.prompt.own_part(fields, question)
+                    key = digest(stem, own, schemas[question.name])
+                    slot = Slot(system, output.item_id, question.name, output.output_hash, key)
+                    yield Call(slot, question, shared, own, repeat)

@@ -126,6 +126,8 @@ class Pin:
 
 
 class Coverage(NamedTuple):
+    judge: Judge
+    """As it was asked in the pinned round."""
     is_whole: bool
     """Whether the pinned file answers exactly the calls that the suite asks today, but for those known to be lost."""
     lost: int = 0
@@ -135,17 +137,18 @@ class Coverage(NamedTuple):
 def coverage(judge: Judge) -> Coverage:
     pin = Pin(judge.suite, judge.name)
     if not (lock := pin.lock(pin.round() or "")):
-        return Coverage(is_whole=False)
+        return Coverage(judge, is_whole=False)
     rows, lost = map(slot_of, pin.read(pin.file, lock)), []
     row = next(rows, None)
+    judge = judge.as_asked_in(pin.read(pin.file, lock))
     for call in judge.calls():
         if call.slot == row:
             row = next(rows, None)
         elif state := lock.lost.get(call.slot.key):
             lost.append(state)
         else:
-            return Coverage(is_whole=False)
-    return Coverage(row is None, len(lost), lost.count("noticed"))
+            return Coverage(judge, is_whole=False)
+    return Coverage(judge, row is None, len(lost), lost.count("noticed"))
 
 
 def _parsed(line: bytes, name: str | None) -> Verdict | None:

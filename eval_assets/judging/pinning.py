@@ -38,12 +38,13 @@ def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr)
                     f"Round {name} of {judge.name!r} has lost verdicts, so it cannot be pinned. Choose another, or "
                     "make one with `eval-assets run --rejudge`."
                 )
-            if not any(journal.has(call.slot.key) for call in judge.calls()):
+            works.append(work := Work(judge, rounds, name, journal, pins=True))
+            work.take_stock()
+            if not any(journal.has(call.slot.key) for call in work.judge.calls()):
                 raise InputError(
                     f"Round {name} of {judge.name!r} had another model, prompt or rubric, so none of its verdicts "
                     "applies now. Choose another, or make one with `eval-assets run --rejudge`."
                 )
-            works.append(Work(judge, rounds, name, journal, pins=True))
         for work in works:
             work.plan()
             work.rounds.pin.write(work.round, work.verdicts(), work.journal)

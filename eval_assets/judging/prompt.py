@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from eval_assets.errors import InputError
-from eval_assets.judging.answers import read_object as read_object
+from eval_assets.judging.answers import read_object
 from eval_assets.readers import column_name
 from eval_assets.suite import Criterion, Scale, Suite
 
@@ -29,6 +29,22 @@ READINGS = {
 PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 HIDDEN_COLUMNS = ("system", "item_id")
 LARGEST_ENUM = 101
+
+
+class Unshown(NamedTuple):
+    """Further columns that vary between items, and that the default prompt leaves out."""
+
+    prose: Sequence[str] = ()
+    maybe_questions: Sequence[str] = ()
+    """Those of outputs that have no input."""
+
+
+def default_template(identity: Sequence[str]) -> str:
+    """With the further columns that make an item after the input."""
+    further = sorted(set(identity) - {*HIDDEN_COLUMNS, *PLACEHOLDER.findall(DEFAULT_TEMPLATE)})
+    return DEFAULT_TEMPLATE.replace(
+        "{{ context }}", "".join(f"{{{{ {name} }}}}\n" for name in further) + "{{ context }}"
+    )
 
 
 def digest(*parts: str, length: int = 32) -> str:
@@ -103,11 +119,11 @@ class Prompt:
         self._head, self._tail = template[:split], template[split:].rstrip()
 
     @classmethod
-    def of(cls, suite: Suite, instrument: str) -> "Prompt":
+    def of(cls, suite: Suite, instrument: str, identity: Sequence[str]) -> "Prompt":
         settings, grading = suite.config.instruments[instrument], suite.config.grading(instrument)
         reading = "" if settings.prompt else READINGS[settings.reading] + " "
         questions = [_question(name, asked, reading, grading.better) for name, asked in grading.criteria.items()]
-        return cls(_load(suite, settings.prompt) if settings.prompt else DEFAULT_TEMPLATE, questions)
+        return cls(_load(suite, settings.prompt) if settings.prompt else default_template(identity), questions)
 
     def shared_part(self, fields: Mapping[str, str | None]) -> str:
         """The prompt up to the criterion, which is the same for every question about one output."""

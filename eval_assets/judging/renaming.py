@@ -61,7 +61,8 @@ def _move(old: Path, new: Path) -> None:
 
 
 def _shared_calls(judge: Judge, keys: set[str]) -> int:
-    return sum(call.slot.key in keys for call in judge.calls()) if keys else 0
+    ways = [judge, judge.as_released] if judge.as_released.omitted else [judge]
+    return sum(call.slot.key in keys for way in ways for call in way.calls()) if keys else 0
 
 
 def _former_names(judges: Sequence[Judge]) -> dict[str, str]:

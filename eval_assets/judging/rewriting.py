@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from eval_assets.judging.answers import read_object
 from eval_assets.judging.journal import Journal, Verdict
 from eval_assets.judging.judge import Judge, Outputs
 from eval_assets.judging.progress import Say
-from eval_assets.judging.prompt import Prompt, Question, object_schema, read_object
+from eval_assets.judging.prompt import Prompt, Question, object_schema
 from eval_assets.judging.rounds import Rounds, journal_dir
 from eval_assets.judging.updating import exclusively, pay
 from eval_assets.judging.work import Work
@@ -39,7 +40,7 @@ def rewrite(suite: Suite, system: str, writer: Instrument, originals: Outputs, s
     resource = suite.project.resource(str(writer.resource))
     # One level deeper than any judge's, so that the `verdicts` view leaves it out.
     rounds = Rounds(suite, system, kept_in=journal_dir(suite) / "probe-rewrites" / slug(system))
-    judge = Judge(suite, system, writer, resource, Prompt(TEMPLATE, [question]), originals)
+    judge = Judge(suite, system, writer, resource, Prompt(TEMPLATE, [question]), originals, identity=["output"])
     with exclusively(suite, say), Journal(rounds.file("rewrites")) as journal:
         work = Work(judge, rounds, "rewrites", journal)
         work.plan()

@@ -209,5 +209,12 @@ def begin_rejudging(suite: Suite, name: str | None = None) -> str:
     return name
 
 
+def give_up_rejudging(suite: Suite, name: str) -> None:
+    """This round can never finish, so the next re-judging must begin another."""
+    with FileLock(journal_dir(suite) / "rejudging.lock"):
+        if read_state(path := journal_dir(suite) / "rejudging.json").get("round") == name:
+            path.unlink()
+
+
 def live_judges(suite: Suite) -> list[str]:
     return [name for name, instrument in suite.config.instruments.items() if instrument.is_live]

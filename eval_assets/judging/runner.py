@@ -16,6 +16,7 @@ from eval_assets.judging.limits import Limits
 from eval_assets.judging.progress import Progress
 from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError, Reply
+from eval_assets.judging.rounds import give_up_rejudging
 from eval_assets.judging.trial import Trial
 from eval_assets.judging.work import Work
 
@@ -53,7 +54,7 @@ class Runner:
         self.trial: Trial | None = Trial(work, usable)
         self.in_flight = 0
         self.failed: set[str] = set()
-        """The ids of calls that brought no answer, and are left for the next run."""
+        """The keys of calls that brought no answer, and are left for the next run."""
         self.missing: Counter[str] = Counter()
         self.reason: Exception | None = None
         self._failure: CallFailedError | None = None
@@ -65,7 +66,7 @@ class Runner:
         return self.reason is not None or self._stopped.is_set()
 
     def untried(self) -> Iterator[Call]:
-        return (call for call in self.work.pending() if call.id not in self.failed)
+        return (call for call in self.work.pending() if call.slot.key not in self.failed)
 
     async def ask_all(self) -> None:
         if self.trial:
@@ -138,7 +139,7 @@ class Runner:
         try:
             await self.limits.call(send, sum(self.work.expected_usage(asked.input_tokens)))
         except CallFailedError as error:
-            self.failed.add(call.id)
+            self.failed.add(call.slot.key)
             self.settle(asked, error, seconds=round(time.monotonic() - started, 3))
         # Failures that outlasted their retries in every worker mean that the server is down.
         patience = min(FAILURES_IN_A_ROW, max(2, self.work.judge.resource.concurrency))
@@ -178,12 +179,14 @@ class Runner:
     def _refuse_model(self, verdict: Verdict) -> None:
         work = self.work
         work.set_aside(verdict)
+        give_up_rejudging(work.judge.suite, work.round)
         self.reason = self.reason or RoundRefusedError(
             f"round {work.round} was judged by {' and '.join(sorted(self._models))}, but the server now answers as "
             f"{verdict['returned_model']}, and two models' verdicts do not compare. The reply is in the journal and "
             f"does not count. {work.how_to_replace(is_begun=self._is_replaced)}"
         )
-        if not self._is_replaced:
+        # Fresh rounds are of use whatever became of another round.
+        if work.pins and not self._is_replaced:
             self._stopped.set()
 
     def end_trial(self) -> None:

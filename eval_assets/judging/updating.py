@@ -19,7 +19,7 @@ from eval_assets.judging.names import is_round_name
 from eval_assets.judging.pinned import coverage
 from eval_assets.judging.progress import Say, to_stderr
 from eval_assets.judging.renaming import follow_renames, locate
-from eval_assets.judging.rounds import Rounds, begin_rejudging, journal_dir, new_round, read_state
+from eval_assets.judging.rounds import Rounds, begin_rejudging, give_up_rejudging, journal_dir, new_round, read_state
 from eval_assets.judging.spent import note_spent
 from eval_assets.judging.work import Summary, Work
 from eval_assets.suite import Suite
@@ -60,12 +60,27 @@ def _is_settled(judge: Judge, rounds: Rounds, name: str) -> bool:
 
 
 def _pinned_work(judge: Judge, rounds: Rounds, name: str, journal: Journal, *, read_only: bool) -> Work:
-    lock = rounds.pin.take_into(journal, name)
+    lock, work = rounds.pin.take_into(journal, name), Work(judge, rounds, name, journal, pins=True)
+    changed = work.take_stock()
     if not read_only:
         keep_in_journal(rounds, apart_from=name)
         if lock.verdicts:
-            rounds.pin.ledger.write(lock)
-    return Work(judge, rounds, name, journal, pins=True, is_written=not read_only and coverage(judge).is_whole)
+            # Those that now read differently are locked again once the pinned file has them.
+            kept = {key: mark for key, mark in lock.verdicts.items() if key not in changed}
+            rounds.pin.ledger.write(lock.model_copy(update={"verdicts": kept}))
+        if changed:
+            _read_others_again(judge, rounds, name)
+        work.is_written = not changed and coverage(judge).is_whole
+    return work
+
+
+def _read_others_again(judge: Judge, rounds: Rounds, pinned: str) -> None:
+    """Drift would otherwise take the better reading of the pinned round for a change in the judge."""
+    for name, summary in rounds.finished().items():
+        if name != pinned and summary["missing"] and rounds.is_intact(name, summary):
+            with Journal(rounds.file(name)) as journal:
+                if (work := Work(judge, rounds, name, journal)).take_stock():
+                    _finish(work)
 
 
 def _plan(
@@ -82,14 +97,17 @@ def _plan(
             works.append(_pinned_work(judge, rounds, pinned, opened(rounds, pinned), read_only=read_only))
         # Only the pinned round grows once it is finished.
         if rejudge and rejudge != pinned and rejudge not in rounds.finished():
-            works.append(Work(judge, rounds, rejudge, opened(rounds, rejudge)))
+            works.append(fresh := Work(judge, rounds, rejudge, opened(rounds, rejudge)))
+            fresh.take_stock()
     for work in works:
         work.plan()
     return works
 
 
 def _by_judge(judges: Sequence[Judge], works: Sequence[Work]) -> dict[str, Tally]:
-    return {judge.name: sum((work.estimate for work in works if work.judge is judge), Tally()) for judge in judges}
+    return {
+        judge.name: sum((work.estimate for work in works if work.judge.name == judge.name), Tally()) for judge in judges
+    }
 
 
 def estimate(judges: Sequence[Judge], rejudge: str | None = None) -> dict[str, Tally]:
@@ -118,8 +136,9 @@ def update(
         for rounds in all_rounds:
             rounds.mend()
         works = _plan(judges, all_rounds, rejudge, stack, read_only=False)
-        errors = {}
-        if unpaid := [work for work in works if work.needs_endpoint]:
+        blind = [work for work in works if work.estimate.calls and work.judge.omitted]
+        errors = {work.judge.name: _blind_round(work) for work in blind}
+        if unpaid := [work for work in works if work.needs_endpoint and work not in blind]:
             try:
                 if not may_spend:
                     raise JudgingError(
@@ -128,15 +147,18 @@ def update(
                     )
                 if rejudge:
                     begin_rejudging(suite, rejudge)
-                if errors := pay(unpaid, run_id, say):
+                errors |= pay(unpaid, run_id, say)
+                if errors:
                     write_text(last_stop, json.dumps({run_id: {name: str(error) for name, error in errors.items()}}))
             except JudgingError as error:
-                errors = {work.judge.name: error for work in unpaid}
+                errors |= {work.judge.name: error for work in unpaid}
         for work in works:
             if work.judge.name not in errors or not next(work.pending(), None):
                 _finish(work)
         for judge, rounds in zip(judges, all_rounds, strict=True):
             rounds.mend()
+            if judge.unshown.maybe_questions:
+                say(f"{suite.name}: {_without_question(judge)}")
             if (lock := rounds.pin.ledger.read()) and lock.lost and (lost := coverage(judge).unaccepted):
                 say(f"{suite.name}: {rounds.pin.explain_loss(lost)}")
             if _from_elsewhere(judge, islice(rounds.pinned_verdicts(), 1)):
@@ -145,6 +167,25 @@ def update(
                     f"{judge.address_variable} chooses here. To replace them, run with --rejudge and then pin."
                 )
         return errors
+
+
+def _blind_round(work: Work) -> JudgingError:
+    give_up_rejudging(work.judge.suite, work.round)
+    return JudgingError(
+        f"Judge {work.judge.name!r} was not shown {', '.join(work.judge.omitted)} in round {work.round}, though "
+        "`identity` makes that part of the item. It is shown now, and two prompts' verdicts do not compare, so that "
+        f"round takes no more. {work.how_to_replace()}"
+    )
+
+
+def _without_question(judge: Judge) -> str:
+    names = judge.unshown.maybe_questions
+    return (
+        f"Some outputs have no `input`, and judge {judge.name!r} is not shown their {', '.join(names)}. In "
+        f"{judge.suite.project.show(judge.suite.dir / 'suite.yaml')}, name the column that holds the question, as in "
+        f"`columns: {{input: {names[0]}}}`. If none does, say what makes an item: `identity: context` or "
+        "`identity: item_id`."
+    )
 
 
 def _from_elsewhere(judge: Judge, verdicts: Iterable[Verdict]) -> bool:
@@ -156,6 +197,16 @@ def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]
     judges = list({work.judge.name: work.judge for work in works}.values())
     if reason := refusal(judges[0].suite, _by_judge(judges, works)):
         raise JudgingError(reason)
+    for judge in judges:
+        if judge.unshown.maybe_questions and any(
+            work.estimate.calls for work in works if work.judge.name == judge.name
+        ):
+            raise InputError(f"{_without_question(judge)} Nothing was spent.")
+        if names := judge.unshown.prose:
+            say(
+                f"{judge.suite.name}: judge {judge.name} is not shown {', '.join(names)}. If it needs that, list "
+                "the columns that make an item under `identity`, or write a `prompt`."
+            )
     for work in works:
         if _from_elsewhere(judge := work.judge, work.verdicts()):
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from itertools import groupby, islice
@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from eval_assets.judging.cost import TYPICAL_REPLY_TOKENS, Tally, Usage
-from eval_assets.judging.cutting import was_cut
 from eval_assets.judging.journal import ASIDE, Journal, Verdict
 from eval_assets.judging.judge import Asked, Call, Judge
 from eval_assets.judging.replies import Reply
 from eval_assets.judging.rounds import Rounds, read_state
+from eval_assets.judging.stored import carry_over, read_again
 
 LONGEST_RAW_REPLY = 100_000
 REPLIES_TO_LEARN_FROM = 200
@@ -22,20 +22,7 @@ REPLIES_TO_LEARN_FROM = 200
 MOST_ADDED_TOKENS = 500
 
 
-def outcome_of(asked: Asked, reply: Reply) -> Verdict:
-    """The score with its evidence, or the cause of there being none."""
-    score, evidence, cause = None, None, reply.cause
-    if reply.usage and was_cut(reply.usage.input_tokens, asked.least_tokens):
-        cause = "prompt_cut"
-    if cause is None:
-        try:
-            score, evidence = asked.question.read(reply.text)
-        except ValueError:
-            cause = "unparseable"
-    return {"score": score, "cause": cause, "rationale": evidence}
-
-
-@dataclass
+@dataclass(eq=False)
 class Work:
     judge: Judge
     rounds: Rounds
@@ -49,6 +36,20 @@ class Work:
     size: int = 0
     """The ratings in the whole round, once `plan` has counted them."""
     estimate: Tally = field(default_factory=Tally)
+
+    def take_stock(self) -> set[str]:
+        """Get all that the stored replies hold, before `plan`. Gives the keys whose verdicts now read differently."""
+        if None in self.journal.caps():
+            self.judge = self.judge.as_asked_in(self.journal.rows())
+        elif self.judge.as_released.omitted and any(
+            "tokens" not in note for _, note in replace(self, judge=self.judge.as_released).batches()
+        ):  # A batch of release 0.1 is all that the round has.
+            self.judge = self.judge.as_released
+        changed = read_again(self.judge, self.journal)
+        # With verdicts lost, carrying the others over would ask again for just those.
+        if not self.journal.has_lost:
+            carry_over(self.judge, self.journal)
+        return changed
 
     def plan(self) -> None:
         """Count what is still to be paid for."""
@@ -126,7 +127,7 @@ class Work:
     def read(self, asked: Asked, reply: Reply, seconds: float | None) -> Verdict:
         """A reply as a row of the journal. A batch's replies have no `seconds`."""
         slot, usage = asked.slot, reply.usage
-        outcome = outcome_of(asked, reply)
+        outcome = asked.outcome(reply)
         return {
             "item_id": slot.item_id,
             "system": slot.system,
@@ -139,7 +140,7 @@ class Work:
             "requested_model": self.judge.model,
             "returned_model": reply.model,
             "server": self.judge.server,
-            "max_tokens": self.judge.settings.max_tokens,
+            "max_tokens": None if self.judge.is_as_released else self.judge.settings.max_tokens,
             "input_tokens": usage.input_tokens if usage else None,
             "output_tokens": usage.output_tokens if usage else None,
             "cost": self.judge.prices.of(usage, batch=seconds is None),

@@ -67,6 +67,8 @@ def _lacking_evidence(rounds: Rounds, compared: list[str], inputs: Inputs) -> st
     (ratings,) = inputs.results.values()
     if (lost := ratings.get("lost")) and not (lost["accepted"] and rounds.pinned_file.exists()):
         return f"The pinned round has lost {lost['verdicts']:,} verdicts. Restore them, or judge again and pin."
+    if (omitted := ratings.get("not_shown")) and next(reversed(rounds.finished()), None) not in _alike(rounds):
+        return f"The latest round was shown {', '.join(omitted)}, and the pinned one was not. Pin the latest."
     if unrecorded := rounds.unrecorded():
         shown = rounds.suite.project.show(rounds.index_file)
         return f"Round {unrecorded[-1]} is in the journal, but {shown} does not say how it ended. {REJUDGE}"
@@ -103,7 +105,7 @@ def _compute(rounds: Rounds, grading: Grading, inputs: Inputs) -> Product:
 def _round(path: Path) -> str:
     """One verdict for each call: outputs with the same text share one, and must not count twice."""
     return f"""(FROM {read_verdicts(sql.path_literal(path))} WHERE key IS NOT NULL
-                QUALIFY row_number() OVER (PARTITION BY key ORDER BY judged_at DESC, system, item_id) = 1)"""
+                QUALIFY row_number() OVER (PARTITION BY key ORDER BY judged_at DESC, score, system, item_id) = 1)"""
 
 
 def _scores(con: sql.Connection, grading: Grading, path: Path) -> Verdicts:

@@ -8,10 +8,12 @@ from pathlib import Path
 from eval_assets import judging, sql
 from eval_assets.engine import Inputs, Need, Node, Product, Run, settings
 from eval_assets.errors import InputError, JudgingError, RefusedError
+from eval_assets.judging.causes import SAME_CALL, explain
 from eval_assets.judging.progress import to_stderr
 from eval_assets.readers import load_outputs
 from eval_assets.stages.frozen import FROZEN, output_column, require_column
 from eval_assets.stages.ratings import USABLE, ratings_asset, read_ratings
+from eval_assets.stages.unshown import unshown_columns
 from eval_assets.store import Check
 from eval_assets.suite import Suite
 from eval_assets.suite.names import suggestion
@@ -32,7 +34,11 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
                 for other in live
                 if (run.id, other) not in outcomes and (other == name or run.includes(ratings_asset(config, other)))
             ]
-            judges = judges_over(suite, together, inputs.con, inputs.table("outputs"), run)
+            outputs = inputs.table("outputs")
+            judges = [
+                replace(judge, unshown=unshown_columns(inputs.con, outputs, config, judge.name))
+                for judge in judges_over(suite, together, inputs.con, outputs, run)
+            ]
             try:
                 errors = judging.update(
                     judges, run.id, rejudge=run.rejudge, may_spend=run.may_spend, say=run.say or to_stderr
@@ -53,7 +59,11 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
             ratings_asset(config, name),
             f"The pinned verdicts of {instrument.model}, judging live as {name}.",
             partial(_compute, suite, name),
-            settings(instrument=instrument.model_dump(exclude={"batch", "price"}), grading=config.grading(name)),
+            settings(
+                instrument=instrument.model_dump(exclude={"batch", "price"}),
+                grading=config.grading(name),
+                identity=config.identity,
+            ),
             [Need(FROZEN)],
             sources=partial(_sources, suite, name),
             patterns=[instrument.prompt] if instrument.prompt else (),
@@ -77,14 +87,30 @@ def _compute(suite: Suite, name: str, inputs: Inputs) -> Product:
     if not coverage.is_whole:
         raise RefusedError(f"Judge {name!r} has not answered for the present outputs, rubric and model. Run the suite.")
     product = read_ratings(suite, name, [pin.file] if pin.file.exists() else [], inputs)
-    product.result["round"] = pin.round()
-    if not coverage.lost:
-        return product
-    product.result["lost"] = {"verdicts": coverage.lost, "accepted": not coverage.unaccepted}
-    if not coverage.unaccepted:
-        return product
-    message = f"{pin.explain_loss(coverage.lost)} To go on without them, run `eval-assets freeze {suite.name}`."
-    return replace(product, checks=[Check(name=USABLE.name, passed=False, message=message)])
+    product.result["round"], causes = pin.round(), product.result["causes"]
+    if coverage.judge.is_as_released and _count_each_call_once(coverage.judge, inputs.con):
+        counted = "SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1"
+        product.result["causes"] = causes = dict(inputs.con.execute(counted).fetchall())
+    said = [f"Some scores are missing. {why}"] if (why := explain(causes)) else []
+    if omitted := coverage.judge.omitted:
+        product.result["not_shown"] = omitted
+        said.append(f"The pinned round was judged without {', '.join(omitted)}, which is part of the item.")
+    if said:
+        said.append(f"To replace the round, run with --rejudge and then `eval-assets pin {suite.name} {name}`.")
+    if coverage.lost:
+        product.result["lost"] = {"verdicts": coverage.lost, "accepted": not coverage.unaccepted}
+    if coverage.unaccepted:
+        said.append(f"{pin.explain_loss(coverage.lost)} To go on without them, run `eval-assets freeze {suite.name}`.")
+    return replace(product, checks=[Check(name=USABLE.name, passed=False, message=" ".join(said))]) if said else product
+
+
+def _count_each_call_once(judge: judging.Judge, con: sql.Connection) -> int:
+    """Make the ratings missing that only repeat another item's verdict. Gives their number."""
+    repeats = {call.slot[:2] for call in judge.calls() if call.repeat}
+    update = """UPDATE read_ratings SET score = NULL, rationale = NULL, cause = $cause WHERE score IS NOT NULL
+                AND (system, item_id) IN (SELECT (unnest($systems::VARCHAR[]), unnest($items::VARCHAR[])))"""
+    values = {"cause": SAME_CALL, "systems": [pair[0] for pair in repeats], "items": [pair[1] for pair in repeats]}
+    return int(con.execute(update, values).fetchall()[0][0])
 
 
 def stream_outputs(con: sql.Connection, outputs: str, columns: list[str]) -> Iterator[judging.Output]:
@@ -113,7 +139,7 @@ def judges_over(
                 + suggestion(unknown[0], systems)
             )
         for column in set(judge.prompt.columns) - {"input", "context", "output"}:
-            require_column(con, outputs, column, f"instruments.{name}.prompt")
+            require_column(con, outputs, column, f"instruments.{name}.prompt" if instrument.prompt else "identity")
     return judges
 
 

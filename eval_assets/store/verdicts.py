@@ -16,4 +16,6 @@ COLUMNS = {
 
 def read_verdicts(files: str) -> str:
     """A table expression over a quoted path or glob. A line torn by a crash has no `key`."""
-    return sql.json_lines(files, COLUMNS)
+    once = ", ".join(f"if(is_copy, 0, {name}) AS {name}" for name in ("input_tokens", "output_tokens", "cost"))
+    rows = sql.json_lines(files, COLUMNS | {"is_copy": "BOOLEAN"})
+    return f"(SELECT * EXCLUDE (is_copy) REPLACE ({once}, shared OR coalesce(is_copy, false) AS shared) FROM {rows})"

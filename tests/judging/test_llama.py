@@ -10,6 +10,7 @@ import pytest
 from support.live_project import LiveProject
 
 from eval_assets.errors import JudgingError
+from eval_assets.judging.cutting import least_tokens
 
 pytestmark = pytest.mark.llama
 both_protocols = pytest.mark.parametrize("protocol", ["openai", "anthropic"])
@@ -55,19 +56,42 @@ def test_the_schema_keeps_a_numeric_verdict_on_its_scale(on_llama):
 
 
 @both_protocols
-def test_a_reply_cut_off_by_the_cap_is_truncated(on_llama, protocol):
+def test_replies_cut_off_by_the_cap_stop_the_round(on_llama, protocol):
     project = on_llama(protocol)
     project.settings["max_tokens"] = 2
-    project.judge()
-    assert {(row["score"], row["cause"]) for row in project.pinned()} == {(None, "truncated")}
+    with pytest.raises(JudgingError, match=r"4 truncated.*`max_tokens`"):
+        project.judge()
+    assert not project.rounds().pinned_file.exists()
 
 
-@both_protocols
-def test_an_output_past_the_context_is_missing(on_llama, protocol):
-    project = on_llama(protocol)
-    project.outputs = [project.outputs[0] | {"output": "word " * 5000}]
+@pytest.mark.parametrize(("protocol", "server"), [("openai", "LLAMA_URL"), ("anthropic", "LLAMA_GRAMMAR_URL")])
+def test_a_prompt_longer_than_the_context_never_gives_a_score(on_llama, protocol, server):
+    project = on_llama(protocol, server)
+    short, long = project.outputs[0], project.outputs[1] | {"output": "word " * 5000}
+    project.outputs = [long]
+    with pytest.raises(JudgingError, match=r"2 error.*context"):
+        project.judge()
+    assert not project.rounds().pinned_file.exists()
+    project.outputs = [short, long]
     project.judge()
-    assert {row["cause"] for row in project.pinned()} == {"error"}
+    assert [row["cause"] for row in project.pinned()] == [None, None, "error", "error"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We don't refund an order after thirty days, unless it's damaged.",
+        'def f(x):\n    return {"a": [x.b_c, 1234567]}  # ====================',
+        "Мы не возвращаем деньги через тридцать дней.",
+        "三十天后我们不予退款。",
+    ],
+)
+def test_a_real_tokenizer_makes_no_fewer_tokens_than_a_whole_prompt_is_held_to(on_llama, text):
+    url = on_llama("openai").resource["base_url"].removesuffix("/v1")
+    body = json.dumps({"content": f"{text} " * 50}).encode()
+    request = urllib.request.Request(f"{url}/tokenize", body, {"Authorization": "Bearer llama-test-key"})
+    with urllib.request.urlopen(request) as response:
+        assert least_tokens(f"{text} " * 50) <= len(json.load(response)["tokens"])
 
 
 @both_protocols
