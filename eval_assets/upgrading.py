@@ -39,7 +39,7 @@ def _has_settings(suite: Suite, state: State, records: list[Record]) -> bool:
     # Only a report records the description and the outputs' patterns, and the files that those match were checked.
     stored = configs["gates"]["suite"] | configs.get("report", {})
     ignored = _UNRECORDED | ({"description", "outputs"} if "report" not in configs else set())
-    whole = suite.config.model_dump(mode="json", exclude_none=True, exclude=ignored)
+    whole = suite.config.model_dump(mode="json", exclude=ignored)
     given = suite.config.model_dump(mode="json", exclude_defaults=True, exclude=ignored)
     return _is_within(given, stored) and _is_within(stored, whole)
 
