@@ -182,8 +182,8 @@ def _without_question(judge: Judge) -> str:
     names = judge.unshown.maybe_questions
     return (
         f"Some outputs have no `input`, and judge {judge.name!r} is not shown their {', '.join(names)}. In "
-        f"{judge.suite.project.show(judge.suite.dir / 'suite.yaml')}, name the column that holds the question, as in "
-        f"`columns: {{input: {names[0]}}}`. If none does, say what makes an item: `identity: context` or "
+        f"{judge.suite.project.show(judge.suite.dir / 'suite.yaml')}, list the columns that make an item, as in "
+        f"`identity: [{names[0]}]`, and the judge will see them. If none of these does, write `identity: context` or "
         "`identity: item_id`."
     )
 

@@ -34,7 +34,7 @@ def run(project, *options):
 def test_a_question_in_another_column_stops_the_run_until_the_judge_is_shown_it(asked, server):
     server.answer = lambda request: verdict("fail" if int(request.prompt.split("Is ")[1].split()[0]) % 2 else "pass")
     code, _, message = run(asked)
-    assert code == 2 and "`columns: {input: question}`" in message and not server.requests
+    assert code == 2 and "`identity: [question]`" in message and not server.requests
     asked.config["identity"] = ["Question", "item_id"]
     score = run(asked)[1]["scores"]["v1"]["judge"]
     assert (score["estimate"], score["n"], len(server.requests)) == (0.5, 20, 20)
