@@ -31,7 +31,8 @@ CELLS: dict[str, Callable[[], Iterator[Cell]]] = {
     "leaderboard": means.leaderboard,
     "pairwise": agreement.pairwise,
     "alpha": agreement.alpha,
-    **{key: partial(agreement.validity, key) for key in ("kappa", "false_pass", "false_fail")},
+    "kappa": lambda: itertools.chain(agreement.validity("kappa"), agreement.lapses()),
+    **{key: partial(agreement.validity, key) for key in ("false_pass", "false_fail")},
     "looks": looks.looks,
     "limits": means.limits,
 }

@@ -48,6 +48,19 @@ def alpha() -> Iterator[Cell]:
             yield from agreement(partial(stats.krippendorff_alpha, level=level), x, f"{level}, ")
 
 
+def lapses() -> Iterator[Cell]:
+    def trial(rng: Rng, n: int, x: Scores, correlation: float, per_item: int) -> Interval:
+        """On one item in twenty, the judge's scores have nothing to do with the outputs."""
+        units = np.arange(n * per_item) // per_item
+        views = items(rng, len(units), correlation, 2)
+        judge = x(np.where(rng.random(n)[units] < 0.05, rng.standard_normal(len(units)), views[0]))
+        return stats.judge_validity(judge, x(views[1]), scale=x.scale, binary=False, units=units)["kappa"]
+
+    for x, correlation, per_item in itertools.product((passing(70), MIDDLE, HIGH, SKEWED), (0.9, 0.999), (1, 5)):
+        name = f"{x.name}, correlation {correlation} with lapses, {per_item} outputs an item"
+        yield from estimated(name, partial(trial, x=x, correlation=correlation, per_item=per_item), (30, 100))
+
+
 def validity(key: str) -> Iterator[Cell]:
     def trial(rng: Rng, n: int, judge: Scores, people: Scores, raters: int, correlation: float) -> Interval:
         views = items(rng, n, correlation, 1 + raters)

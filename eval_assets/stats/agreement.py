@@ -12,6 +12,7 @@ from eval_assets.stats.arrays import (
     as_floats,
     categories,
     check_confidence,
+    count_distinct,
     dense,
     group_totals,
 )
@@ -100,6 +101,7 @@ def krippendorff_alpha(
         agreeing=(0, float(expected.max())),
         split=(1, float(furthest_pair.sum()) - chance),
         typical=typical,
+        outputs=count_distinct(ratings.outputs),
         method=f"alpha-{level}",
         confidence=confidence,
     )

@@ -14,6 +14,9 @@ from eval_assets.stats.units import Units
 
 # One row's observed and expected disagreement.
 Row = tuple[float, float]
+# Agreement on a rare value raises the statistic far more than any row that a sample is likely to show. So the upper
+# bound takes the unseen unit to lie this many times further out, and to hold at least one such output.
+UPPER_REACH = 3
 
 
 def typical_disagreement(scores: Floats) -> float:
@@ -31,6 +34,7 @@ def beyond_chance(
     agreeing: Row,
     split: Row,
     typical: float,
+    outputs: int,
     method: str,
     confidence: float,
 ) -> Interval:
@@ -59,7 +63,11 @@ def beyond_chance(
         inner = ratio
         for _ in range(24):
             middle = (inner + outer) / 2
-            if abs(middle - ratio) < half_width([shape(middle)], (1 - confidence) / 2, side):
+            found = shape(middle)
+            if side > 0:
+                one_output = (found.below + found.above) / 2 * n / outputs
+                found = found._replace(stride=max(found.stride * UPPER_REACH, one_output))
+            if abs(middle - ratio) < half_width([found], (1 - confidence) / 2, side):
                 inner = middle
             else:
                 outer = middle

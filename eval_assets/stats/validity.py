@@ -80,6 +80,7 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
         agreeing=(0, max(float(by_chance(ends, ends).max()), widest / 2)),
         split=(widest, min(float(by_chance(ends, ends[::-1]).min()), widest / 2)),
         typical=typical_disagreement(np.append(judge, people)) or widest,
+        outputs=len(judge),
         method=method,
         confidence=confidence,
     )
