@@ -23,6 +23,7 @@ RESAMPLES = 10_000
 KINDS = {
     "binary": lambda rng, n: (rng.random(n) < 0.85) * 1.0,
     "rubric mean": lambda rng, n: rng.choice(5, (n, 5), p=[0.02, 0.05, 0.13, 0.3, 0.5]).mean(axis=1) / 4,
+    "percent": lambda rng, n: rng.beta(5, 2, n).round(2),
     "continuous": lambda rng, n: rng.beta(5, 2, n),
 }
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 Point = tuple[float, float]
 # The approximation is singular at the centre, so a quantile nearer than this normal score is given as this one.
 LEAST_SCORE = 0.6
+# Beyond these log odds all the weight is on the top value, to within rounding.
+MOST_ODDS = 30
 
 
 def upper_quantile(points: Sequence[Point], score: float) -> float:
@@ -20,7 +22,7 @@ def upper_quantile(points: Sequence[Point], score: float) -> float:
     odds = math.log(score) - math.log(sum(count * value**2 for value, count in scaled)) / 2
     step, (quantile, found) = 0.1, _tilted(scaled, odds)
     for _ in range(50):
-        odds, before = odds + step, found
+        odds, before = min(odds + step, MOST_ODDS), found
         quantile, found = _tilted(scaled, odds)
         if abs(found - score) < 1e-7 or found == before:
             break
@@ -30,17 +32,14 @@ def upper_quantile(points: Sequence[Point], score: float) -> float:
 
 def _tilted(points: Sequence[Point], odds: float) -> tuple[float, float]:
     """The mean when weight is tilted to the top value, 1, and the normal score of that mean: Barndorff-Nielsen's r*."""
-    rest = 1 / (1 + math.exp(odds))
-    tilt = math.exp(odds) * rest
-    n = moved = logs = 0.0
-    factors = []
+    tilt = 1 / (1 + math.exp(-odds))
+    n = moved = logs = curvature = 0.0
     for value, count in points:
-        factor = 1 / (rest + tilt * (1 - value))
-        factors.append(factor)
         n += count
-        moved += count * factor * value
-        logs -= count * (math.log(factor) if tilt > 0.5 else -math.log1p(-tilt * value))
+        moved += count * value / (1 - tilt * value)
+        logs += count * math.log1p(-tilt * value)
     mean = moved / (n + tilt * moved)
     root = math.sqrt(2 * (logs + n * math.log1p(tilt * moved / n)))
-    curvature = sum(count * (f * (value - mean)) ** 2 for (value, count), f in zip(points, factors, strict=True))
+    for value, count in points:
+        curvature += count * ((value - mean) / (1 - tilt * value)) ** 2
     return mean, root + math.log(tilt * math.sqrt(curvature) / root) / root

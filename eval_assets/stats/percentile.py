@@ -13,6 +13,8 @@ from eval_assets.stats.samples import Sample
 SPAN = 8
 # Grid points per standard deviation of one draw, where the values lie on no coarser lattice.
 RESOLUTION = 8
+# A lattice finer than the grid is worth its cost only up to this many points per standard error.
+FINEST_LATTICE = 256
 
 
 def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: float) -> Scale:
@@ -36,7 +38,8 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
         return clip(centre, possible), clip(centre, possible)
 
     finest = math.sqrt(variance / max(draws, 64)) / RESOLUTION
-    step = _lattice([heights for heights, _, _ in varying], finest / 4) or finest
+    worth_keeping = min(finest, math.sqrt(variance) / FINEST_LATTICE)
+    step = _lattice([heights for heights, _, _ in varying], worth_keeping) or finest
     size = fft.next_fast_len(int(2 * SPAN * math.sqrt(variance) / step) + 8, real=True)
     spectrum, middle, blur = np.ones(size // 2 + 1, dtype=np.complex128), 0.0, 0.0
     for heights, counts, n in varying:
