@@ -23,7 +23,7 @@ CELLS: dict[str, Callable[[], Iterator[Cell]]] = {
     "regressions": means.regressions,
     "comparisons": means.comparisons,
     "overlapping": means.overlapping,
-    "clusters": lambda: itertools.chain(means.clusters(), means.bad_clusters()),
+    "clusters": lambda: itertools.chain(means.clusters(), means.large_clusters(), means.bad_clusters()),
     "missing": means.missing,
     "ladder": means.ladder,
     "probe": means.probe,
@@ -33,6 +33,7 @@ CELLS: dict[str, Callable[[], Iterator[Cell]]] = {
     "alpha": agreement.alpha,
     "kappa": lambda: itertools.chain(agreement.validity("kappa"), agreement.lapses()),
     **{key: partial(agreement.validity, key) for key in ("false_pass", "false_fail")},
+    "third_look": looks.third_look,
     "looks": looks.looks,
     "limits": means.limits,
 }

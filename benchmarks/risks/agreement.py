@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,7 +17,7 @@ POPULATION = 200_000
 
 
 def estimated(name: str, trial: Callable[..., Interval], sizes: tuple[int, ...]) -> Iterator[Cell]:
-    truth = trial(np.random.default_rng(0), n=POPULATION).estimate
+    truth = cache(lambda: trial(np.random.default_rng(0), n=POPULATION).estimate)
     return (Cell(f"{name}, n={n}", partial(trial, n=n), truth) for n in sizes)
 
 

@@ -16,7 +16,7 @@ class Cell(NamedTuple):
 
     name: str
     trial: Callable[[Rng], Interval | list[Interval]]
-    truth: float | list[float]
+    truth: float | list[float] | Callable[[], float]  # a function, where it is slow to work out
     limit: float = 0.03
 
 
@@ -33,6 +33,7 @@ def simulate(cell: Cell, trials: int) -> Outcome:
     families = [found if isinstance(found, list) else [found] for found in (cell.trial(rng) for _ in range(trials))]
     bounds = np.array([[(i.low, i.high) for i in family] for family in families if family[0].status == "ok"])
     low, high = bounds[..., 0], bounds[..., 1]
-    over, under = (low - 1e-9 > cell.truth).any(axis=1), (high + 1e-9 < cell.truth).any(axis=1)
+    truth = cell.truth() if callable(cell.truth) else cell.truth
+    over, under = (low - 1e-9 > truth).any(axis=1), (high + 1e-9 < truth).any(axis=1)
     risk, noise = max(over.mean(), under.mean()), np.sqrt(cell.limit * (1 - cell.limit) / len(bounds))
     return Outcome(risk, 1 - np.mean(over | under), np.mean(high - low), risk <= cell.limit + 2.5 * noise)

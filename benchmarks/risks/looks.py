@@ -10,7 +10,7 @@ from eval_assets import stats
 from eval_assets.stats import Interval
 
 from .cells import Cell, Rng
-from .populations import HIGH, MIDDLE, PERCENT, RARE_WINS, TIGHT, Scores, collapsing, items, passing
+from .populations import HIGH, MIDDLE, PAIRS, PERCENT, RARE_WINS, TIGHT, Scores, collapsing, items, passing
 
 LOOKS = 10
 
@@ -34,6 +34,20 @@ def looks() -> Iterator[Cell]:
         name = f"{a.name}{f' minus {b.name}' if b else ''}, {first} items and {step} more each time"
         trial = partial(growing, a=a, b=b, first=first, step=step)
         yield Cell(name, trial, a.mean - (b.mean if b else 0), limit=0.05)
+
+
+def third_look() -> Iterator[Cell]:
+    """One interval at a high confidence, whose stated risk is 0.42%."""
+
+    def trial(rng: Rng, a: Scores, b: Scores | None, n: int) -> Interval:
+        u, v = items(rng, n, 0.7, 2)
+        options = {"scale": a.scale, "confidence": stats.look_confidence(0.95, 3)}
+        return stats.paired_interval(a(u), b(v), **options) if b else stats.score_interval(a(u), **options)
+
+    scores = [(x, None) for x in (passing(90), HIGH, PERCENT, collapsing(TIGHT, 3), RARE_WINS)]
+    for (a, b), n in itertools.product([*scores, *PAIRS], (5, 20, 60, 300)):
+        name = f"{a.name}{f' minus {b.name}' if b else ''}, n={n}"
+        yield Cell(name, partial(trial, a=a, b=b, n=n), a.mean - (b.mean if b else 0), limit=0.005)
 
 
 def advice(n: int, trials: int) -> dict[str, float]:

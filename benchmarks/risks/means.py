@@ -87,7 +87,8 @@ def overlapping() -> Iterator[Cell]:
         return stats.overlapping_interval(first, second, scale=a.scale)
 
     for (a, b), sizes in itertools.product(
-        [*PAIRS, (collapsing(TIGHT, 4), TIGHT)], ((30, 30, 30), (55, 3, 2), (3, 20, 60), (10, 10, 10), (200, 12, 1))
+        [*PAIRS, (collapsing(TIGHT, 4), TIGHT)],
+        ((30, 30, 30), (55, 3, 2), (3, 20, 60), (10, 10, 10), (200, 12, 1), (40, 1, 1)),
     ):
         name = f"{a.name}, shared and own {sizes}"
         yield Cell(name, lambda rng, a=a, b=b, sizes=sizes: trial(rng, a, b, *sizes), a.mean - b.mean)
@@ -122,20 +123,31 @@ def clusters() -> Iterator[Cell]:
         )
 
 
+def large_clusters() -> Iterator[Cell]:
+    def trial(rng: Rng, x: Scores, size: int) -> Interval:
+        """One cluster of `size` items among twenty of two. The items of a cluster are nearly alike."""
+        labels = np.arange(21).repeat([size] + [2] * 20)
+        quality = related(rng, rng.standard_normal(21)[labels], 0.9)[0]
+        return stats.score_interval(x(quality), scale=x.scale, clusters=labels)
+
+    for x, size in itertools.product((passing(50), MIDDLE, beta("0-100 middle", 4, 4, 100)), (15, 40)):
+        yield Cell(f"score, {x.name}, one cluster of {size} among pairs", partial(trial, x=x, size=size), x.mean)
+
+
 def bad_clusters() -> Iterator[Cell]:
-    def trial(rng: Rng, x: Scores, count: int, size: int, paired: bool) -> Interval:
-        """One cluster in twenty collapses whole."""
-        labels = np.arange(count).repeat(size)
+    def trial(rng: Rng, x: Scores, count: int, paired: bool) -> Interval:
+        """Clusters of twenty items, of which 5% collapse whole."""
+        labels = np.arange(count).repeat(20)
         old = x(rng.standard_normal(len(labels)))
         new = np.where(rng.random(count)[labels] < 0.05, x.scale[0], old)
         if paired:
             return stats.paired_interval(new, old, scale=x.scale, clusters=labels)
         return stats.score_interval(new, scale=x.scale, clusters=labels)
 
-    for x, count, size, paired in itertools.product((passing(95), HIGH), (10, 40, 100), (20,), (False, True)):
+    for x, count, paired in itertools.product((passing(95), HIGH), (10, 40, 100), (False, True)):
         name = f"{'paired' if paired else 'score'}, {x.name}, {count} clusters of which some collapse"
         truth = 0.05 * (x.scale[0] - x.mean) + (0 if paired else x.mean)
-        yield Cell(name, partial(trial, x=x, count=count, size=size, paired=paired), truth)
+        yield Cell(name, partial(trial, x=x, count=count, paired=paired), truth)
 
 
 def ladder() -> Iterator[Cell]:

@@ -79,7 +79,7 @@ def items_needed(interval: Interval, threshold: float) -> int | None:
 def _projection(interval: Interval, now: float, side: int) -> Callable[[float, float], float]:
     """The half on `side`, by the growth of the sample and the chance of being wrong, if the scores keep their shape."""
     shape, tail_now = interval.shape, (1 - interval.confidence) / 2
-    if shape is None or not shape.room(side):
+    if shape is None or not half_width([shape], tail_now, side):
         return lambda growth, tail: now * float(special.ndtri(tail) / special.ndtri(tail_now)) / math.sqrt(growth)
 
     def half(growth: float, tail: float) -> float:

@@ -106,6 +106,17 @@ def test_unequal_clusters_keep_the_mean_of_items_and_one_giant_counts_for_little
     assert interval.low < 0.5
 
 
+def test_unequal_clusters_have_the_error_of_the_jackknife():
+    rng = np.random.default_rng(0)
+    sizes = np.array([30, *[3] * 20])
+    labels = np.arange(21).repeat(sizes)
+    scores = np.where(labels == 0, 1, rng.random(21)[labels])
+    left_out = np.array([scores[labels != k].mean() for k in range(21)])
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    expected = np.sqrt((1 - 1 / effective) * ((left_out - scores.mean()) ** 2).sum())
+    assert score_interval(scores, scale=UNIT, clusters=labels).standard_error == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("count", [1, 9])
 def test_too_few_clusters_are_refused_with_the_number_needed(count):
     interval = score_interval([1, 0] * 45, scale=UNIT, clusters=np.arange(90) % count)

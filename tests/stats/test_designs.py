@@ -63,12 +63,27 @@ def test_rare_disasters_are_seldom_called_non_inferior(design):
     assert wrongly_passed <= 0.05
 
 
-@pytest.mark.parametrize("n", [20, 60, 300])
-def test_a_pass_rate_is_covered_whatever_it_is(n):
-    low, high = np.array([limits(score_interval(passes(k, n), scale=PASS_FAIL)) for k in range(n + 1)]).T
-    rates = np.linspace(0.002, 0.998, 499)[:, None]
-    coverage = (sp.binom.pmf(np.arange(n + 1), n, rates) * ((low <= rates) & (rates <= high))).sum(axis=1)
-    assert coverage.min() >= 0.935
+@pytest.mark.parametrize("confidence", [0.95, 0.9995])
+@pytest.mark.parametrize("n", [5, 20, 60, 300])
+def test_a_gate_on_a_pass_rate_keeps_its_risk_whatever_the_rate(n, confidence):
+    low = np.array([score_interval(passes(k, n), scale=PASS_FAIL, confidence=confidence).low for k in range(n + 1)])
+    # The risk is highest for a rate just under a bound.
+    risks = sp.binom.sf(np.arange(n), n, low[1:])
+    assert risks.max() <= 1.25 * (1 - confidence) / 2
+
+
+@pytest.mark.parametrize("n", [30, 60, 100, 130, 200])
+@pytest.mark.parametrize("lost", [0.02, 0.03, 0.05, 0.1])
+def test_a_system_that_only_loses_items_is_seldom_called_non_inferior(n, lost):
+    old = passes(n // 2, n)
+    lows = np.array([paired_interval(passes(n // 2 - k, n), old, scale=PASS_FAIL).low for k in range(n // 2)])
+    assert sp.binom.pmf(np.arange(n // 2), n, lost) @ (lows > -lost) <= 0.031
+
+
+@pytest.mark.parametrize(("count", "n"), [(3, 10), (59, 60), (700, 1000)])
+def test_a_pass_rate_gets_the_quantiles_of_the_bayesian_bootstrap(count, n):
+    low = score_interval(passes(count, n), scale=PASS_FAIL, confidence=0.999).low
+    assert low == pytest.approx(sp.beta.ppf(0.0005, count, n - count + 0.9), abs=0.001)
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95, 0.9997])

@@ -73,6 +73,19 @@ def test_the_units_of_the_scale_do_not_matter(case):
 
 
 @quick
+@given(st.integers(0, 2**16), st.integers(10, 400), st.floats(0, 1), st.sampled_from([0.8, 0.95, 0.9999]))
+def test_systems_that_differ_a_little_get_no_narrower_an_interval_than_identical_ones(seed, n, upwards, confidence):
+    rng = np.random.default_rng(seed)
+    old = rng.choice([1, 2, 3, 4, 5], n, p=rng.dirichlet(np.ones(5)))
+    steps = np.where((rng.random(n) < upwards) & (old < 5) | (old == 1), 1, -1)
+    identical, *differing = (
+        stats.paired_interval(old + steps * (np.arange(n) < moved), old, scale=(1, 5), confidence=confidence)
+        for moved in (0, 1, n // 20, n // 10)
+    )
+    assert min(i.high - i.low for i in differing) >= identical.high - identical.low - 1e-9
+
+
+@quick
 @given(tables())
 def test_steps_sum_to_the_gap(table):
     rungs, _ = table

@@ -55,6 +55,19 @@ def test_kappa_has_width_even_when_the_judge_and_people_never_agree():
     assert kappa.low < -0.02 and kappa.estimate == 0 and kappa.high > 0.02
 
 
+def test_one_stray_rating_leaves_kappa_near_the_item_bootstrap():
+    rng = np.random.default_rng(0)
+    people = 3.0 + (rng.random((100, 18)) < 0.6)
+    judge = np.where(rng.random(people.shape) < 0.12, 7 - people, people)
+    judge[0, 0] = people[0, 0] = 1
+    items = rng.integers(0, 100, (1000, 100))
+    j, p = (scores[items].reshape(1000, -1) for scores in (judge, people))
+    draws = 1 - ((j - p) ** 2).mean(axis=1) / (j.var(axis=1) + p.var(axis=1) + (j - p).mean(axis=1) ** 2)
+    units = np.arange(100).repeat(18)
+    kappa = judge_validity(judge.ravel(), people.ravel(), scale=(0, 4), binary=False, units=units)["kappa"]
+    assert (kappa.low, kappa.high) == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.012)
+
+
 def test_outputs_without_both_scores_are_counted_as_missing():
     kappa = judge_validity([None, 1] + [1, 0] * 10, [1, None] + [1, 0] * 10, **BINARY)["kappa"]
     assert (kappa.estimate, kappa.n, kappa.missing) == (1, 20, 2)
