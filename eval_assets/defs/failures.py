@@ -6,7 +6,7 @@ from typing import NamedTuple
 import dagster as dg
 
 from eval_assets.defs.keys import Keys
-from eval_assets.errors import EvalAssetsError
+from eval_assets.errors import EvalAssetsError, JudgingError
 from eval_assets.runs import SuiteRun
 
 EXIT_CODE = "exit_code"
@@ -56,6 +56,12 @@ def step_failures(events: Iterable[dg.DagsterEvent]) -> list[Problem]:
             cause = (data.error.cause or data.error).message.strip()
             failures.append(Problem(step, f"{step} failed unexpectedly: {cause}", EvalAssetsError.exit_code))
     return failures
+
+
+def gave_up(events: list[dg.DagsterEvent]) -> bool:
+    """Whether the run was stopped, or could not finish judging."""
+    codes = {failure.exit_code for failure in step_failures(events)}
+    return JudgingError.exit_code in codes or any(map(is_interruption, events))
 
 
 def note_failures(run: SuiteRun, keys: Keys, events: list[dg.DagsterEvent]) -> None:

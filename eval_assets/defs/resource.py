@@ -3,11 +3,11 @@
 import dagster as dg
 from pydantic import PrivateAttr
 
-from eval_assets.defs.failures import is_interruption, note_failures
+from eval_assets.defs.failures import gave_up, is_interruption, note_failures
 from eval_assets.defs.graph import SuiteGraph
 from eval_assets.defs.judges import limits_of
 from eval_assets.defs.mirror import Mirror
-from eval_assets.defs.sources import changed_files
+from eval_assets.defs.sources import changed_files, files_hash
 from eval_assets.engine import Run
 from eval_assets.judging.progress import to_stderr
 from eval_assets.runs import SuiteRun
@@ -15,6 +15,7 @@ from eval_assets.runs import SuiteRun
 RESOURCE_KEY = "eval_assets"
 REJUDGE_TAG = "eval_assets/rejudge"
 NO_SPEND_TAG = "eval_assets/no_spend"
+GAVE_UP_TAG = ".eval_assets/gave_up_on"
 _ENDS = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.STEP_SUCCESS, dg.DagsterEventType.STEP_SKIPPED}
 
 
@@ -70,6 +71,8 @@ class ProjectResource(dg.ConfigurableResource[None]):
                 note_failures(run, graph.keys, events)
                 run.settle()
                 mirror.show(run)
+                if gave_up(events):
+                    instance.add_run_tags(run_id, {GAVE_UP_TAG: files_hash(run)})
 
 
 def _still_to_come(graph: SuiteGraph, assets: set[str], events: list[dg.DagsterEvent]) -> set[str]:

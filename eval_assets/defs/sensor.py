@@ -6,17 +6,15 @@ from dataclasses import dataclass
 import dagster as dg
 
 from eval_assets.defs.graph import SuiteGraph
-from eval_assets.defs.keys import SUITE_FILE
 from eval_assets.defs.mirror import Mirror, withdraw_deleted
-from eval_assets.defs.resource import NO_SPEND_TAG
-from eval_assets.defs.sources import changed_files
-from eval_assets.errors import EvalAssetsError
+from eval_assets.defs.resource import GAVE_UP_TAG, NO_SPEND_TAG
+from eval_assets.defs.sources import changed_files, files_hash
 from eval_assets.report import REPORT
 from eval_assets.report.publish import invalid_inputs
 from eval_assets.runs import SuiteRun
 from eval_assets.stages.gates import GATES
 from eval_assets.store import Record
-from eval_assets.store.hashing import file_hash, value_hash
+from eval_assets.store.hashing import value_hash
 
 SECONDS_BETWEEN_LOOKS = 15
 
@@ -24,7 +22,6 @@ SECONDS_BETWEEN_LOOKS = 15
 @dataclass(frozen=True)
 class _Look:
     files: str
-    """A hash of all that the suite reads."""
     needs_run: bool = True
     withdrew: bool = False
     """Whether a stage had been showing as current, which means that no run has seen these files."""
@@ -61,8 +58,10 @@ def _look(graph: SuiteGraph, instance: dg.DagsterInstance) -> _Look:
     with mirror.turn(), SuiteRun.checking(graph.project, graph.name) as run:
         withdrawn = run.withdraw_outdated(explain=True)
         mirror.show(run)
-        may_spend = run.suite.config.budget.on_change
-        return _Look(_files_hash(run), _is_unfinished(run), bool(withdrawn - {REPORT}), may_spend)
+        files = files_hash(run)
+        # A rerun has no fresh round, so it would release what a failed night withheld.
+        needs_run = _is_unfinished(run) and files != _gave_up_on(graph, instance)
+        return _Look(files, needs_run, bool(withdrawn - {REPORT}), run.suite.config.budget.on_change)
     return _Look(value_hash(mirror.problem))
 
 
@@ -74,11 +73,8 @@ def _is_unfinished(run: SuiteRun) -> bool:
     return bool(missing - {REPORT} if is_withheld else missing)
 
 
-def _files_hash(run: SuiteRun) -> str:
-    hashes: dict[str, object] = {SUITE_FILE: file_hash(run.suite.dir / SUITE_FILE)}
-    for name, node in run.engine.nodes.items():
-        try:
-            hashes[name] = [(run.project.show(path), file_hash(path)) for path in node.sources()]
-        except (EvalAssetsError, OSError) as error:
-            hashes[name] = str(error)
-    return value_hash(hashes)
+def _gave_up_on(graph: SuiteGraph, instance: dg.DagsterInstance) -> str | None:
+    """The files on which the last whole run could not finish judging, or was stopped."""
+    records = instance.get_asset_records([graph.keys.of(REPORT)])
+    run = instance.get_run_by_id(records[0].asset_entry.last_run_id or "") if records else None
+    return run.tags.get(GAVE_UP_TAG) if run else None

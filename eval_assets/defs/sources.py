@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import dagster as dg
 
 from eval_assets.defs.graph import SuiteGraph
+from eval_assets.defs.keys import SUITE_FILE
 from eval_assets.defs.mirror import DATA_VERSION_TAG
-from eval_assets.errors import InputError
+from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.runs import SuiteRun
 from eval_assets.store.hashing import file_hash, value_hash
 
 
@@ -28,3 +30,14 @@ def changed_files(graph: SuiteGraph, instance: dg.DagsterInstance) -> Iterator[d
             version, metadata = version_of(graph, patterns[key])
             if (last.tags or {}).get(DATA_VERSION_TAG) != version:
                 yield dg.AssetMaterialization(key, "The file changed.", metadata, tags={DATA_VERSION_TAG: version})
+
+
+def files_hash(run: SuiteRun) -> str:
+    """A hash of all the files that a suite reads, its locks among them."""
+    hashes: dict[str, object] = {SUITE_FILE: file_hash(run.suite.dir / SUITE_FILE)}
+    for name, node in run.engine.nodes.items():
+        try:
+            hashes[name] = [(run.project.show(path), file_hash(path)) for path in node.sources()]
+        except (EvalAssetsError, OSError) as error:
+            hashes[name] = str(error)
+    return value_hash(hashes)

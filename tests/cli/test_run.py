@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -144,3 +145,28 @@ def test_a_later_suites_outdated_numbers_are_withdrawn_before_the_first_suite_ru
         finally:
             run.kill()
     assert ready.query("FROM intervals WHERE suite = 'later'") == []
+
+
+def says_released(reports):
+    files = [path for name in ("summary.md", "junit.xml") if (path := reports / name).exists()]
+    told = " ".join(path.read_text() for path in files)
+    return (reports / "report.html").exists() or "demo: released" in told or 'failures="0"' in told
+
+
+@pytest.mark.parametrize("marker", ["", '{"format": 99}'])
+def test_a_store_that_does_not_open_leaves_nothing_released(ready, marker):
+    ready.evaluate()
+    assert says_released(ready.reports)
+    (ready.root / "store" / "format.json").write_text(marker)
+    assert ready.cli("run").exit_code == 2 and not says_released(ready.reports)
+
+
+@pytest.mark.parametrize("gone", ["frozen/demo", "frozen"])
+def test_the_reports_of_a_suite_that_is_gone_are_withdrawn_without_a_store_and_copies_are_not(ready, gone):
+    ready.evaluate()
+    copy = shutil.copytree(ready.reports, ready.reports.with_name("demo-kept"))
+    for folder in ("store", gone):
+        shutil.rmtree(ready.root / folder)
+
+    assert ready.cli("run").exit_code == 2 and not says_released(ready.reports)
+    assert says_released(copy) and (copy / "bundle.zip").exists()
