@@ -40,8 +40,9 @@ def deleted_suites(project: Project) -> list[str]:
     present = set(project.suite_names())
     folders = (folder for folder in project.root.glob("reports/*") if folder.name not in present)
     names = {folder.name for folder in folders if is_published(folder)}
-    with suppress(StoreError, OSError):
-        names |= {state.suite for state in Store(project).states()}
+    if (project.store_dir / "current").is_dir():  # Opening a store would create one.
+        with suppress(StoreError, OSError):
+            names |= {state.suite for state in Store(project).states()}
     return sorted(names - present)
 
 

@@ -35,8 +35,11 @@ def run(
     from eval_assets.engine.engine import plain_errors
     from eval_assets.runs import Outcome, reading_ahead
     from eval_assets.suite import Project
+    from eval_assets.withdrawing import withdraw_deleted_suites
 
     try:
+        if not (project / "frozen").is_dir():
+            withdraw_deleted_suites(Project(project.resolve()))
         found = Project.at(project)
         names = suites or found.suite_names()
         with plain_errors(), showing_progress(), reading_ahead(found, names) as run_ids:

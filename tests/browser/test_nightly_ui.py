@@ -26,16 +26,14 @@ def test_a_tick_launched_by_hand_catches_a_drifting_judge_and_the_real_night_sti
         judge.answer = lambda request: verdict("fail" if request.number % 2 else "pass")
 
         with ui(project) as server:
-            night = (datetime.now(UTC) + timedelta(seconds=100)).replace(second=0, microsecond=0)
+            night = (datetime.now(UTC) + timedelta(seconds=120)).replace(second=0, microsecond=0)
             live.config["nightly"] = {"cron": f"{night.minute} {night.hour} * * *"}
             live.write()
             server.reload()
             page.goto(f"{server.url}/locations/eval_assets/schedules/nightly_demo")
             page.get_by_role("button", name="Preview tick result").click()
-            page.get_by_test_id("continue").click()
-            page.get_by_test_id("launch-all").wait_for()
-            page.screenshot(path="/tmp/dg/tick.png")
-            page.get_by_test_id("launch-all").click()
+            page.get_by_role("button", name="Continue").click()
+            page.get_by_role("button", name="Launch all").click()
 
             def nights():
                 runs = server.runs()[:-1]
@@ -49,7 +47,6 @@ def test_a_tick_launched_by_hand_catches_a_drifting_judge_and_the_real_night_sti
             assert "0.4" in page.get_by_role("row").filter(has_text="latest round's cost").inner_text()
 
             wait_for(lambda: len(nights()) == 2, 240)
-            print(nights())
-            assert night.isoformat() in [run["tags"].get("dagster/scheduled_execution_time") for run in nights()]
+            assert night.isoformat() in [run["tags"].get("dagster/run_key") for run in nights()]
             assert server.checks("demo/report") == {"released": "FAILED"}
         assert len(judge.requests) == 4 * ITEMS and len(live.rounds().finished()) == 4
