@@ -91,8 +91,17 @@ class SuiteGraph:
 
     def needs(self, name: str) -> set[str]:
         """What it reads. An asset that is known to be blocked never materializes, so its own needs stand for it."""
-        needed = (self.nodes[need.asset] for need in self.nodes[name].needs)
-        return {found for node in needed for found in (self.needs(node.name) if node.never_ok else [node.name])}
+        return self._needs[name]
+
+    @cached_property
+    def _needs(self) -> dict[str, set[str]]:
+        needs: dict[str, set[str]] = {}
+        for name, node in self.nodes.items():
+            read = (need.asset for need in node.needs)
+            needs[name] = {
+                found for asset in read for found in (needs[asset] if self.nodes[asset].never_ok else [asset])
+            }
+        return needs
 
     def downstream(self, names: Iterable[str]) -> set[str]:
         """The assets that rest on any of these."""

@@ -9,6 +9,7 @@ from eval_assets.defs.graph import SuiteGraph
 from eval_assets.defs.mirror import Mirror, withdraw_deleted
 from eval_assets.defs.resource import GAVE_UP_TAG, NO_SPEND_TAG
 from eval_assets.defs.sources import changed_files, files_hash
+from eval_assets.engine.engine import code_hash, installed_code_hash
 from eval_assets.report import REPORT
 from eval_assets.report.publish import invalid_inputs
 from eval_assets.runs import SuiteRun
@@ -37,6 +38,9 @@ def files_sensor(graph: SuiteGraph) -> dg.SensorDefinition:
         description=f"Reruns {graph.name} when its files change. It calls judges only if budget.on_change is true.",
     )
     def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        # Runs use the installed code, and this older code would withdraw each one's results and ask for another.
+        if code_hash() != installed_code_hash():
+            return dg.SensorResult(skip_reason="eval-assets has been upgraded. Reload the definitions.")
         withdraw_deleted(context.instance, graph.project)
         look = _look(graph, context.instance)
         last = json.loads(context.cursor) if context.cursor else {"seen": None, "handled": look.files}

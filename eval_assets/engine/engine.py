@@ -29,7 +29,11 @@ Verdict = Record | str
 
 @cache
 def code_hash() -> str:
-    """A hash of the installed package, so that an upgrade recomputes whatever it might change."""
+    """A hash of the package that is running, so that an upgrade recomputes whatever it might change."""
+    return installed_code_hash()
+
+
+def installed_code_hash() -> str:
     package = Path(__file__).parents[1]
     files = (path for path in package.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts)
     return value_hash({path.relative_to(package).as_posix(): file_hash(path) for path in files})

@@ -2,6 +2,8 @@ import pytest
 from support.projects import outputs, passes, ratings
 from support.watching import Deployment
 
+from eval_assets.defs import sensor
+
 
 @pytest.mark.parametrize("may_spend", [False, True])
 def test_a_changed_file_is_marked_at_once_and_rerun_once_it_rests(project, instance, may_spend):
@@ -81,3 +83,8 @@ def test_a_failed_run_is_not_repeated_and_keeps_its_reason(ui):
     ui.edit("b on 0.", "Another text.", "outputs.jsonl")
     assert ui.watch(5) == 1
     assert not ui.is_released and "eval-assets freeze demo" in ui.page("scores")["status"]
+
+
+def test_a_sensor_that_an_upgrade_left_behind_withdraws_nothing_and_asks_for_a_reload(ui, monkeypatch):
+    monkeypatch.setattr(sensor, "installed_code_hash", lambda: "of a newer release")
+    assert "Reload" in ui.tick().skip_message and ui.is_released
