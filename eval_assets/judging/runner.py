@@ -199,8 +199,9 @@ class Runner:
                 self._stop(RoundRefusedError(f"{objection} Nothing was pinned."))
             elif not trial.replies and (self._failure or len(self._rejected) > 1) and next(self.untried(), None):
                 self._stop(self._failure or self._rejected[0][1])
+        store = self.work.set_aside if trial.bad_replies() else self._keep
         for verdict in trial.unusable:
-            (self.work.set_aside if self.is_stopped else self._keep)(verdict)
+            store(verdict)
 
     def fail(self, error: CallFailedError, asked: Asked | None = None) -> None:
         if error.kind == "rejected" and asked:

@@ -49,9 +49,10 @@ class Trial:
 
     def objection(self) -> str | None:
         """Why nothing more should be bought."""
-        return self._unusable_replies() or self._overrun()
+        return self.bad_replies() or self._overrun()
 
-    def _unusable_replies(self) -> str | None:
+    def bad_replies(self) -> str | None:
+        """Why the unusable replies are to be blamed on the settings, and not on a few outputs."""
         if self._usable_before >= min(PROVING_VERDICTS, self.replies + self._left):
             return None
         causes = Counter(verdict["cause"] for verdict in self.unusable)

@@ -49,6 +49,16 @@ def test_a_few_refusals_at_the_start_do_not_stop_a_round(hundred, server):
     assert len(server.requests) == 100
 
 
+def test_a_refusal_is_not_bought_again_when_something_else_cuts_the_trial_short(project, server):
+    project.outputs, project.resource["concurrency"] = project.outputs[:4], 1
+    replies = {1: Says("No.", stop="refused"), 6: error(401)}
+    server.answer = lambda request: replies.get(request.number, verdict("pass"))
+    with pytest.raises(JudgingError, match="key was refused"):
+        project.judge()
+    project.judge()
+    assert (len(server.requests), project.pinned()[0]["cause"]) == (21, "refused")
+
+
 def test_a_cost_far_above_the_estimate_stops_until_the_budget_allows_it(hundred, server):
     hundred.settings["price"] = {"input": 0, "output": 100}
     server.answer = lambda request: verdict("pass", output_tokens=1800)
