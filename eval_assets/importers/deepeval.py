@@ -27,10 +27,11 @@ from eval_assets.importers.runs import (
     set_apart,
     tool_call,
 )
+from eval_assets.readers import column_name
 from eval_assets.readers.documents import expecting, read_json
 
 PASSED = "passed"
-_MATCHES = ("Exact Match", "Pattern Match")
+_MATCHES = ("exact_match", "pattern_match")
 _LATEST = ".latest_test_run.json"
 
 
@@ -55,6 +56,11 @@ def _fields(record: Json) -> Json:
     return {to_camel(key) if "_" in key else key: value for key, value in record.items()}
 
 
+def _instrument(metric: str) -> str:
+    name = column_name(plain_name(column_name(metric)))
+    return f"metric_{name}" if name == PASSED else name
+
+
 def _metrics(case: Json) -> list[Json]:
     return [_fields(metric) for metric in case.get("metricsData") or case.get("metricsMetadata") or ()]
 
@@ -71,7 +77,6 @@ def _run(path: Path, saved: Json) -> Run:
     run = Run(str(path), model or saved.get("identifier") or path.stem.lstrip("."), model, None, {}, [])
     single = saved["testResults"] if "testResults" in saved else saved["testCases"]
     cases = [_fields(case) for case in [*single, *(saved.get("conversationalTestCases") or ())]]
-    tests = len(cases)
     # Earlier versions also scored the turns of a conversation, which count towards the metrics and are no tests.
     cases += [turn | {"success": None} for case in cases for turn in _turns(case) if _metrics(turn)]
     names = numbered(as_text(case.get("name")) or "test" for case in cases)
@@ -81,14 +86,14 @@ def _run(path: Path, saved: Json) -> Run:
     if saved.get("testPassed") is None:
         run.doubt = "no total"
     elif total := saved["testPassed"] + saved["testFailed"]:
-        run.expected, passed.recorded = total + len(cases) - tests, Recorded(saved["testPassed"] / total)
+        run.expected, passed.recorded = total, Recorded(saved["testPassed"] / total)
     for answer, case in zip(run.answers, cases, strict=True):
         _mark_case(answer, case)
     by_name: dict[str, dict[int, list[Json]]] = defaultdict(lambda: defaultdict(list))
     for position, case in enumerate(cases):
         for metric in _metrics(case):
-            by_name[metric.get("name") or metric["metric"]][position].append(metric)
-    totals = {total["metric"]: total for total in saved.get("metricsScores") or ()}
+            by_name[_instrument(metric.get("name") or metric["metric"])][position].append(metric)
+    totals = {_instrument(total["metric"]): total for total in saved.get("metricsScores") or ()}
     for name, results in by_name.items():
         _add_metric(run, name, results, totals.pop(name, {}), _of_spans(saved, name))
     run.notes += [f"{name} is left out: it scores steps inside a trace, and no whole output." for name in totals]
@@ -154,23 +159,23 @@ def _direction(metrics: Iterable[Json]) -> Literal["higher", "lower"] | None:
 def _of_spans(saved: Json, name: str) -> list[Json]:
     """A metric's totals over the steps of traces, which DeepEval adds to those over whole outputs."""
     kinds: Iterable[Any] = (saved.get("traceMetricsScores") or {}).values()
-    return [span[name] for spans in kinds for span in (spans or {}).values() if name in span]
+    steps = (span for spans in kinds for span in (spans or {}).values())
+    return [total for span in steps for metric, total in span.items() if _instrument(metric) == name]
 
 
 def _add_metric(run: Run, name: str, results: dict[int, list[Json]], total: Json, spans: list[Json]) -> None:
     every = [metric for own in results.values() for metric in own]
-    scores = plain_name(f"metric_{name}" if name.lower() == PASSED else name).lower()
     judges = {metric["evaluationModel"] for metric in every if metric.get("evaluationModel")}
     method = STRING_MATCH if name in _MATCHES and not judges else None
-    scorer = run.scorers[scores] = Scorer(better=_direction(every), judges=judges, method=method)
+    scorer = run.scorers[name] = Scorer(better=_direction(every), judges=judges, method=method)
     if (count := len(total.get("scores") or ()) - sum(len(span["scores"]) for span in spans)) > 0:
         mean = finite((sum(total["scores"]) - sum(sum(span["scores"]) for span in spans)) / count)
         scorer.recorded = None if mean is None else Recorded(mean)
     elif (mean := finite(total.get("score"))) is not None:
         scorer.recorded = Recorded(mean)
-    _mark_metric(run, scores, "score", results)
+    _mark_metric(run, name, "score", results)
     if name not in _MATCHES and any(metric.get("success") is not None for metric in every):
-        verdicts = f"{scores}_{PASSED}"
+        verdicts = f"{name}_{PASSED}"
         scorer = run.scorers[verdicts] = Scorer(judges=judges, verdicts={verdicts})
         passes, fails = (total.get(key, 0) - sum(span[key] for span in spans) for key in ("passes", "fails"))
         scorer.recorded = Recorded(passes / (passes + fails)) if passes + fails > 0 else None

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -110,22 +110,26 @@ class Held:
             run, f"item {quoted(answer.item_id)} has another {'score' if known else 'judge'} under {scorer}"
         )
 
-    def adopt_aliases(self, runs: Sequence[Run], kinds: Mapping[str, str]) -> None:
-        """Use a scorer's alias where the suite has it under that name. `kinds` are those of the suite's scorers."""
+    def adopt_aliases(self, runs: Sequence[Run], declared: Mapping[str, Collection[str]]) -> None:
+        """Use a scorer's alias where the suite has its questions and raters, or these very scores, under that name.
+
+        `declared` gives the criteria of the suite's scorers.
+        """
         users: dict[tuple[str, str], list[Run]] = defaultdict(list)
         for run in runs:
             for name, scorer in run.scorers.items():
-                if name not in kinds and (alias := next((a for a in scorer.aliases if a in kinds), None)):
+                if name not in declared and (alias := next((a for a in scorer.aliases if a in declared), None)):
                     users[name, alias].append(run)
         for (name, alias), own in users.items():
-            raters = {run.rater(name, mark) for run in own for _, mark in run.marks(name)}
-            same_rater = kinds[alias] == own[0].scorers[name].kind and self.raters[alias] <= raters
-            if same_rater or all(run.scores(name) and self._has_scores(run, name, alias) for run in own):
+            marks = [mark for run in own for _, mark in run.marks(name)]
+            same_questions = {squashed(mark.criterion) for mark in marks} == set(map(squashed, declared[alias]))
+            same_raters = self.raters[alias] <= {mark.rater or alias for mark in marks}
+            if (same_questions and same_raters) or all(self._has_scores(run, name, alias) for run in own):
                 for run in own:
                     _rename(run, name, alias)
 
     def _has_scores(self, run: Run, name: str, alias: str) -> bool:
-        return all(
+        return bool(run.scores(name)) and all(
             any(_same(vote, mark.score) for vote in self._votes(run, alias, answer, _as(mark, name, alias)).values())
             for answer, mark in run.marks(name)
             if _is_answer(mark.score)

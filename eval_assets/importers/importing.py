@@ -48,9 +48,9 @@ def _import(
     notes = [*caveats, *(note for run in runs for note in run.notes)]
     known = declaring.instruments_in(config, runs)
     held = reading_back.read_held(con, before, runs, known)
-    if config:
-        held.adopt_aliases(runs, {scorer: config.kind(name) for scorer, name in known.items()})
-    scales = find_scales(runs, options, declaring.declared_scales(config, known), notes)
+    declared = declaring.declared_scales(config, known)
+    held.adopt_aliases(runs, declared)
+    scales = find_scales(runs, options, declared, notes)
     drop_off_scale(runs, scales, notes)
     description = (config.description if config else None) or ""
     if unsaid := [caveat for caveat in caveats if caveat not in description]:

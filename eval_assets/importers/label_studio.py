@@ -109,13 +109,16 @@ def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, li
         for account, annotation in (_votes(task, place, left_out) or {"": {}}).items():
             answers = defaultdict(list)
             for result in annotation.get("result") or ():
-                if name := result.get("from_name"):
+                if name := column_name(result.get("from_name") or ""):
                     controls.setdefault(name, result)
                     answers[name].append(_answer(result.get("value") or {}))
             # A control that was answered for several regions has no one score.
             rows.append((place, data, {"rater": account} | {n: a[0] if len(a) == 1 else a for n, a in answers.items()}))
     taken = {"rater", *controls}
-    records = ((place, {f"data.{k}" if k in taken else k: v for k, v in d.items()} | own) for place, d, own in rows)
+    records = (
+        (place, {f"data.{k}" if column_name(k) in taken else k: v for k, v in d.items()} | own)
+        for place, d, own in rows
+    )
     grid = Grid.of_records(str(path), path.stem, records)
     scored = [name for name, result in controls.items() if result.get("type") in _SCORES and _is_wanted(name, options)]
     _need_scale(str(path), [name for name in scored if controls[name]["type"] == "rating"], options)
@@ -132,4 +135,4 @@ def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, li
             f"{path}: {', '.join(map(quoted, scored))} rate different texts. Name those of one output, with "
             "--criterion for each, and that output with --column output=FIELD."
         )
-    return grid, [ScoreColumn(name, column_name(name)) for name in scored]
+    return grid, [ScoreColumn(name, name) for name in scored]

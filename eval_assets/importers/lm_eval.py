@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eval_assets.errors import InputError
@@ -20,12 +20,8 @@ _MATCHES = re.compile(r"exact_match.*|em|f1|contains|(bleu|rouge.)_(max|acc|diff
 
 
 def find(folder: Path) -> list[Path]:
-    found = [
-        *folder.rglob(f"*_{'[0-9]' * 4}-*T*.json"),
-        *folder.rglob("results.json"),
-        *folder.rglob("samples_*.jsonl"),
-    ]
-    return sorted(found, key=lambda path: (path.suffix, path))
+    found = [*folder.rglob(f"*_{'[0-9]' * 4}-*T*.json"), *folder.rglob("samples_*.jsonl")]
+    return sorted(found or folder.rglob("results.json"), key=lambda path: (path.suffix, path))
 
 
 def _results_of(samples: Path) -> Path | None:
@@ -61,7 +57,7 @@ def _read_samples(path: Path) -> Iterable[Json]:
     return read_json(path) if is_array else read_json_lines(path)
 
 
-def read(paths: Sequence[Path], options: Options) -> Iterator[Run]:
+def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
     """Either kind of file stands for its run: the other kind is looked for beside it."""
     runs: dict[Path, dict[Path, None]] = {}
     for path in paths:
@@ -74,14 +70,17 @@ def read(paths: Sequence[Path], options: Options) -> Iterator[Run]:
             results = {"results": {}} if path.suffix.lower() == ".jsonl" else read_json(path)
             configs = results.setdefault("configs", {task: {} for task in results["results"]})
             files = {file: _task(file, configs) for file in samples}
-            whole = [task for task in configs if task not in files.values() and (path in paths or not files)]
-            yield from (_run(path, results, _model(results, path), task) for task in whole)
+            unsampled = [task for task in configs if task not in files.values()]
+            if not files:
+                yield from (_run(path, results, _model(results, path), task) for task in unsampled)
         for file, task in files.items():
             with expecting(file, "an lm-evaluation-harness samples file"):
                 run = _run(file, results, _model(results, path), task)
                 _add_samples(run, _read_samples(file), configs.get(task) or {}, _filters(results, task))
                 if not run.expected and not any(scorer.recorded for scorer in run.scorers.values()):
                     run.doubt = "has no results file beside it that gives their number"
+                if unsampled:
+                    run.notes.append(f"{path} also has tasks whose samples are not imported: {', '.join(unsampled)}.")
                 yield run
 
 

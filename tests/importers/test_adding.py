@@ -66,6 +66,13 @@ def test_a_second_judge_is_not_averaged_with_the_first(project, table):
     assert list(project.config.instruments) == ["judge", "judge_claude_3"]
 
 
+def test_a_tools_metric_joins_the_instrument_under_which_the_suite_has_it(project, table):
+    sheet = "user_input,response,faithfulness\nq,a,0.5\n"
+    project.imports("table", table(sheet, "old.csv"), "--criterion", "faithfulness", "--instrument", "people")
+    project.imports("table", table(sheet, "new.csv"), "--criterion", "faithfulness")
+    assert project.config.comparisons["new_vs_old"].instrument == "people"
+
+
 def test_imports_at_once_all_reach_suite_yaml(project, table):
     def add(name):
         options = Options(instrument=f"panel_{name}")

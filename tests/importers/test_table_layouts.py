@@ -56,6 +56,12 @@ def test_mlflows_judges_have_their_scale_and_reasons_and_its_expectations_are_no
     assert project.rows("ratings/relevance")[0]["rationale"] == "Off the point."
 
 
+@pytest.mark.parametrize("label", ["Average:", ""])
+def test_a_row_of_totals_is_no_output(project, table, label):
+    path = table(f"user_input;response;faithfulness\nq;a;0,25\nr;b;0,75\n{label};;0,5\n")
+    assert "row 4: this looks like a row of totals" in project.imports("table", path, exit_code=2)
+
+
 def test_a_criterion_with_no_scores_is_not_dropped_from_the_rubric(project, table):
     path = table("question,answer,fluent,safe\nq,a,,pass\n")
     printed = project.imports("table", path, "--criterion", "fluent", "--criterion", "safe", exit_code=2)
@@ -86,6 +92,13 @@ def test_columns_that_may_be_raters_are_asked_about(project, table, headers):
 def test_people_and_a_judge_are_never_averaged(project, table, text):
     project.imports("table", table(text))
     assert (project.scores("people"), project.scores("judge")) == ([1], [0])
+
+
+def test_columns_named_for_models_are_asked_about_and_become_a_judge_each(project, table):
+    path = table("question,answer,gpt-4o,prometheus-7b\nq,a,pass,fail\n")
+    assert "--rater 'gpt-4o'" in project.imports("table", path, exit_code=2)
+    project.imports("table", path, "--rater", "gpt-4o", "--rater", "prometheus-7b")
+    assert (project.scores("judge_gpt_4o"), project.scores("judge_prometheus_7b")) == ([1], [0])
 
 
 def test_good_and_bad_are_verdicts_and_other_words_are_mapped(project, table):

@@ -15,7 +15,6 @@ from eval_assets.importers.runs import (
     Json,
     Recorded,
     Run,
-    Scorer,
     as_text,
     finite,
     numbered,
@@ -161,9 +160,10 @@ def _add_answers(run: Run, results: list[Json]) -> None:
 
 
 def _add_metrics(run: Run, results: list[Json], totals: Json) -> None:
-    for metric in sorted({name for result in results for name in result.get("namedScores") or ()}):
-        instrument = plain_name(f"metric_{metric}" if metric in (PASSED, SCORE) else metric)
-        scorer: Scorer = run.scorers.setdefault(instrument, grading.scorer_of(results, metric))
+    metrics = sorted({name for result in results for name in result.get("namedScores") or ()})
+    names = numbered(plain_name(f"metric_{name}" if name in (PASSED, SCORE) else name) for name in metrics)
+    for metric, instrument in zip(metrics, map(plain_name, names), strict=True):
+        scorer = run.scorers[instrument] = grading.scorer_of(results, metric)
         for answer, result in zip(run.answers, results, strict=True):
             grading.mark_metric(answer, result, metric, instrument)
         counts = ((totals.get(key) or {}).get(metric) for key in ("namedScoreWeights", "namedScoresCount"))

@@ -123,7 +123,7 @@ def is_untested(result: Json) -> bool:
 def mark_totals(answer: Answer, result: Json) -> None:
     """A test fails if it would have failed whatever its failed graders had said."""
     grading, test = result.get("gradingResult") or {}, result.get("testCase") or {}
-    passed, score = float(result["success"]), finite(result.get("score", result["success"])) or 0.0
+    passed, score = float(result["success"]), finite(result.get("score", result["success"]))
     reason = grading.get("reason")
     if result.get("failureReason") == _PROVIDER_ERROR or (result.get("error") and not grading):
         answer.failure = result.get("error") or "error"
@@ -142,7 +142,8 @@ def mark_totals(answer: Answer, result: Json) -> None:
     else:
         earlier = _before_comparisons(grading, test.get("threshold"))
         answer.mark(PASSED, passed, reason, [Departure(_COMPARISONS, float(earlier[0]))] if earlier else ())
-        answer.mark(SCORE, score, None, [Departure(_COMPARISONS, earlier[1])] if earlier else ())
+        departures = [Departure(_COMPARISONS, earlier[1])] if earlier else []
+        answer.mark(SCORE, "blank" if score is None else score, None, departures)
 
 
 def contributions(result: Json, metric: str) -> list[Json]:

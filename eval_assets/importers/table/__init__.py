@@ -51,7 +51,7 @@ def read_grids(con: sql.Connection, path: Path, options: Options) -> list[Grid]:
     found = read_tables(con, {path: keys}, str, lambda tables: grids(tables) if has_keys(tables) else [], any_key=True)
     # Without outputs, the header is the row that best fits the other columns.
     others = [*options.columns.values(), *options.score_headers, *names_of("input"), *names_of("score"), "id"]
-    return found or read_tables(con, {path: others}, str, grids)
+    return found or read_tables(con, {path: others}, str, grids) or [Grid(str(path), path.stem, [], {})]
 
 
 def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]], options: Options) -> list[Run]:
@@ -71,7 +71,7 @@ def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]]
             _add_recorded(own[0], grid, scored)
     limits.refuse(collector.problems)
     if not collector.runs:
-        raise InputError(f"{', '.join(grid.shown for grid, _ in grids) or 'The file'} has no rows.")
+        raise InputError(f"{', '.join(grid.shown for grid, _ in grids)} has no rows.")
     name_judges(runs := list(collector.runs.values()))
     return runs
 

@@ -21,7 +21,17 @@ _REPEATS = (
     "Some inputs have several outputs, which count as one system's repeats. "
     "If they are different systems', import again into a new suite with --column system=HEADER."
 )
+_TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "overall"}
 _NO_OUTPUTS = "The table has no outputs, so the report can show none, and no judge or person can rate them again."
+
+
+def _is_total(cells: Mapping[str, str], roles: Roles) -> bool:
+    """Such a row has scores, and in the columns that say what was scored it has nothing or only its label."""
+    if cells["output"].strip():
+        return False
+    texts = {loosely(cells[name]).rstrip(":") for name in ("item_id", "input", "context", "output") if name in roles}
+    is_blank = texts == {""} and {"input", "output"} <= roles.keys()
+    return is_blank or (bool(texts & _TOTALS) and texts <= {"", *_TOTALS})
 
 
 class Collector:
@@ -57,6 +67,9 @@ class Collector:
             filled = [c for c in scored if values[criterion_of(row, c)][grid[c.header][row]] != "blank"]
             if blank := [name for name, cell in named.items() if not cell and (filled or name != "rater")]:
                 self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
+                continue
+            if filled and _is_total(cells, roles):
+                self.problems.append(f"{place}: this looks like a row of totals, and not like an output. Remove it.")
                 continue
             run = self._run(named.get("system", grid.name), grid, place)
             answer = self._answer(run, grid, place, cells, {header: grid[header][row] for header in further})

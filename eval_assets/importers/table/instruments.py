@@ -1,6 +1,5 @@
 """The instrument that each of a table's scores belongs to. People share one, and each judge model has its own."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -9,9 +8,8 @@ from typing import Literal
 from eval_assets.importers.options import Options
 from eval_assets.importers.runs import Run, Scorer, plain_name
 from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.layout import ScoreColumn, is_judge
+from eval_assets.importers.table.layout import ScoreColumn, is_judge, names_a_model
 from eval_assets.importers.table.roles import Roles
-from eval_assets.suite.families import family_of
 
 Grader = tuple[str, Scorer]
 """An instrument's name, and what is known of it."""
@@ -23,9 +21,7 @@ def _kind(rater: str | None, header: str, tool: Scorer | None) -> Literal["model
     """`header` is that of the column which names the rater."""
     if rater is None:
         return tool.kind if tool else "human"
-    # Claude and Gemma are also people's names.
-    is_model = family_of(rater) is not None and re.search(r"[\d/-]", rater) is not None
-    return "model" if is_model or is_judge(header) else "human"
+    return "model" if names_a_model(rater) or is_judge(header) else "human"
 
 
 def graders(

@@ -1,5 +1,6 @@
 """Which columns of a table hold scores, and whose scores of what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from eval_assets.importers.table.grid import Grid
 from eval_assets.importers.table.roles import REFERENCES, Roles, names_of, role_of, words_of
 from eval_assets.readers import column_name
 from eval_assets.readers.limits import quoted
+from eval_assets.suite.families import family_of
 
 _PEOPLE = {"annotator", "rater", "reviewer", "labeller", "labeler", "human", "expert", "coder", "evaluator"}
 _JUDGES = {"judge", "grader", "llm"}
@@ -33,6 +35,11 @@ class ScoreColumn:
 
 def is_judge(header: str) -> bool:
     return bool(_JUDGES & set(words_of(header)))
+
+
+def names_a_model(name: str) -> bool:
+    """By a size such as 7b, or by a family with a version, since Claude and Gemma are also people's names."""
+    return bool(re.search(r"[-_:]\d+b\b", name.lower()) or (family_of(name) and re.search(r"[\d/-]", name)))
 
 
 def _of_rater(header: str) -> ScoreColumn | None:
@@ -127,7 +134,8 @@ def _as_criteria(grid: Grid, roles: Roles, verdicts: Sequence[str]) -> list[Scor
         return columns
     numbered = {tuple(w for w in words_of(h) if len(w) > 1 and not w.isdecimal()) for h in verdicts}
     alike = len(numbered) == 1 and set(*numbered) <= _SCORE_WORDS
-    if len(verdicts) > 1 and (alike or "output" not in roles or sum(bool(_of_rater(h)) for h in verdicts) > 1):
+    graders = sum(bool(_of_rater(header)) or names_a_model(header) for header in verdicts)
+    if len(verdicts) > 1 and (alike or graders > 1 or "output" not in roles):
         raise InputError(
             f"{grid.shown}: say what these columns are. If they are raters, pass {_flags('--rater', verdicts)}. "
             "If an output must pass them all, name each with --criterion. If they are systems, import each with "

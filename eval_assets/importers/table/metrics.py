@@ -45,7 +45,8 @@ def _of_ragas(grid: Grid) -> Iterator[ScoreColumn]:
         return
     for header, name in names.items():
         if _RAGAS_OWN.fullmatch(name) or _RAGAS_COMMON.fullmatch(name):
-            numbers = [number for number in map(finite, grid[header]) if number is not None]
+            cells = ((cell or "").replace(",", ".") for cell in grid[header])
+            numbers = [number for number in map(finite, cells) if number is not None]
             if fits(numbers, _COSINE) and (numbers or not any(grid[header])):
                 scorer = _scorer(name)
                 scorer.scale = _COSINE if _BY_COSINE.fullmatch(name) and not fits(numbers, UNIT) else UNIT
