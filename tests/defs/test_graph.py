@@ -4,6 +4,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 from support.projects import Project, outputs, passes, ratings
+from support.watching import Deployment
 
 from eval_assets import build_definitions
 
@@ -64,12 +65,17 @@ def test_an_invalid_suite_leaves_the_others_loading_and_fails_with_its_reason(pr
     assert "Did you mean 'gates'?" in event.step_failure_data.user_failure_data.description
 
 
-def test_a_reported_systems_interval_is_skipped_and_the_report_released(tmp_path):
+def test_a_reported_systems_interval_is_skipped_and_the_report_released(tmp_path, instance):
     shutil.copytree(EXAMPLES / "translation", tmp_path / "frozen" / "translation")
-    result = Project(tmp_path, "translation").materialize()
+    ui = Deployment(Project(tmp_path, "translation"), instance)
+    result = ui.materialize()
 
     made = {tuple(event.asset_key.path[1:]) for event in result.get_asset_materialization_events()}
     assert result.success and ("report",) in made and ("interval", "vs_legacy") not in made
+    assert "only a reported mean" in ui.page("interval/vs_legacy")["status"]
+    page = ui.page("interval/vs_vendor")
+    assert (page["level"], page["n_a"], page["n_b"]) == ("95%", 100, 80) and "distilled minus vendor" in page["unit"]
+    assert "Only the first 8 rows" in ui.page("frozen")["preview"] and "Only" not in ui.page("gates")["preview"]
     kinds = {
         spec.key.path[-1]: spec.kinds
         for spec in build_definitions(tmp_path).resolve_all_asset_specs()
@@ -99,3 +105,14 @@ def test_any_name_stays_text(tmp_path, names):
         (a, b, pytest.approx(0.6))
     ]
     assert [path.name for path in tmp_path.iterdir()] == [project.root.name]
+
+
+def test_the_code_version_follows_the_package_and_the_assets_own_settings(project, monkeypatch):
+    def versions(**settings):
+        specs = build_definitions(project.configure(**settings).root).resolve_all_asset_specs()
+        return {spec.key.path[1]: spec.code_version for spec in specs}
+
+    before, stricter = versions(), versions(confidence=0.99)
+    assert before["frozen"] == stricter["frozen"] and before["scores"] != stricter["scores"]
+    monkeypatch.setattr("eval_assets.defs.assets.code_hash", lambda: "of another release")
+    assert versions()["frozen"] != before["frozen"]

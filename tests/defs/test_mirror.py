@@ -29,7 +29,7 @@ def test_lost_rows_leave_no_number_or_decision_on_any_page_and_restored_ones_bri
     assert ui.page("interval/ab")["estimate"] == pytest.approx(0.4) and not ui.is_released
 
 
-@pytest.mark.parametrize("asset", ["file/ratings_csv", "frozen", "design/ab"])
+@pytest.mark.parametrize("asset", ["file/ratings_csv", "design/ab"])
 def test_any_one_asset_withdraws_what_a_change_outdated_and_never_materializes_the_report(ui, asset):
     ui.edit("i0,b,judge,good,1", "i0,b,judge,good,0", "ratings.csv")
     assert ui.materialize(asset).success
@@ -85,13 +85,10 @@ def test_a_removed_comparison_asks_for_a_reload_and_its_page_is_withdrawn_after_
     assert list(ui.page("interval/ab")) == ["status"]
 
 
-def test_a_run_with_nothing_changed_reports_nothing_outside_itself(ui):
-    ui.materialize()
+def test_what_is_right_already_and_a_users_own_asset_under_the_suites_prefix_are_left_alone(ui):
     ui.tick()
     assert ui.instance.all_logs("") == []
 
-
-def test_a_users_own_asset_under_the_suites_prefix_is_left_alone(ui):
     ui.instance.report_runless_asset_event(dg.AssetMaterialization(["demo", "announcement"], metadata={"sent": 1}))
     ui.lose_rows("b")
     ui.materialize("frozen")

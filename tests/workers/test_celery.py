@@ -12,7 +12,11 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from support import projects
 from support.examples import example, free_port, start, wait_for
+from support.judge_server import JudgeServer, error
+from support.live_project import LiveProject
+from support.mirror import dagster_disagreements
 
 from eval_assets.store import Store
 from eval_assets.suite import Project
@@ -125,3 +129,20 @@ def test_the_step_of_a_killed_worker_is_finished_by_another(shared, tmp_path):
 
     assert (code, summary) == (0, expected), errors
     assert ("support__scores", "spare") in steps_by_worker(shared)
+
+
+def test_a_failed_night_on_a_worker_exits_3_while_the_release_stands_and_dagster_agrees(shared):
+    with JudgeServer() as server:
+        live = LiveProject(shared.root, server.base_url(), items=6)
+        live.judge()
+        project = projects.Project(live.write())
+        server.answer = lambda request: error(401)
+        with worker(project, "night"):
+            run = start(project, "run", "demo", "--rejudge")
+            _, errors = run.communicate(timeout=600)
+
+    assert run.returncode == 3 and "401" in errors
+    assert (project.reports / "report.html").exists()
+    with dg.DagsterInstance.from_config(str(project.root / "store" / "dagster")) as instance:
+        assert instance.get_runs(limit=1)[0].is_failure
+        assert dagster_disagreements(project, "demo", instance) == []
