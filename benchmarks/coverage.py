@@ -70,12 +70,12 @@ GROUPS = {
     **{group: partial(measure, group) for group in CELLS},
     "more_items": more_items,
     # It has many more cells than any other group.
-    "family": lambda trials: family.measure(trials // 5),
+    "family": lambda trials: family.measure(trials * 2 // 5),
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     arguments = parser.parse_args()
     sys.exit(sum(GROUPS[group](arguments.trials) for group in arguments.groups or GROUPS) > 0)

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from eval_assets.stats import Interval
 
 Rng = np.random.Generator
+# The chance that a cell whose risk is exactly at its limit is called short.
+SIGNIFICANCE = 0.006
 
 
 class Cell(NamedTuple):
@@ -35,5 +38,6 @@ def simulate(cell: Cell, trials: int) -> Outcome:
     low, high = bounds[..., 0], bounds[..., 1]
     truth = cell.truth() if callable(cell.truth) else cell.truth
     over, under = (low - 1e-9 > truth).any(axis=1), (high + 1e-9 < truth).any(axis=1)
-    risk, noise = max(over.mean(), under.mean()), np.sqrt(cell.limit * (1 - cell.limit) / len(bounds))
-    return Outcome(risk, 1 - np.mean(over | under), np.mean(high - low), risk <= cell.limit + 2.5 * noise)
+    wrong = int(max(over.sum(), under.sum()))
+    holds = special.bdtrc(wrong - 1, len(bounds), cell.limit) > SIGNIFICANCE
+    return Outcome(wrong / len(bounds), 1 - np.mean(over | under), np.mean(high - low), holds)

@@ -55,19 +55,22 @@ def more_items(interval: Interval, threshold: float, confidence: float | None = 
 
     half = _projection(interval, now, -1 if threshold < interval.estimate else 1)
 
-    def first(allowance: Callable[[float], float]) -> int | None:
+    def first(needed: Callable[[float], float]) -> int | None:
+        """The fewest further items with which the distance exceeds what is needed at that growth."""
+
         def clears(more: int) -> bool:
-            growth = 1 + more / interval.n
-            return half(growth, (1 - level) / 2) + allowance(growth) < distance
+            return needed(1 + more / interval.n) < distance
 
         return bisect_left(range(MOST_ITEMS), True, 1, key=clears) if clears(MOST_ITEMS) else None
 
-    chance, doubt = half(1, 1 - POWER), half(1, 1 - ASSURANCE)
-    fewest = first(lambda growth: 0)
-    likely = first(lambda growth: chance * math.sqrt(growth - 1) / growth)
+    tail, chance, doubt = (1 - level) / 2, half(1, 1 - POWER), half(1, 1 - ASSURANCE)
+    fewest = first(lambda growth: half(growth, tail))
+    likely = first(lambda growth: half(growth, tail) + chance * math.sqrt(growth - 1) / growth)
+    # If the estimate is off, the new items bring the spread that today's bound only allows for.
+    most = first(lambda growth: half(1, tail) / math.sqrt(growth) + doubt * math.sqrt(1 - 1 / growth))
     if fewest is None or likely is None:
         return None
-    return MoreItems(fewest, likely, first(lambda growth: doubt * math.sqrt(1 - 1 / growth)))
+    return MoreItems(fewest, likely, most and max(most, likely))
 
 
 def items_needed(interval: Interval, threshold: float) -> int | None:
