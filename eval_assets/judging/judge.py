@@ -97,6 +97,8 @@ class Judge:
     unshown: Unshown = Unshown()  # noqa: RUF009
     is_as_released: bool = False
     """Asks as release 0.1 did: without further columns of `identity`, and once for all items with the same prompt."""
+    asked_before: Sequence[str] = ()
+    """The criteria and prompt files of its pinned verdicts, whose spacing it keeps."""
 
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: Outputs, resource: Resource | None = None) -> "Judge":
@@ -110,9 +112,18 @@ class Judge:
         identity = [column_name(column) for column in suite.config.identity or ("input", "context")]
         return cls(suite, name, settings, resource, Prompt.of(suite, name, identity), outputs, identity)
 
+    def spaced_as(self, asked: Sequence[str]) -> "Judge":
+        return replace(self, prompt=Prompt.of(self.suite, self.name, self.identity, asked), asked_before=asked)
+
+    @property
+    def texts(self) -> list[str]:
+        """The user's own words in its prompts."""
+        own_template = [self.prompt.template] if self.settings.prompt else []
+        return [*own_template, *(question.text for question in self.prompt.questions)]
+
     @cached_property
     def as_released(self) -> "Judge":
-        return replace(self, prompt=Prompt.of(self.suite, self.name, ()), is_as_released=True)
+        return replace(self, prompt=Prompt.of(self.suite, self.name, (), self.asked_before), is_as_released=True)
 
     @cached_property
     def omitted(self) -> list[str]:

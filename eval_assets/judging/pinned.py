@@ -20,6 +20,8 @@ from eval_assets.suite import Suite
 class PinLock(BaseModel):
     judge: str
     round: str
+    texts: list[str] = []
+    """Each criterion and prompt file as it was first asked. Later calls keep this spacing."""
     verdicts: dict[str, str] = {}
     """The key of each call that the round has answered: the mark of its verdict."""
     lost: dict[str, Literal["noticed", "accepted"]] = {}
@@ -65,6 +67,13 @@ class Pin:
         lock = self.ledger.read()
         return lock if lock and lock.round == name else None
 
+    def texts(self) -> list[str]:
+        lock = self.ledger.read()
+        return lock.texts if lock else []
+
+    def _lock_or_new(self, name: str) -> PinLock:
+        return self.lock(name) or PinLock(judge=self.instrument, round=name, texts=self.texts())
+
     def read(self, path: Path, lock: PinLock | None = None) -> Iterator[Verdict]:
         """The verdicts in one of the two files, each of which must be as `lock` has it."""
         if not path.exists():
@@ -93,16 +102,20 @@ class Pin:
 
         Gives the lock as it should now be. A verdict that it did not list is taken as it is first seen.
         """
-        lock = self.lock(name) or PinLock(judge=self.instrument, round=name)
+        lock = self._lock_or_new(name)
         marks = dict(lock.verdicts)
         for path in (path for path in (self.earlier_file, self.file) if self.round_in(path) == name):
             journal.adopt(_marking(self.read(path, lock), marks))
         lost = {key: lock.lost.get(key, "noticed") for key in journal.hold_to(marks)}
-        return PinLock(judge=self.instrument, round=name, verdicts=dict(sorted(marks.items())), lost=lost)
+        return PinLock(
+            judge=self.instrument, round=name, texts=lock.texts, verdicts=dict(sorted(marks.items())), lost=lost
+        )
 
-    def write(self, name: str, verdicts: Iterable[Verdict], journal: Journal, *, is_written: bool = False) -> PinLock:
+    def write(
+        self, judge: Judge, name: str, verdicts: Iterable[Verdict], journal: Journal, *, is_written: bool = False
+    ) -> PinLock:
         """Commit a round: `verdicts` to the pinned file unless it has them, and the journal's others beside it."""
-        before = self.lock(name) or PinLock(judge=self.instrument, round=name)
+        before = self._lock_or_new(name)
         marks: dict[str, str] = {}
         # What leaves the pinned file is safe in the journal until the other file has it.
         journal.sync()
@@ -111,7 +124,8 @@ class Pin:
         else:
             _write(self.file, _marking(verdicts, marks))
         _write(self.earlier_file, _marking(journal.apart_from(marks), marks))
-        lock = before.model_copy(update={"verdicts": dict(sorted((before.verdicts | marks).items()))})
+        texts = sorted({*before.texts, *judge.texts})
+        lock = before.model_copy(update={"texts": texts, "verdicts": dict(sorted((before.verdicts | marks).items()))})
         self.ledger.write(lock)
         return lock
 
@@ -140,7 +154,7 @@ def coverage(judge: Judge) -> Coverage:
         return Coverage(judge, is_whole=False)
     rows, lost = map(slot_of, pin.read(pin.file, lock)), []
     row = next(rows, None)
-    judge = judge.as_asked_in(pin.read(pin.file, lock))
+    judge = judge.spaced_as(lock.texts).as_asked_in(pin.read(pin.file, lock))
     for call in judge.calls():
         if call.slot == row:
             row = next(rows, None)

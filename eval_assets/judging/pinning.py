@@ -38,7 +38,7 @@ def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr)
                     f"Round {name} of {judge.name!r} has lost verdicts, so it cannot be pinned. Choose another, or "
                     "make one with `eval-assets run --rejudge`."
                 )
-            works.append(work := Work(judge, rounds, name, journal, pins=True))
+            works.append(work := Work(judge.spaced_as(rounds.pin.texts()), rounds, name, journal, pins=True))
             work.take_stock()
             if not any(journal.has(call.slot.key) for call in work.judge.calls()):
                 raise InputError(
@@ -47,7 +47,7 @@ def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr)
                 )
         for work in works:
             work.plan()
-            work.rounds.pin.write(work.round, work.verdicts(), work.journal)
+            work.rounds.pin.write(work.judge, work.round, work.verdicts(), work.journal)
             work.rounds.remember_pinned(work.round)
         return {work.judge.name: (work.round, work.estimate.calls) for work in works}
 

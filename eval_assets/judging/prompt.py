@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -59,6 +60,15 @@ def fence(name: str, text: str | None) -> str:
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFC", text).split()
+
+
+def _as_first_asked(text: str, asked: Sequence[str]) -> str:
+    """The text, or the one in `asked` that differs from it only in spacing, so that its calls keep their keys."""
+    return text if text in asked else next((old for old in asked if _words(old) == _words(text)), text)
+
+
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
@@ -86,7 +96,7 @@ class Question:
         raise ValueError("no valid verdict")
 
 
-def _question(name: str, criterion: Criterion, reading: str, better: str) -> Question:
+def _question(name: str, criterion: Criterion, reading: str, better: str, asked: Sequence[str]) -> Question:
     scale = criterion.scale
     low, high = int(scale.low), int(scale.high)
     field: dict[str, Any]
@@ -104,13 +114,14 @@ def _question(name: str, criterion: Criterion, reading: str, better: str) -> Que
         f'Its second, "verdict", is {verdict}.'
     )
     schema = object_schema({"evidence": {"type": "string"}, "verdict": field})
-    return Question(name, (criterion.text or "").strip(), instructions, schema, scale)
+    return Question(name, _as_first_asked((criterion.text or "").strip(), asked), instructions, schema, scale)
 
 
 class Prompt:
     """A template and the questions that are put through it."""
 
     def __init__(self, template: str, questions: list[Question]) -> None:
+        self.template = template
         self.questions = sorted(questions, key=lambda question: question.name)
         self.version = digest(template, length=12)
         found = list(PLACEHOLDER.finditer(template))
@@ -119,11 +130,13 @@ class Prompt:
         self._head, self._tail = template[:split], template[split:].rstrip()
 
     @classmethod
-    def of(cls, suite: Suite, instrument: str, identity: Sequence[str]) -> "Prompt":
+    def of(cls, suite: Suite, instrument: str, identity: Sequence[str], asked: Sequence[str] = ()) -> "Prompt":
+        """`asked` holds the criteria and prompt files that the judge has been asked before."""
         settings, grading = suite.config.instruments[instrument], suite.config.grading(instrument)
         reading = "" if settings.prompt else READINGS[settings.reading] + " "
-        questions = [_question(name, asked, reading, grading.better) for name, asked in grading.criteria.items()]
-        return cls(_load(suite, settings.prompt) if settings.prompt else default_template(identity), questions)
+        questions = [_question(name, one, reading, grading.better, asked) for name, one in grading.criteria.items()]
+        template = _as_first_asked(_load(suite, settings.prompt), asked) if settings.prompt else None
+        return cls(template or default_template(identity), questions)
 
     def shared_part(self, fields: Mapping[str, str | None]) -> str:
         """The prompt up to the criterion, which is the same for every question about one output."""

@@ -60,7 +60,9 @@ def _move(old: Path, new: Path) -> None:
         old.rename(new)
 
 
-def _shared_calls(judge: Judge, keys: set[str]) -> int:
+def _shared_calls(judge: Judge, pin: Pin, keys: set[str]) -> int:
+    """How many of the judge's calls would be among `keys` if it had this pin."""
+    judge = judge.spaced_as(pin.texts() if pin.ledger.path.exists() else ())
     ways = [judge, judge.as_released] if judge.as_released.omitted else [judge]
     return sum(call.slot.key in keys for way in ways for call in way.calls()) if keys else 0
 
@@ -73,7 +75,7 @@ def _former_names(judges: Sequence[Judge]) -> dict[str, str]:
         (judge.name, name): count
         for judge in newcomers
         for name, keys in unowned.items()
-        if _may_take(judge, name) and (count := _shared_calls(judge, keys))
+        if _may_take(judge, name) and (count := _shared_calls(judge, Pin(judge.suite, name), keys))
     }
     former: dict[str, str] = {}
     while shares:
@@ -124,7 +126,7 @@ def _is_in_use(pin: Pin, asker: Judge) -> bool:
         return True
     if pin.instrument not in live_judges(suite):
         return False
-    return bool(_shared_calls(Judge.of(suite, pin.instrument, asker.outputs), _keys(pin)))
+    return bool(_shared_calls(Judge.of(suite, pin.instrument, asker.outputs), pin, _keys(pin)))
 
 
 def _keys(pin: Pin) -> set[str]:
@@ -150,4 +152,4 @@ def _is_journal_of(judge: Judge, rounds: Rounds) -> bool:
     keys = {verdict["key"] for verdict in read_journal(rounds.file(name))}
     for path in rounds.batch_files(name):
         keys.update(read_state(path)["slots"])
-    return bool(_shared_calls(judge, keys))
+    return bool(_shared_calls(judge, rounds.pin, keys))

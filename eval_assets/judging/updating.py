@@ -91,8 +91,8 @@ def _plan(
 
     works = []
     first = rejudge or new_round(all_rounds)
-    for judge, rounds in zip(judges, all_rounds, strict=True):
-        pinned = rounds.pinned() or first
+    for today, rounds in zip(judges, all_rounds, strict=True):
+        judge, pinned = today.spaced_as(rounds.pin.texts()), rounds.pinned() or first
         if not _is_settled(judge, rounds, pinned):
             works.append(_pinned_work(judge, rounds, pinned, opened(rounds, pinned), read_only=read_only))
         # Only the pinned round grows once it is finished.
@@ -234,7 +234,7 @@ def _finish(work: Work) -> None:
     rounds, summary, lost = work.rounds, Summary(work.judge), 0
     verdicts = summary.counting(work.verdicts())
     if work.pins:
-        lost = len(rounds.pin.write(work.round, verdicts, work.journal, is_written=work.is_written).lost)
+        lost = len(rounds.pin.write(work.judge, work.round, verdicts, work.journal, is_written=work.is_written).lost)
     else:
         deque(verdicts, maxlen=0)
     work.journal.sync()
