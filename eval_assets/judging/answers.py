@@ -2,19 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 _THINK = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning)"
 _THINKING_BEGINS = re.compile(
-    rf"<\|?{_THINK}\|?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)", re.IGNORECASE
+    rf"<\|?(?:begin_of_|start_)?{_THINK}\|?>|\[THINK\]|◁think▷|<\|channel\|?>(?:analysis|thought)", re.IGNORECASE
 )
 _THINKING_ENDS = re.compile(
-    rf"</{_THINK}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|channel\|>final[^{{]{{0,40}}<\|message\|>",
+    rf"</{_THINK}>|\[/THINK\]|◁/think▷|<\|end_(?:of_)?{_THINK}\|>|<channel\|>|"
+    rf"<\|channel\|>final[^{{]{{0,40}}<\|message\|>",
     re.IGNORECASE,
 )
 # Markdown's fences, a tag around the answer, and a model's special tokens.
 _FENCE = r"[`~]+(?: *\w+(?=\s*\{))?"
-_TAG = r"</?(?:answer|json|output|response|result|final|s)>|<\|(?!think)\w+\|>|<end_of_turn>"
+_TAG = rf"</?(?:answer|json|output|response|result|final|s)>|(?!{_THINKING_BEGINS.pattern})<\|\w+\|>|<end_of_turn>"
 _WRAPPERS = re.compile(rf"(?:[\s\ufeff]|{_FENCE}|{_TAG})*+", re.IGNORECASE)
 
 
@@ -47,13 +50,22 @@ def _is_all(text: str, end: int) -> bool:
     return end == len(text)
 
 
-def read_object(text: str) -> dict[str, Any]:
+def decoys_in(prompt: str) -> list[object]:
+    """The objects that follow the end of some thinking in a prompt. A reply that quotes one seems to answer with it."""
+    found = []
+    for match in _THINKING_ENDS.finditer(prompt) if "{" in prompt else ():
+        with suppress(ValueError, RecursionError):
+            found.append(_DECODER.raw_decode(prompt, _past_wrappers(prompt, match.end()))[0])
+    return found
+
+
+def read_object(text: str, decoys: Sequence[object] = ()) -> dict[str, Any]:
     """The answer, if apart from its thinking it is exactly one JSON object. Raises ValueError otherwise."""
     for start in _starts(text):
         try:
             answer, end = _DECODER.raw_decode(text, _past_wrappers(text, start))
         except (ValueError, RecursionError):
             continue
-        if isinstance(answer, dict) and _is_all(text, end):
+        if isinstance(answer, dict) and _is_all(text, end) and not (start and answer in decoys):
             return answer
     raise ValueError("not one JSON object")

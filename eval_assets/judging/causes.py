@@ -8,7 +8,7 @@ ADVICE = {
     "truncated": "the reply reached the judge's `max_tokens`, thinking included. Raise it, for a reasoning model to "
     "25000, and only these are asked again",
     "prompt_cut": "the server cut the prompt to fit its context. Give it a longer one, in Ollama with "
-    "OLLAMA_CONTEXT_LENGTH, and judge again",
+    "OLLAMA_CONTEXT_LENGTH. If these are pinned, raise `max_tokens` by one too, and only they are asked again",
     "unparseable": "the reply held no valid verdict. Use a `model` and server that follow a JSON schema, and see that "
     "the `prompt` asks for no other format",
     "refused": "the model or a content filter declined. Use another `model`, or reword the criterion or `prompt`",

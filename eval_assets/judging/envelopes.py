@@ -35,6 +35,8 @@ def _text(content: Any) -> str:
 
 
 def _chat(body: Body) -> tuple[str, Cause | None]:
+    if body["choices"] == [] and body["usage"]["prompt_tokens"]:
+        return "", None  # The model read the prompt and said nothing. That is paid for, so it is not asked again.
     choice = body["choices"][0]
     message = choice.get("message") or {}
     calls = "".join(_text(call["function"]["arguments"]) for call in message.get("tool_calls") or ())
@@ -73,22 +75,29 @@ def _upstream_status(body: Body) -> int | None:
     return int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
 
 
+def _usage(protocol: str, body: Body) -> Usage | None:
+    """No prompt is empty, so a server that counts none of its tokens has not said what the call cost."""
+    with suppress(*MALFORMED):
+        usage = Usage(*(max(0, int(count or 0)) for count in READERS[protocol][1](body["usage"])))
+        return usage if usage.input_tokens else None
+    return None
+
+
 def read_envelope(protocol: str, raw: str) -> Reply | CallFailedError:
     """What a body that came with status 200 amounts to."""
-    read_content, read_usage = READERS[protocol]
     try:
         body = json.loads(raw)
         if status := _upstream_status(body):
-            return classify(status, raw, {})
-        text, cause = read_content(body)
+            failure = classify(status, raw, {})
+            failure.usage = _usage(protocol, body)
+            return failure
+        text, cause = READERS[protocol][0](body)
     except MALFORMED:
         # No model wrote this: it is a proxy's page or the like, and says nothing about the output.
         advice = f"what came back is no reply in the {protocol} protocol. If this lasts, check `base_url`"
         return CallFailedError("transient", f"{advice} (HTTP 200: {excerpt(raw)})")
-    usage = None
-    with suppress(*MALFORMED):
-        usage = Usage(*(max(0, int(count or 0)) for count in read_usage(body["usage"])))
-    return Reply(raw, text, cause, model if isinstance(model := body.get("model"), str) else None, usage)
+    model = body.get("model")
+    return Reply(raw, text, cause, model if isinstance(model, str) else None, _usage(protocol, body))
 
 
 def batch_rows(content: bytes) -> Iterator[Body]:

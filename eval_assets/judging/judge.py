@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from eval_assets.errors import InputError
+from eval_assets.judging.answers import decoys_in
 from eval_assets.judging.cost import Prices
 from eval_assets.judging.cutting import least_tokens, was_cut
 from eval_assets.judging.prompt import Prompt, Question, Unshown, digest
@@ -52,6 +53,7 @@ class Asked(NamedTuple):
     question: Question
     input_tokens: int = 0
     least_tokens: int = 0
+    decoys: Sequence[object] = ()
 
     def outcome(self, reply: Reply) -> dict[str, Any]:
         """The score with its evidence, or the cause of there being none."""
@@ -60,7 +62,7 @@ class Asked(NamedTuple):
             cause = "prompt_cut"
         if cause is None:
             try:
-                score, evidence = self.question.read(reply.text)
+                score, evidence = self.question.read(reply.text, self.decoys)
             except ValueError:
                 cause = "unparseable"
         return {"score": score, "cause": cause, "rationale": evidence}
@@ -81,7 +83,8 @@ class Call(NamedTuple):
 
     @property
     def asked(self) -> Asked:
-        return Asked(self.slot, self.question, self.input_tokens, least_tokens(self.shared_part + self.own_part))
+        prompt = self.shared_part + self.own_part
+        return Asked(self.slot, self.question, self.input_tokens, least_tokens(prompt), decoys_in(prompt))
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,12 @@ class Judge:
             raise InputError(
                 f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}.params cannot set "
                 f"{', '.join(reserved)}. Remove it; `model` and `max_tokens` are keys of the instrument itself."
+            )
+        removed = {key for key, value in settings.params.items() if value is None}
+        if suite.config.budget.dollars is not None and removed >= {"max_tokens", "max_completion_tokens"}:
+            raise InputError(
+                f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}.params removes both caps on a "
+                "reply, so budget.dollars could not be kept. Take out one of the nulls."
             )
         resource = resource or suite.project.resource(str(settings.resource))
         identity = [column_name(column) for column in suite.config.identity or ("input", "context")]

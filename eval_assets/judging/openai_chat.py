@@ -29,7 +29,7 @@ class OpenAIChat(Endpoint):
     def __init__(self, judge: Judge) -> None:
         super().__init__(judge)
         self.client = openai.AsyncOpenAI(**self.options)
-        if VENDOR_HOSTS.fullmatch(self.access.address.host):
+        if VENDOR_HOSTS.fullmatch(self.access.address.host) and "max_completion_tokens" not in judge.settings.params:
             self.left_out.add("max_tokens")
         if not TAKES_BREAKPOINTS.match(judge.model):
             self.left_out.update(CACHING)
@@ -50,7 +50,7 @@ class OpenAIChat(Endpoint):
             ]
         schema = {"name": "reply", "strict": True, "schema": call.question.schema}
         optional = {
-            **dict.fromkeys(CAPS, judge.settings.max_tokens),
+            **dict.fromkeys(CAPS, judge.max_tokens),
             "store": False,
             # Otherwise each whole prompt is written to the cache, at a higher price, and never read.
             "prompt_cache_options": {"mode": "explicit"},

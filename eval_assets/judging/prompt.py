@@ -83,9 +83,9 @@ class Question:
     schema: dict[str, Any]
     scale: Scale
 
-    def read(self, reply: str) -> tuple[int | None, str]:
+    def read(self, reply: str, decoys: Sequence[object] = ()) -> tuple[int | None, str]:
         """The score and the evidence. Raises ValueError for anything but a valid verdict."""
-        answer = read_object(reply)
+        answer = read_object(reply, decoys)
         evidence, verdict = answer.get("evidence"), answer.get("verdict")
         if isinstance(evidence, str):
             if not self.scale.pass_fail:

@@ -12,6 +12,8 @@ from eval_assets.judging.cost import Usage
 Cause = Literal["refused", "truncated", "prompt_cut", "unparseable", "error"]
 Kind = Literal["fatal", "throttled", "transient", "late", "rejected", "too_long", "filtered", "queue_full"]
 LONGEST_EXCERPT = 400
+# These speak of the connection, the server's load or its upstream, and not of the request.
+PASSING_STATUSES = (408, 409, 421, 423, 424, 425, 498, 499)
 
 _SPENT = re.compile(r"insufficient_quota|spend_limit|usage_limit|billing_hard_limit|credit[_ ]balance|credit_limit")
 _SPENT_IN_WORDS = re.compile(r"(spend|usage|credit) limit")
@@ -41,6 +43,8 @@ class CallFailedError(Exception):
         self.retry_after = retry_after
         self.body = body
         """The server's own words, where a request can be adapted to them."""
+        self.usage: Usage | None = None
+        """The tokens that a gateway bills for a reply that broke off."""
 
     @property
     def reply(self) -> Reply | None:
@@ -63,6 +67,9 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> CallFailedEr
         return CallFailedError("queue_full", f"the model's queue for batches has no room ({said})", body=body)
     if status == 402 or _SPENT.search(words) or (status == 400 and _SPENT_IN_WORDS.search(words)):
         return CallFailedError("fatal", f"the quota or credit is spent. Add credit or raise the limit ({said})")
+    if status not in (401, 404, 405, 413, 429) and status < 500 and words.lstrip().startswith("<"):
+        advice = "a proxy or firewall answered in the server's place. If this lasts, check its rules, and the key"
+        return CallFailedError("transient", f"{advice} ({said})")
     if status in (401, 403) or _BAD_KEY.search(words):
         return CallFailedError("fatal", f"the key was refused. Check the variable that `api_key_env` names ({said})")
     if status in (404, 405) or _UNKNOWN_MODEL.search(words):
@@ -71,7 +78,7 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> CallFailedEr
         return CallFailedError("too_long", said)
     if status == 429:
         return CallFailedError("throttled", f"the rate limit was hit ({said})", _retry_after(headers))
-    if status in (408, 409) or status >= 500:
+    if status in PASSING_STATUSES or status >= 500:
         return CallFailedError("transient", f"the server failed ({said})", _retry_after(headers))
     if status == 413 or _TOO_LONG.search(words):
         return CallFailedError("too_long", said)

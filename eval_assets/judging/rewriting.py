@@ -1,6 +1,6 @@
 """Restyling outputs with a model, through the same journal, limits and budget as verdicts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from eval_assets.judging.answers import read_object
 from eval_assets.judging.journal import Journal, Verdict
@@ -27,8 +27,8 @@ TASK = (
 
 
 class _Rewrite(Question):
-    def read(self, reply: str) -> tuple[None, str]:
-        if not isinstance(text := read_object(reply).get("rewrite"), str) or not text.strip():
+    def read(self, reply: str, decoys: Sequence[object] = ()) -> tuple[None, str]:
+        if not isinstance(text := read_object(reply, decoys).get("rewrite"), str) or not text.strip():
             raise ValueError("no rewrite")
         return None, text
 

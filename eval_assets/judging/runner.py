@@ -132,7 +132,9 @@ class Runner:
                 try:
                     reply = await self.endpoint.ask(call)
                 except CallFailedError as error:
-                    self.purse.spent += most if error.kind == "late" else 0  # The server may finish it, and bill it.
+                    billed = self.work.judge.prices.of(error.usage, batch=False) or 0
+                    # The server may still finish a call that is late, and bill it.
+                    self.purse.spent += most if error.kind == "late" else billed
                     raise
                 self.settle(asked, reply, seconds=round(time.monotonic() - started, 3))
 

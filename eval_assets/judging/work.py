@@ -128,6 +128,8 @@ class Work:
         """A reply as a row of the journal. A batch's replies have no `seconds`."""
         slot, usage = asked.slot, reply.usage
         outcome = asked.outcome(reply)
+        if outcome["cause"] == "unparseable" and usage and usage.output_tokens == self.judge.max_tokens:
+            outcome["cause"] = "truncated"  # Some servers give no stop reason, or the usual one, at the cap.
         return {
             "item_id": slot.item_id,
             "system": slot.system,

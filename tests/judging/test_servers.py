@@ -108,7 +108,38 @@ def test_a_prompt_cut_later_in_a_round_is_missing(twenty, server, is_batch):
     twenty.outputs.append({"system": "v1", "item_id": "long", "input": LONG, "output": "Yes."})
     twenty.judge()
     assert [(row["score"], row["cause"]) for row in twenty.pinned()[20:]] == [(None, "prompt_cut")] * 5
-    assert "5 prompt_cut" in twenty.said[-2]
+    assert "5 prompt_cut" in twenty.said[-2] and "raise `max_tokens` by one" in twenty.said[-2]
+    server.answer, twenty.settings["max_tokens"] = partial(vendors.ollama, context=8192), 2049
+    twenty.judge()
+    assert [row["score"] for row in twenty.pinned()] == [1] * 25 and len(server.requests) == 30
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (Raw(400, "<html>Bad request</html>"), "proxy or firewall"),
+        (Raw(403, "<!DOCTYPE html>Blocked"), "proxy or firewall"),
+        (error(499, "The operation was cancelled."), "server failed"),
+    ],
+)
+def test_a_passing_fault_with_a_clients_status_is_never_pinned(twenty, server, fault, message):
+    is_hit = lambda request: "Answer 2." in request.prompt and "polite" in request.prompt  # noqa: E731
+    server.answer = lambda request: fault if is_hit(request) else verdict("pass")
+    with pytest.raises(JudgingError, match=f"{message}.*item '002'"):
+        twenty.judge()
+    server.answer, server.requests = lambda request: verdict("pass"), []
+    twenty.judge()
+    assert [row["score"] for row in twenty.pinned()] == [1] * 20 and len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("choices", "tokens", "cause"), [([], 0, "unparseable"), ([{"message": {"content": "Let me"}}], 2048, "truncated")]
+)
+def test_a_paid_reply_with_no_stop_reason_is_bought_once_and_its_cause_named(twenty, server, choices, tokens, cause):
+    odd = Raw(200, {"choices": choices, "usage": {"prompt_tokens": 900, "completion_tokens": tokens}})
+    server.answer = lambda request: odd if "Answer 3." in request.prompt else verdict("pass")
+    twenty.judge()
+    assert [row["cause"] for row in twenty.pinned()] == [None] * 15 + [cause] * 5 and len(server.requests) == 20
 
 
 @pytest.mark.parametrize(

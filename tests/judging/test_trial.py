@@ -5,7 +5,7 @@ from support.judge_server import Raw, Says, error, verdict
 from support.live_project import judge_settings
 
 from eval_assets import judging
-from eval_assets.errors import JudgingError
+from eval_assets.errors import InputError, JudgingError
 
 
 @pytest.fixture(params=["direct", "batch"])
@@ -132,3 +132,34 @@ def test_a_model_that_changes_within_a_round_stops_every_judge(project, server):
     with pytest.raises(JudgingError, match=r"answers as judge-new|the run stopped"):
         project.judge()
     assert len(server.requests) <= 60 + 3 * 8 and not project.rounds().pinned_file.exists()
+
+
+COUNTED = {"prompt_tokens": 500, "completion_tokens": 1000}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"choices": [{"message": {"content": verdict("pass").text}}], "usage": dict.fromkeys(COUNTED, 0)},
+        {"choices": [{"message": {"content": "It br"}, "finish_reason": "error"}], "usage": COUNTED},
+    ],
+    ids=["counts of zero", "a billed failure"],
+)
+def test_no_kind_of_reply_escapes_the_budget(project, server, body):
+    project.outputs = project.outputs[:4]
+    project.settings.update(price={"input": 0, "output": 100}, max_tokens=1000)
+    project.config["budget"] = {"dollars": 0.55}
+    server.answer = lambda request: Raw(200, body)
+    with pytest.raises(JudgingError, match="budget"):
+        project.judge()
+    assert len(server.requests) == 5
+
+
+def test_params_cannot_send_a_larger_cap_than_the_budget_reckons_with(project, server):
+    project.outputs, project.config["budget"] = project.outputs[:1], {"dollars": 1}
+    project.settings.update(price={"input": 0, "output": 1}, params={"max_tokens": 300})
+    project.judge()
+    assert server.requests[0].body["max_completion_tokens"] == 300
+    project.settings["params"] = {"max_tokens": None, "max_completion_tokens": None}
+    with pytest.raises(InputError, match="removes both caps"):
+        project.judge()
