@@ -1,7 +1,7 @@
 """Finding a judge's files after it, or its suite's folder, was renamed.
 
-A call's key does not depend on either name. So a judge that has no files takes over those that answer its calls,
-provided that no other judge has a use for them.
+A call's key does not depend on either name. So a judge that has no files of its own takes over those that answer its
+calls, provided that no other judge has a use for them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ def locate(judges: Sequence[Judge]) -> list[Rounds]:
     # A judge with a pinned file can prove which journal is its own, so it chooses first.
     for judge in sorted(judges, key=lambda judge: not found[judge.name].pinned_file.exists()):
         rounds, own = found[judge.name], Rounds(judge.suite, judge.name).dir
-        if own.exists():
+        if own.exists() and judge.name not in former.values():
             found[judge.name] = replace(rounds, kept_in=own)
         elif not rounds.dir.exists():
             taken = {other.dir for other in found.values()}
@@ -36,22 +36,32 @@ def locate(judges: Sequence[Judge]) -> list[Rounds]:
 
 def follow_renames(judges: Sequence[Judge], say: Say) -> None:
     """Move each judge's files to its present name. If this is cut short, what is left is found again."""
-    for judge, old in zip(judges, locate(judges), strict=True):
-        suite, new = judge.suite, Rounds(judge.suite, judge.name)
-        if old.dir != new.dir and old.dir.exists():
-            _move(old.dir, new.dir)
-            # The store would otherwise miss a lock that was renamed elsewhere and pulled.
-            if not (ledger := Pin(suite, old.dir.name).ledger).path.exists() and old.dir.name != new.dir.name:
-                ledger.forget()
-        if old.instrument != new.instrument:
-            _move(old.pin.earlier_file, new.pin.earlier_file)
-            _move(old.pin.file, new.pin.file)
-            _move(old.pin.ledger.path, new.pin.ledger.path)
-            old.pin.ledger.forget()
+    suite, found = judges[0].suite, dict(zip((judge.name for judge in judges), locate(judges), strict=True))
+    former = {name: old.instrument for name, old in found.items() if old.instrument != name}
+    # Where names were exchanged, all the files step aside first, so that each name is free when its turn comes.
+    for name in former if former.keys() & former.values() else ():
+        found[name] = _move_rounds(found[name], Rounds(suite, f"{name}-moving"))
+    for name, old in found.items():
+        new = _move_rounds(old, Rounds(suite, name))
+        if name in former:
             say(
-                f"{suite.name}: judge {judge.name} asks what {old.instrument} did, and takes over its verdicts. "
+                f"{suite.name}: judge {name} asks what {former[name]} did, and takes over its verdicts. "
                 f"They are now in {suite.project.show(new.pinned_file)}."
             )
+
+
+def _move_rounds(old: Rounds, new: Rounds) -> Rounds:
+    if old.dir != new.dir and old.dir.exists():
+        _move(old.dir, new.dir)
+        # The store would otherwise miss a lock that was renamed elsewhere and pulled.
+        if not (ledger := Pin(new.suite, old.dir.name).ledger).path.exists() and old.dir.name != new.dir.name:
+            ledger.forget()
+    if old.instrument != new.instrument:
+        _move(old.pin.earlier_file, new.pin.earlier_file)
+        _move(old.pin.file, new.pin.file)
+        _move(old.pin.ledger.path, new.pin.ledger.path)
+        old.pin.ledger.forget()
+    return new
 
 
 def _move(old: Path, new: Path) -> None:
@@ -60,17 +70,24 @@ def _move(old: Path, new: Path) -> None:
         old.rename(new)
 
 
+def _ways(judge: Judge, texts: Sequence[str]) -> list[Judge]:
+    """Each way in which the judge may have been asked."""
+    judge = judge.spaced_as(texts)
+    return [judge, judge.as_released] if judge.as_released.omitted else [judge]
+
+
 def _shared_calls(judge: Judge, pin: Pin, keys: set[str]) -> int:
     """How many of the judge's calls would be among `keys` if it had this pin."""
-    judge = judge.spaced_as(pin.texts() if pin.ledger.path.exists() else ())
-    ways = [judge, judge.as_released] if judge.as_released.omitted else [judge]
+    ways = _ways(judge, pin.texts() if pin.ledger.path.exists() else ())
     return sum(call.slot.key in keys for way in ways for call in way.calls()) if keys else 0
 
 
 def _former_names(judges: Sequence[Judge]) -> dict[str, str]:
-    if not (newcomers := [judge for judge in judges if not Pin(judge.suite, judge.name).ledger.path.exists()]):
+    if not (newcomers := [judge for judge in judges if not _has_own_lock(judge)]):
         return {}
-    unowned = {pin.instrument: _keys(pin) for pin in _pins(newcomers[0].suite) if not _is_in_use(pin, newcomers[0])}
+    suite = judges[0].suite
+    locked = {judge.name for judge in newcomers if Pin(suite, judge.name).ledger.path.exists()}
+    unowned = {pin.instrument: _keys(pin) for pin in _pins(suite) if not _is_in_use(pin, newcomers[0])}
     shares = {
         (judge.name, name): count
         for judge in newcomers
@@ -83,17 +100,28 @@ def _former_names(judges: Sequence[Judge]) -> dict[str, str]:
         best = [pair for pair, count in shares.items() if count == most]
         judge, name = best[0]
         choices, takers = [n for j, n in best if j == judge], [j for j, n in best if n == name]
-        if len(choices) > len(takers):
-            raise _ambiguous(newcomers[0].suite, judge, choices)
+        if len(choices) > len(takers) and judge not in locked:
+            raise _ambiguous(suite, judge, choices)
         former[judge] = name
         shares = {(j, n): count for (j, n), count in shares.items() if j != judge and n != name}
+    # A judge with a lock gives up its files only to another judge, so that none are overwritten.
+    if kept := (locked & former.keys()) - set(former.values()):
+        return _former_names([judge for judge in judges if judge.name not in kept])
     return former
+
+
+def _has_own_lock(judge: Judge) -> bool:
+    """Whether the lock under its name has any of its calls."""
+    pin = Pin(judge.suite, judge.name)
+    if not (pin.ledger.path.exists() and (lock := pin.ledger.read())):
+        return False
+    return any(call.slot.key in lock.verdicts for way in _ways(judge, lock.texts) for call in way.calls())
 
 
 def _may_take(judge: Judge, name: str) -> bool:
     """A judge whose pinned file was moved for it by hand takes only the lock that was left behind."""
     own, other = Pin(judge.suite, judge.name), Pin(judge.suite, name)
-    if not own.file.exists():
+    if own.ledger.path.exists() or not own.file.exists():
         return name != judge.name
     return not other.file.exists() and other.round() == own.round()
 

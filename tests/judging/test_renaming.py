@@ -97,6 +97,30 @@ def test_a_new_judge_may_take_the_old_name_in_the_same_edit(live, server):
     assert [request.body["model"] for request in server.requests[4:]] == ["judge-2"] * 4
 
 
+@pytest.mark.parametrize("names", [("two", "judge"), ("two", "three")], ids=["exchanged", "passed on"])
+def test_judges_may_take_each_others_names_in_one_edit(live, server, names):
+    live.config["instruments"]["two"] = judge_settings(model="judge-2")
+    live.judge()
+    live.judge(rejudge=True)
+    before = [history(live, name) for name in ("judge", "two")]
+    live.config["instruments"] = dict(zip(names, live.config["instruments"].values(), strict=True))
+    assert [tally.calls for tally in judging.estimate(live.judges()).values()] == [0, 0]
+    for _ in range(2):
+        live.judge()
+    assert [history(live, name) for name in names] == before and len(server.requests) == 16
+    assert sorted(path.stem for path in live.dir.glob("verdicts/**/*.jsonl")) == sorted(names)
+
+
+def test_a_judge_that_changes_to_a_removed_judges_model_keeps_its_own_files(live, server):
+    live.config["instruments"]["two"] = judge_settings(model="judge-2")
+    live.judge()
+    before = live.pinned(), live.pinned("two")
+    for model in ("judge-2", "judge-1"):
+        live.config["instruments"] = {"judge": judge_settings(model=model)}
+        live.judge()
+    assert (live.pinned(), live.pinned("two")) == before and len(server.requests) == 12
+
+
 def test_judges_with_the_same_settings_stay_two(live, server):
     live.judge()
     live.config["instruments"]["twin"] = judge_settings()
