@@ -50,23 +50,20 @@ def half_width(shapes: Sequence[Shape], tail: float, side: int) -> float:
 def _bootstrap_half(shapes: Sequence[Shape], tail: float, side: int) -> float:
     if len(shapes) == 1 and not shapes[0].second:
         return 0.0  # The room for a collapse is then the exact bound.
-    cautions = [_caution(shape.n, tail) for shape in shapes]
-    distances = [_reach(shape, caution) * shape.room(side) for shape, caution in zip(shapes, cautions, strict=True)]
+    distances = [_reach(shape, _caution(shape.n, tail)) * shape.room(side) for shape in shapes]
     pulls = [distance / shape.n for distance, shape in zip(distances, shapes, strict=True)]
     # The samples share one pseudo-observation, by how far it would move each.
-    weights = [
-        PSEUDO_WEIGHT * min(caution * pull / sum(pulls), 1) if pull else 0
-        for caution, pull in zip(cautions, pulls, strict=True)
-    ]
+    weights = [PSEUDO_WEIGHT * pull / sum(pulls) if pull else 0 for pull in pulls]
     units = sum(shape.n for shape in shapes) + sum(weights)
     centre, points = 0.0, []
     for shape, distance, weight in zip(shapes, distances, weights, strict=True):
         n = shape.n + weight
         shift = weight * distance / n
         centre += shift
-        # As one sample of all the units, in which each keeps its effect on the sum.
+        # As one sample of all the units, stretched so that each part keeps its variance.
+        stretch = math.sqrt(units * (units + 1) / (n * (n + 1)))
         points += [
-            ((value - shift) * units / n, count) for value, count in (*_two_points(shape, side), (distance, weight))
+            ((value - shift) * stretch, count) for value, count in (*_two_points(shape, side), (distance, weight))
         ]
     return centre + upper_quantile(points, -float(special.ndtri(tail)))
 
