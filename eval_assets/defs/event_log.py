@@ -26,6 +26,7 @@ class QuickEventLog(SqliteEventLogStorage):
         self._engines: dict[str, Engine] = {}
         self._in_use = threading.Lock()
         self._tables: set[str] = set()
+        self._columns: set[str] = set()
         super().__init__(*arguments, **options)
 
     @classmethod
@@ -43,6 +44,12 @@ class QuickEventLog(SqliteEventLogStorage):
         if table_name not in self._tables and super().has_table(table_name):
             self._tables.add(table_name)
         return table_name in self._tables
+
+    def _has_asset_key_col_on_connection(self, conn: Connection, column_name: str) -> bool:
+        """The same for a column, whose table Dagster would otherwise inspect on each read and write of an asset."""
+        if column_name not in self._columns and super()._has_asset_key_col_on_connection(conn, column_name):
+            self._columns.add(column_name)
+        return column_name in self._columns
 
     def store_event(self, event: EventLogEntry) -> None:
         super().store_event(event)

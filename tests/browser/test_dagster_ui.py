@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 import subprocess
 import sys
 
@@ -95,9 +96,9 @@ def test_dagster_dev_loads_the_graph_from_workspace_yaml(tmp_path):
         (tmp_path / name).write_bytes((REPOSITORY / name).read_bytes())
 
     def launch(port):
-        return subprocess.Popen(
-            [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-p", str(port)], cwd=tmp_path
-        )
+        command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-p", str(port)]
+        # Under a script's `&`, Dagster would inherit an ignored SIGINT, and then never stop.
+        return subprocess.Popen(command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
     with serving(launch) as server:
         assert {"support/frozen", "support/decomposition", "support/report"} <= set(server.assets())
