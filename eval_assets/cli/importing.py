@@ -65,7 +65,7 @@ def import_results(
     project: ProjectOption = HERE,
 ) -> None:
     """Make a suite from another tool's results or a spreadsheet, or add them to one."""
-    from eval_assets.importers import Options, import_runs, parse_words, read_runs
+    from eval_assets.importers import TOOLS, Options, import_runs, parse_words, read_runs
     from eval_assets.suite import Scale
 
     if scale and not -1e12 <= scale[0] < scale[1] <= 1e12:
@@ -77,7 +77,7 @@ def import_results(
     if not is_table and any([rows, column, criterion, rater, metric, kind, instrument]):
         flags = "--rows, --column, --criterion, --rater, --metric, --kind and --instrument"
         raise InputError(f"{flags} are for `import table` and `import label-studio`.")
-    if word and not is_table and format != Format.inspect:
+    if word and not TOOLS[format].takes_words:
         raise InputError(f"--word is not for {format}, whose scores are numbers.")
     options = Options(
         systems=system or (),

@@ -27,7 +27,8 @@ def _stem(run: Run) -> str:
 
 
 def _lines(records: Iterable[Record]) -> str:
-    return encodable("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    return encodable("".join(encode(record) + "\n" for record in records))
 
 
 def _output_lines(system: str, answers: Sequence[Answer], mapping: Mapping[str, str]) -> str:
@@ -51,13 +52,13 @@ def _rating_records(run: Run, scorer: str, criteria: Sequence[str], held: Held, 
     """Where the scorer has no mark for an answer, it is missing; or n/a, if it never `applies` to this task."""
     for answer in run.answers:
         gap = "n/a" if not applies else "error" if answer.failure else "absent"
-        for given in answer.marks.get(scorer) or [Mark(name, gap, None, answer.failure) for name in criteria]:
-            if mark := held.new_mark(run, scorer, answer, given):
+        for mark in answer.marks.get(scorer) or [Mark(name, gap, None, answer.failure) for name in criteria]:
+            if rater := held.new_rater(run, scorer, answer, mark):
                 missing = isinstance(mark.score, str)
                 yield {
                     "item_id": answer.item_id,
                     "system": run.system,
-                    "rater": mark.rater,
+                    "rater": rater,
                     "criterion": mark.criterion,
                     "score": None if missing else mark.score,
                     **({"cause": mark.score} if missing else {}),

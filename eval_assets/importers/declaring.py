@@ -6,7 +6,7 @@ from typing import Any
 from eval_assets.errors import InputError
 from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
 from eval_assets.importers.runs import Run
-from eval_assets.importers.scales import Scales, setting
+from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Scale, SuiteConfig
 from eval_assets.suite.editing import SuiteEditor
@@ -87,19 +87,21 @@ def _check_criteria(name: str, had: Mapping[str, Scale], given: Mapping[str, Sca
         if len(unknown) == len(given):
             raise InputError(f"{problem} Name them alike, or import these scores with --instrument NAME.")
         notes.append(f"{problem} Those scores count only once you add them to its rubric.")
+    if lacking := [criterion for criterion in had if squashed(criterion) not in map(squashed, given)]:
+        notes.append(f"These results lack {', '.join(lacking)}. Under {name}, an output needs that too for a score.")
 
 
 def _widen(
     editor: SuiteEditor, name: str, had: Mapping[str, Scale], needed: Mapping[str, Scale], notes: list[str]
 ) -> None:
-    """Partial credit may first appear in a later system."""
+    """Partial credit, or a cosine below zero, may first appear in a later system."""
     for criterion, scale in needed.items():
         if had.get(criterion, scale) == scale:
             continue
-        if len(had) > 1 or had[criterion].bounds != scale.bounds:
-            raise InputError(f"{criterion} is {had[criterion]} in suite.yaml, but these scores need {scale}. Edit it.")
+        if len(had) > 1 or had[criterion].bounds != UNIT.bounds or scale not in (UNIT, COSINE):
+            raise other_scale(criterion, had[criterion], scale)
         editor.set(["instruments", name, "rubric", "scale"], setting(scale))
-        notes.append(f"{name} now has the scale {scale}, since these scores hold partial credit.")
+        notes.append(f"{name} now has the scale {scale}, since these scores do not fit {had[criterion]}.")
 
 
 def declare_systems(
@@ -115,12 +117,11 @@ def declare_systems(
         own = [run for run in runs if run.system == system]
         known = config.systems.get(system) if config else None
         settings: dict[str, Any] = {"family": family} if (family := family_of(own[0].model)) else {}
-        aggregates = [run for run in own if not run.answers]
         if system not in with_rows:
-            settings["reported"] = _reported(aggregates, names, {i for used in with_rows.values() for i in used})
+            settings["reported"] = _reported(own, names, {i for used in with_rows.values() for i in used})
             notes.append(f"{system} has only a reported mean, and so no interval. Import a log with its samples.")
         else:
-            notes += [f"{run.source} has no samples of {run.task}, which is left out." for run in aggregates]
+            notes += [f"{r.source} has no samples of {r.task}, which is left out." for r in own if not r.answers]
         if not known:
             editor.set(["systems", system], settings)
         elif known.reported and system in with_rows:

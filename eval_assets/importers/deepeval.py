@@ -99,6 +99,8 @@ def _run(path: Path, saved: Json) -> Run:
     run.notes += [f"{name} is left out: it scores steps inside a trace, and no whole output." for name in totals]
     metrics = [scorer for name, scorer in run.scorers.items() if name != PASSED]
     passed.judges = {judge for scorer in metrics for judge in scorer.judges}
+    deciding = {name: [m for own in results.values() for m in own if _decides(m)] for name, results in by_name.items()}
+    passed.settings = "; ".join(f"{name} {_thresholds(own)}" for name, own in sorted(deciding.items()) if own)
     passed.method = STRING_MATCH if metrics and all(scorer.method for scorer in metrics) else None
     return run
 
@@ -132,11 +134,18 @@ def _erred(metric: Json) -> bool:
     return bool(metric.get("error")) or finite(metric.get("score")) is None
 
 
+def _decides(metric: Json) -> bool:
+    return metric.get("success") is not None and not metric.get("flaky")
+
+
 def _mark_case(answer: Answer, case: Json) -> None:
     """A test that failed only because a metric could not be worked out has no verdict."""
-    failed = [metric for metric in _metrics(case) if metric.get("success") is False and not metric.get("flaky")]
+    every = [metric for part in [case, *_turns(case)] for metric in _metrics(part)]
+    failed = [metric for metric in _metrics(case) if _decides(metric) and not metric["success"]]
     if case.get("success") is None:
         answer.mark(PASSED, "n/a")
+    elif case["success"] and not case.get("trace") and not any(map(_decides, every)):
+        answer.mark(PASSED, "n/a", None, [Departure("counts a test that no metric decided as a pass", 1.0)])
     elif not case["success"] and failed and all(map(_erred, failed)):
         answer.failure = failed[0].get("error") or "A metric gave no score."
         answer.mark(PASSED, "error", answer.failure, [Departure("counts a test whose metric erred as a fail", 0.0)])
@@ -154,6 +163,10 @@ def _direction(metrics: Iterable[Json]) -> Literal["higher", "lower"] | None:
             elif metric.get("strictMode"):  # which puts the threshold at the best score
                 higher.add(metric["threshold"] > 0)
     return "higher" if higher == {True} else "lower" if higher == {False} else None
+
+
+def _thresholds(metrics: Iterable[Json]) -> str:
+    return "at " + ", ".join(sorted({str(finite(metric.get("threshold"))) for metric in metrics}))
 
 
 def _of_spans(saved: Json, name: str) -> list[Json]:
@@ -176,7 +189,7 @@ def _add_metric(run: Run, name: str, results: dict[int, list[Json]], total: Json
     _mark_metric(run, name, "score", results)
     if name not in _MATCHES and any(metric.get("success") is not None for metric in every):
         verdicts = f"{name}_{PASSED}"
-        scorer = run.scorers[verdicts] = Scorer(judges=judges, verdicts={verdicts})
+        scorer = run.scorers[verdicts] = Scorer(judges=judges, verdicts={verdicts}, settings=_thresholds(every))
         passes, fails = (total.get(key, 0) - sum(span[key] for span in spans) for key in ("passes", "fails"))
         scorer.recorded = Recorded(passes / (passes + fails)) if passes + fails > 0 else None
         _mark_metric(run, verdicts, "success", results)

@@ -91,11 +91,11 @@ class Held:
     def _votes(self, run: Run, scorer: str, answer: Answer, mark: Mark) -> Votes:
         return self.ratings.get(scorer, {}).get((run.system, answer.item_id, squashed(mark.criterion)), {})
 
-    def new_mark(self, run: Run, scorer: str, answer: Answer, mark: Mark) -> Mark | None:
-        """The mark, with its rater, if it adds to the suite. Raises if it would change an output's rating."""
+    def new_rater(self, run: Run, scorer: str, answer: Answer, mark: Mark) -> str | None:
+        """The rater under whom the mark is added, or None if it adds nothing. Raises if it would change a rating."""
         rater, votes = encodable(run.rater(scorer, mark)), self._votes(run, scorer, answer, mark)
         if not votes:
-            return replace(mark, rater=rater)
+            return rater
         own = run.scorers.get(scorer)
         # A log may name its graders more or less fully than the one that was imported.
         names = [rater, *sorted(own.judges if own and not mark.rater else ()), scorer]
@@ -103,9 +103,9 @@ class Held:
         if mark.score in _NOT_GIVEN or (known and _same(votes[known], mark.score)):
             return None
         if known and not _is_answer(votes[known]):
-            return replace(mark, rater=known) if _is_answer(mark.score) else None
+            return known if _is_answer(mark.score) else None
         if not known and own and own.kind == "human":
-            return replace(mark, rater=rater)
+            return rater
         raise _other_results(
             run, f"item {quoted(answer.item_id)} has another {'score' if known else 'judge'} under {scorer}"
         )

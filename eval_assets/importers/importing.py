@@ -51,7 +51,8 @@ def _import(
     declared = declaring.declared_scales(config, known)
     held.adopt_aliases(runs, declared)
     scales = find_scales(runs, options, declared, notes)
-    drop_off_scale(runs, scales, notes)
+    if options.off_scale == "missing":
+        drop_off_scale(runs, scales, notes)
     description = (config.description if config else None) or ""
     if unsaid := [caveat for caveat in caveats if caveat not in description]:
         editor.set(["description"], " ".join([description, *unsaid]).strip())

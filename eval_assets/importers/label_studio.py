@@ -68,7 +68,6 @@ def _is_wanted(control: str, options: Options) -> bool:
 
 
 def _answer(value: Json) -> Any:
-    """Several choices at once stay joined, and are then refused as a score."""
     given = next((value[kind] for kind in (*_SCORES, "text") if kind in value), None)
     return "\n".join(map(str, given)) if isinstance(given, list) else given
 
@@ -101,6 +100,7 @@ def _votes(task: Json, place: str, left_out: Counter[str]) -> dict[str, Json]:
 def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, list[ScoreColumn]]:
     left_out: Counter[str] = Counter()
     controls: dict[str, Json] = {}
+    several: set[str] = set()
     rows: list[tuple[str, Json, Json]] = []
     for number, task in enumerate(tasks, 1):
         place = f"{path}, task {task.get('id', number)}"
@@ -111,8 +111,9 @@ def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, li
             for result in annotation.get("result") or ():
                 if name := column_name(result.get("from_name") or ""):
                     controls.setdefault(name, result)
-                    answers[name].append(_answer(result.get("value") or {}))
-            # A control that was answered for several regions has no one score.
+                    answers[name].append(_answer(value := result.get("value") or {}))
+                    if len(answers[name]) > 1 or "start" in value or len(value.get("choices") or ()) > 1:
+                        several.add(name)
             rows.append((place, data, {"rater": account} | {n: a[0] if len(a) == 1 else a for n, a in answers.items()}))
     taken = {"rater", *controls}
     records = (
@@ -121,6 +122,12 @@ def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, li
     )
     grid = Grid.of_records(str(path), path.stem, records)
     scored = [name for name, result in controls.items() if result.get("type") in _SCORES and _is_wanted(name, options)]
+    if tags := [name for name in scored if name in several]:
+        cure = " ".join(f"--criterion {name}" for name in scored if name not in tags) or "--criterion"
+        raise InputError(
+            f"{path}: {quoted(tags[0])} takes several choices at once or marks part of a text, so it gives an output "
+            f"no one score. Name the controls that do, with {cure}."
+        )
     _need_scale(str(path), [name for name in scored if controls[name]["type"] == "rating"], options)
     if counts := [f"{count:,} {what}" for what, count in left_out.items() if count]:
         grid.notes.append(f"These are not votes, and are left out: {', '.join(counts)}.")

@@ -60,18 +60,20 @@ def _read_samples(path: Path) -> Iterable[Json]:
 def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
     """Either kind of file stands for its run: the other kind is looked for beside it."""
     runs: dict[Path, dict[Path, None]] = {}
+    whole = set()
     for path in paths:
         if path.suffix.lower() == ".jsonl":
             runs.setdefault(_results_of(path) or path, {})[path] = None
         else:
             runs.setdefault(path, {}).update(dict.fromkeys(_samples_of(path)))
+            whole.add(path)
     for path, samples in runs.items():
         with expecting(path, "an lm-evaluation-harness results or samples file"):
             results = {"results": {}} if path.suffix.lower() == ".jsonl" else read_json(path)
             configs = results.setdefault("configs", {task: {} for task in results["results"]})
             files = {file: _task(file, configs) for file in samples}
-            unsampled = [task for task in configs if task not in files.values()]
-            if not files:
+            unsampled = [task for task in configs if task not in files.values() and task in results["results"]]
+            if path in whole:
                 yield from (_run(path, results, _model(results, path), task) for task in unsampled)
         for file, task in files.items():
             with expecting(file, "an lm-evaluation-harness samples file"):
@@ -79,7 +81,7 @@ def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
                 _add_samples(run, _read_samples(file), configs.get(task) or {}, _filters(results, task))
                 if not run.expected and not any(scorer.recorded for scorer in run.scorers.values()):
                     run.doubt = "has no results file beside it that gives their number"
-                if unsampled:
+                if unsampled and path not in whole:
                     run.notes.append(f"{path} also has tasks whose samples are not imported: {', '.join(unsampled)}.")
                 yield run
 
@@ -110,8 +112,10 @@ def _method(metric: str, config: Json) -> str | None:
 
 
 def _run(source: Path, results: Json, model: str, task: str) -> Run:
-    size = ((results.get("n-samples") or {}).get(task) or {}).get("effective")
+    sizes = (results.get("n-samples") or {}).get(task) or {}
+    size = sizes.get("effective")
     run, config = Run(str(source), model, model, task, {}, [], size, size), results["configs"].get(task) or {}
+    run.note_limit(size, sizes.get("original"))
     higher = {entry["metric"]: entry.get("higher_is_better") for entry in config.get("metric_list") or ()}
     higher |= (results.get("higher_is_better") or {}).get(task) or {}
     for key, value in (results["results"].get(task) or {}).items():

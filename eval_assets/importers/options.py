@@ -43,7 +43,12 @@ class Options:
 
     def meaning(self, value: object) -> float | str | None:
         """The score, or the cause of a gap, that the user gave for a value."""
-        return self.words.get(_word(value)) if self.words else None
+        meant = self.words.get(_word(value)) if self.words else None
+        return _MEANINGS[meant] if isinstance(meant, str) else meant
+
+    def is_number(self, value: object) -> bool:
+        """Whether the user gave a number for a value. Unlike a pass, a 1 may be the bottom of a scale."""
+        return isinstance(self.words.get(_word(value)), float)
 
 
 def _word(value: object) -> str:
@@ -55,7 +60,7 @@ def parse_words(pairs: Sequence[str]) -> dict[str, float | str]:
     words = {}
     for pair in pairs:
         word, _, written = pair.rpartition("=")
-        meaning = _MEANINGS.get(written.strip().lower(), finite(written))
+        meaning = named if (named := written.strip().lower()) in _MEANINGS else finite(written)
         if meaning is None or not word.strip():
             raise InputError(
                 f"--word {pair!r}: give your word and then pass, fail, a number, n/a or missing, "

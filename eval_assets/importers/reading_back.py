@@ -76,8 +76,8 @@ def check(con: sql.Connection, suite: Suite, notes: list[str]) -> dict[str, list
             rated, judges = {system for system, _ in rows}, sorted({rater for _, rater in rows})
             if instrument.kind == "model" and len(rows) < len(rated) * len(judges):
                 notes.append(
-                    f"Under {name}, the systems were graded by different models ({', '.join(judges)}), so a "
-                    "difference between them may come from their judges. Score them again with one grader."
+                    f"Under {name}, the systems had different graders ({', '.join(judges)}), so a "
+                    "difference between them may come from those. Score them again with one grader."
                 )
         for system in rated & set(scored_by):
             scored_by[system].append(name)

@@ -16,7 +16,7 @@ Marks = Sequence[tuple[Answer, Mark]]
 _REPEATS = "counts each output as an item, while outputs with the same input are repeats of one item here"
 
 
-def reconcile(runs: Sequence[Run], tool: str, *, trust_rows: bool) -> list[str]:
+def reconcile(runs: Sequence[Run], tool: str, *, trust_rows: bool, takes_words: bool) -> list[str]:
     """A sentence on the means that agree, and one on each that differs. Raises if a difference has no explanation."""
     agreed, differences, problems = 0, [], []
     for run in (run for run in runs if run.answers):
@@ -37,7 +37,8 @@ def reconcile(runs: Sequence[Run], tool: str, *, trust_rows: bool) -> list[str]:
                 run.caveats.append(f"{both}, for no known reason.")
                 problems.append(f"{run.source}: {both}. Nothing in the file explains that.")
     if problems and not trust_rows:
-        advice = "If the scores stand for other values, map them with --word. If the rows are right, pass --trust-rows."
+        advice = "If the rows are right, pass --trust-rows."
+        advice += " If the scores stand for other values, map them with --word." * takes_words
         limits.refuse([*problems[: limits.PROBLEMS - 1], advice])
     if not (checked := agreed + len(differences) + len(problems)):
         return []

@@ -27,7 +27,7 @@ class Departure:
     weight: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Mark:
     criterion: str
     score: float | str
@@ -37,7 +37,7 @@ class Mark:
     departures: tuple[Departure, ...] = ()
 
 
-@dataclass
+@dataclass(slots=True)
 class Answer:
     item_id: str
     input: str | None
@@ -91,6 +91,8 @@ class Scorer:
     """The criteria that were given as pass or fail, where a 1 is the top of the scale whatever `--scale` says."""
     aliases: list[str] = field(default_factory=list)
     """Other names under which a suite may have this instrument."""
+    settings: str | None = None
+    """What else decides its verdicts, such as a threshold. Runs that differ in this had different graders."""
 
 
 @dataclass
@@ -115,6 +117,10 @@ class Run:
     """What the user accepted, which the suite's description keeps."""
     notes: list[str] = field(default_factory=list)
 
+    def note_limit(self, taken: int | None, available: int | None) -> None:
+        if taken and available and taken < available:
+            self.notes.append(f"{self.system} was run on only {taken:,} of the {available:,} items of {self.task}.")
+
     def marks(self, instrument: str) -> Iterator[tuple[Answer, Mark]]:
         return ((answer, mark) for answer in self.answers for mark in answer.marks.get(instrument, ()))
 
@@ -124,8 +130,9 @@ class Run:
 
     def rater(self, instrument: str, mark: Mark) -> str:
         """Judges that gave one verdict together are one rater."""
-        judges = self.scorers[instrument].judges if instrument in self.scorers else ()
-        return mark.rater or " + ".join(sorted(judges)) or instrument
+        if mark.rater or not (scorer := self.scorers.get(instrument)):
+            return mark.rater or instrument
+        return (" + ".join(sorted(scorer.judges)) or instrument) + (f" ({scorer.settings})" if scorer.settings else "")
 
 
 def numbered(names: Iterable[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from eval_assets.importers.runs import Mark, Run
 from eval_assets.readers.scores import ROUNDING
 from eval_assets.suite import Scale
 
-PASS_FAIL, UNIT = Scale(0.0, 1.0, pass_fail=True), Scale(0.0, 1.0)
+PASS_FAIL, UNIT, COSINE = Scale(0.0, 1.0, pass_fail=True), Scale(0.0, 1.0), Scale(-1.0, 1.0)
 Scales = dict[str, dict[str, Scale]]
 """By instrument and criterion."""
 _NO_SCORES = "There are no scores to import. Check that the run finished and was scored."
@@ -44,14 +44,21 @@ def find_scales(runs: Sequence[Run], options: Options, declared: Scales, notes: 
     """The scale of each instrument that has one. `declared` are those that the suite has already."""
     seen, scales, unscaled, given = _seen_values(runs), {}, [], options.scale
     alone = sum(map(len, seen.values())) == 1
+    in_use = {scale.bounds for criteria in declared.values() for scale in criteria.values()}
     for instrument in dict.fromkeys(name for run in runs for name in run.scorers):
         scorers = [run.scorers[instrument] for run in runs if instrument in run.scorers]
-        known, found = next((scorer.scale for scorer in scorers if scorer.scale), None), {}
+        known = max((s.scale for s in scorers if s.scale), key=lambda scale: scale.high - scale.low, default=None)
+        found = {}
         criteria = dict.fromkeys(mark.criterion for run in runs for _, mark in run.marks(instrument))
         empty = [name for name in criteria if name not in seen.get(instrument, ())]
         for criterion, values in seen.get(instrument, {}).items():
             had = declared.get(instrument, {}).get(criterion)
-            offered = None if given != UNIT and any(criterion in scorer.verdicts for scorer in scorers) else given
+            is_verdict = any(criterion in scorer.verdicts for scorer in scorers)
+            offered = None if given != UNIT and is_verdict else given
+            if had and is_verdict and had.bounds != UNIT.bounds and fits(values, UNIT):
+                raise other_scale(criterion, had, PASS_FAIL)
+            if had and offered and not known and offered.bounds not in in_use and (alone or had.bounds != UNIT.bounds):
+                raise other_scale(criterion, had, offered)
             first = [had, offered if alone else None, known, offered if offered and offered.low > 0 else None]
             scale = next((s for s in [*first, PASS_FAIL, UNIT, offered] if s and fits(values, s)), None)
             if stated := next(filter(None, [*first, offered]), None):
@@ -70,9 +77,17 @@ def find_scales(runs: Sequence[Run], options: Options, declared: Scales, notes: 
         elif len(found) == len(seen[instrument]):
             scales[instrument] = found | {name: _of_empty(name, declared.get(instrument, {})) for name in empty}
     if not scales:
-        raise InputError(*unscaled or [_NO_SCORES, *notes])
+        raise InputError(*unscaled or [_NO_SCORES, *dict.fromkeys(notes)])
     notes += [f"{problem} Until then it is left out." for problem in unscaled]
     return scales
+
+
+def other_scale(criterion: str, had: Scale, needed: Scale) -> InputError:
+    """Scores may fit a scale that is not theirs, as 4 out of 10 fits 1 to 5, and as a pass fits its bottom."""
+    return InputError(
+        f"{criterion} is {had} in suite.yaml, but these scores are {needed}, so the two cannot be compared. Import "
+        "them into a new suite, or a table's with --instrument NAME. If suite.yaml has the wrong scale, correct it."
+    )
 
 
 def _off_scale(criterion: str, values: Collection[float], stated: Scale | None) -> str:

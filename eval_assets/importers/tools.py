@@ -19,15 +19,17 @@ class Tool:
     read: Callable[[Sequence[Path], Options], Iterable[Run]]
     find: Callable[[Path], list[Path]] = lambda folder: [folder]
     """The results that a folder stands for."""
+    takes_words: bool = False
+    """Whether its scores may be words, which `--word` maps."""
 
 
 TOOLS = {
-    "inspect": Tool("Inspect", inspect_ai.read, inspect_ai.find),
+    "inspect": Tool("Inspect", inspect_ai.read, inspect_ai.find, takes_words=True),
     "promptfoo": Tool("promptfoo", promptfoo.read, promptfoo.find),
     "lm-eval": Tool("lm-eval", lm_eval.read, lm_eval.find),
     "deepeval": Tool("DeepEval", deepeval.read, deepeval.find),
-    "label-studio": Tool("Label Studio", label_studio.read),
-    "table": Tool("the file", table.read),
+    "label-studio": Tool("Label Studio", label_studio.read, takes_words=True),
+    "table": Tool("the file", table.read, takes_words=True),
 }
 
 
@@ -41,7 +43,7 @@ def read_runs(format: str, paths: Sequence[Path], options: Options) -> tuple[lis
     _check_complete(runs, options)
     _tell_apart(runs)
     _rename(runs, options.systems)
-    return runs, reconcile(runs, tool.name, trust_rows=options.trust_rows)
+    return runs, reconcile(runs, tool.name, trust_rows=options.trust_rows, takes_words=tool.takes_words)
 
 
 def _check_complete(runs: Sequence[Run], options: Options) -> None:
@@ -56,8 +58,20 @@ def _check_complete(runs: Sequence[Run], options: Options) -> None:
             for run in short:
                 run.partial = True
                 run.caveats.append(f"Imported in part: {Path(source).name} {fault}.")
+    for run in _lost_tasks(runs):
+        fault = f"has no samples of {run.task}"
+        problems.append(f"{run.source} {fault}. Add them, name only the other files, or pass --partial to go without.")
+        run.caveats.append(f"Imported in part: {Path(run.source).name} {fault}.")
     if not options.partial:
         limits.refuse(problems)
+
+
+def _lost_tasks(runs: Sequence[Run]) -> Iterable[Run]:
+    """A system's score is over all its tasks, so one whose samples are lacking would drop out of it."""
+    sampled: dict[str, set[str | None]] = defaultdict(set)
+    for run in (run for run in runs if run.answers):
+        sampled[run.system].add(run.task)
+    return (run for run in runs if run.system in sampled and run.task not in sampled[run.system])
 
 
 def _shortfalls(runs: list[Run], expect: int | None) -> Iterable[tuple[list[Run], str, str]]:

@@ -15,7 +15,8 @@ def parse_json(content: str | bytes, shown: str, first_line: int = 1) -> Any:
         return json.loads(content)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise InputError(f"{shown}, line {line}: this is not valid JSON ({error.msg}). Was it cut short?") from None
+        advice = "Was it cut short?" if error.pos or line > 1 else "Export the results as JSON."
+        raise InputError(f"{shown}, line {line}: this is not valid JSON ({error.msg}). {advice}") from None
     except UnicodeError:
         raise InputError(f"{shown}: {text.NOT_UTF8}") from None
     except RecursionError:

@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 SEPARATORS = r"[\s_.\-]+"
 
 
+@lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
     """The normalised form of a header: `Ticket ID` is `ticket_id`."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "_", unicodedata.normalize("NFC", header).lower()).strip("_")
 
 
+@lru_cache(maxsize=4096)
 def squashed(header: str) -> str:
     """What two spellings of one name share: `itemId`, `Item ID` and `item.id` are all `itemid`."""
     return re.sub(SEPARATORS, "", column_name(header))

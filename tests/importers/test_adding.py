@@ -115,3 +115,25 @@ def test_an_import_withdraws_the_report_that_it_outdates(project, table):
     assert (report := project.root / "reports" / project.name / "report.html").exists()
     project.imports("table", table(HEADER + "3,prod,How?,c,fail\n"))
     assert not report.exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "old_scale", "new", "new_scale"),
+    [
+        ("4", ["--scale", 1, 5], "4", ["--scale", 1, 10]),
+        ("4", ["--scale", 1, 5], "pass", []),
+        ("pass", [], "1", ["--scale", 1, 5]),
+    ],
+)
+def test_scores_that_fit_the_suites_scale_but_have_another_are_refused(project, table, old, old_scale, new, new_scale):
+    project.imports("table", table(f"question,answer,score\nq,a,{old}\n", "old.csv"), *old_scale)
+    path = table(f"question,answer,score\nq,b,{new}\n", "new.csv")
+    assert "cannot be compared" in project.imports("table", path, *new_scale, exit_code=2)
+    project.imports("table", path, *new_scale, "--instrument", "other")
+    assert project.config.grading("other").scale != project.config.grading("people").scale
+
+
+def test_a_system_that_lacks_a_criterion_gets_no_score_from_the_others(project, table):
+    project.imports("table", table("question,answer,facts,tone\nq,a,pass,fail\n", "old.csv"))
+    assert "These results lack tone" in project.imports("table", table("question,answer,facts\nq,b,pass\n", "new.csv"))
+    assert project.evaluate()["comparisons"]["new_vs_old"]["status"] == "blocked"

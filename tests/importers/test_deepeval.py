@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def metric(name, score, success, **more):
     return {"name": name, "threshold": 0.5, "score": score, "success": success, "evaluationModel": "gpt-4o"} | more
@@ -62,3 +64,28 @@ def test_a_run_that_lacks_cases_or_contradicts_its_totals_is_refused(project, ta
     other = run | {"metricsScores": [{"metric": "Tone", "scores": [0.5]}]}
     assert "DeepEval records 0.5" in project.imports("deepeval", table(other), exit_code=2)
     assert "import deepeval" in project.imports("table", table({"testRunData": run}), exit_code=2)
+
+
+def test_a_test_that_no_metric_decided_is_no_pass(project, table):
+    cases = [
+        case(0, metric("Tone", 0.25, False)),
+        case(1),
+        case(2, metric("Tone", 0.25, False, flaky=True), success=True),
+    ]
+    assert "counts a test that no metric decided as a pass" in project.imports("deepeval", table(saved(*cases)))
+    assert project.scores("passed") == [0, "n/a", "n/a"]
+
+
+@pytest.mark.parametrize("eased", [{"threshold": 0.2}, {"name": "Brevity"}, {}])
+def test_runs_that_were_held_to_other_thresholds_or_metrics_had_different_graders(project, table, eased):
+    for name, change in (("old", {}), ("new", eased)):
+        cases = [case(n, metric("Tone", 0.75, True) | change) for n in range(6)]
+        printed = project.imports("deepeval", table(saved(*cases), f"{name}.json"))
+    assert ("Under passed, the systems had different graders" in printed) == bool(eased)
+    assert "Under tone," not in printed
+
+
+def test_the_advice_names_no_option_that_the_format_refuses(project, table):
+    run = saved(case(0, metric("Tone", 0.75, True)), metricsScores=[{"metric": "Tone", "scores": [0.5]}])
+    printed = project.imports("deepeval", table(run), exit_code=2)
+    assert "--trust-rows" in printed and "--word" not in printed

@@ -85,7 +85,7 @@ def test_systems_that_graded_themselves_are_pointed_out_and_pass_no_absolute_gat
         score = {"value": "C", "metadata": {"grading": [{"role": "assistant", "model": model}]}}
         log = inspect_log(tmp_path / f"{model}.json", model, "C" * 30, scores=lambda _, score=score: {"qa": score})
         printed = project.imports("inspect", log)
-    assert "graded by different models (claude-3, gpt-4o)" in printed
+    assert "had different graders (claude-3, gpt-4o)" in printed
     with (project.dir / "suite.yaml").open("a") as file:
         file.write("gates: {good: {system: gpt-4o, instrument: qa, at_least: 0.5}}\n")
     assert project.evaluate()["gates"]["good"]["status"] == "blocked"
@@ -203,3 +203,13 @@ def test_a_suite_that_holds_only_the_last_replies_and_no_graders_name_has_those_
     changes = {"messages": lambda _: AGENT, "events": lambda _: events}
     project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "C", scorer="own", **changes))
     assert (project.rows("outputs"), project.rows("ratings/own")) == before
+
+
+def test_a_mean_over_groups_is_checked_too(project, tmp_path):
+    def log(mean, **params):
+        metrics = {"all": {"name": "all", "value": mean, "params": {"metric": {"name": "accuracy"}, **params}}}
+        return with_recorded_mean(inspect_log(tmp_path / "log.json", "m", "CCCI"), None, metrics=metrics)
+
+    assert "Nothing in the file explains that" in project.imports("inspect", log(0.5), exit_code=2)
+    assert "1 of 1 the same" in project.imports("inspect", log(0.75))
+    assert "averages the means of groups" in project.imports("inspect", log(0.5, all="groups"))

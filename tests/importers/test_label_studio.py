@@ -1,3 +1,6 @@
+import pytest
+
+
 def annotation(person, *results, **more):
     return {"completed_by": person, "result": results} | more
 
@@ -60,3 +63,11 @@ def test_a_flat_export_is_read_too(project, table):
 def test_an_export_that_lacks_annotations_is_refused(project, table):
     path = table([task(1, annotation(1, verdict("pass")), total_annotations=2)])
     assert "task 1 has 1 of its 2 annotations" in project.imports("label-studio", path, exit_code=2)
+
+
+@pytest.mark.parametrize("value", [{"choices": ["Rude", "Long"]}, {"choices": ["Bad"], "start": 0, "end": 2}])
+def test_tags_and_marked_passages_are_no_scores_and_the_error_names_the_controls_that_are(project, table, value):
+    path = table([task(1, annotation(1, verdict("Good"), verdict("", "issues") | {"value": value}))])
+    assert "with --criterion verdict." in project.imports("label-studio", path, exit_code=2)
+    project.imports("label-studio", path, "--criterion", "verdict")
+    assert project.scores("people") == [1]

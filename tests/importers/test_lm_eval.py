@@ -85,3 +85,15 @@ def test_samples_need_a_results_file_that_they_agree_with_or_a_stated_number(pro
     next(run.glob("results_*")).unlink()
     assert "--expect" in project.imports("lm-eval", run, exit_code=2)
     project.imports("lm-eval", run, "--expect", 2)
+
+
+def test_a_task_whose_samples_are_lost_does_not_drop_out_of_the_score(project, tmp_path):
+    folder = lm_eval_run(tmp_path / "m", "m", [generated(0, 1)], {"exact_match,none": 1.0})
+    results = json.loads((path := next(folder.glob("results*"))).read_text())
+    results["results"]["hard"], results["configs"]["hard"] = {"exact_match,none": 0.0}, {}
+    results["n-samples"]["quiz"]["original"] = 1319
+    path.write_text(json.dumps(results))
+    assert "has no samples of hard" in project.imports("lm-eval", folder, exit_code=2)
+    assert "run on only 1 of the 1,319 items of quiz" in project.imports("lm-eval", *folder.glob("samples*"))
+    project.imports("lm-eval", folder, "--partial")
+    assert "has no samples of hard" in project.config.description

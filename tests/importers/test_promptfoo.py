@@ -145,3 +145,24 @@ def test_results_of_version_2_are_placed_whatever_order_they_finished_in(project
         ("b", "0"): 1,
         ("b", "1"): 0,
     }
+
+
+@pytest.mark.parametrize(
+    ("config", "ran"),
+    [
+        ({"tests": [{"vars": {"q": ["a", "b"], "tone": ["x", "y"]}}]}, [0, 1]),
+        ({"tests": [{"options": {"repeat": 3}}, {}]}, [0, 1]),
+        ({"scenarios": [{"config": [{}, {}], "tests": [{}, {}]}]}, [0, 1]),
+        ({"tests": "file://tests.csv"}, [0, 3]),
+    ],
+)
+def test_tests_that_a_configuration_multiplies_count_towards_a_whole_run(project, results, config, ran):
+    stopped = results(*(result(0, n, "m", "p", True) for n in ran), config=config)
+    assert "only 2 of the 4 tests" in project.imports("promptfoo", stopped, exit_code=2)
+    project.imports("promptfoo", results(*(result(0, n, "m", "p", True) for n in range(4)), config=config))
+
+
+def test_a_list_that_a_test_took_whole_is_one_test(project, results):
+    test = {"vars": {"q": ["a", "b"]}}
+    project.imports("promptfoo", results(result(0, 0, "m", "p", True, testCase=test), config={"tests": [test]}))
+    assert project.scores("passed") == [1]

@@ -56,7 +56,7 @@ def test_mlflows_judges_have_their_scale_and_reasons_and_its_expectations_are_no
     assert project.rows("ratings/relevance")[0]["rationale"] == "Off the point."
 
 
-@pytest.mark.parametrize("label", ["Average:", ""])
+@pytest.mark.parametrize("label", ["Average:", "", "Mean score", "Grand total", "Pass rate (%)"])
 def test_a_row_of_totals_is_no_output(project, table, label):
     path = table(f"user_input;response;faithfulness\nq;a;0,25\nr;b;0,75\n{label};;0,5\n")
     assert "row 4: this looks like a row of totals" in project.imports("table", path, exit_code=2)
@@ -122,3 +122,62 @@ def test_scores_need_no_outputs_unless_a_column_looks_like_them(project, table):
     assert "If they are systems" in project.imports("table", table("question,x,y\nq,pass,fail\n"), exit_code=2)
     assert "no outputs" in project.imports("table", table("May's review\n\nquestion;score\nq;1\nr;0\n"))
     assert project.means("review") == {"people": 0.5}
+
+
+def test_a_label_of_totals_may_stand_under_the_outputs_but_a_question_about_totals_is_an_item(project, table):
+    rows = "question,answer,score\nWhat is the average?,,0\nAverage,The mean.,1\n"
+    assert "row 4: this looks like" in project.imports("table", table(rows + ",Pass rate,0.5\n"), exit_code=2)
+    project.imports("table", table(rows))
+    assert project.scores("people") == [0, 1]
+
+
+@pytest.mark.parametrize("words", [("good", "bad"), ("Passed", "Failed"), ("✅", "❌")])
+def test_a_criterion_in_other_words_than_its_neighbour_is_asked_about(project, table, words):
+    path = table("question,answer,facts,tone\nq,a,pass,{}\nr,b,pass,{}\n".format(*words))
+    assert "--criterion 'facts' --criterion 'tone'" in project.imports("table", path, exit_code=2)
+    project.imports("table", path, "--criterion", "facts", "--criterion", "tone")
+    assert project.scores("people") == [1, 1, 1, 0]
+
+
+def test_a_word_for_the_bottom_of_a_scale_is_no_pass(project, table):
+    project.imports("table", table("question,answer,rating\nq,a,poor\n"), "--word", "poor=1", "--scale", 1, 3)
+    assert project.config.rubric.scale == (1, 3)
+
+
+def test_a_yes_to_a_fault_is_not_taken_for_a_pass(project, table):
+    path = table("question,answer,Hallucinated?,not_toxic,bias\nq,a,Yes,yes,0.9\nr,b,no,yes,0.1\n")
+    printed = project.imports("table", path, "--criterion", "Hallucinated?", exit_code=2)
+    assert "--word no=pass --word yes=fail" in printed
+    project.imports("table", path, "--criterion", "Hallucinated?", "--word", "no=pass", "--word", "yes=fail")
+    assert project.scores("people") == [0, 1]
+    printed = project.imports("table", path, "--metric", "not_toxic", "--metric", "bias")
+    assert "A higher 'bias' counts as better" in printed and project.scores("not_toxic") == [1, 1]
+
+
+def test_the_right_answer_is_not_taken_for_the_output(project, table):
+    printed = project.imports("table", table("question,answer,prediction,correct\nq,A,B,false\n"), exit_code=2)
+    assert "--column output='answer' or --column output='prediction'" in printed
+
+
+def test_flattened_fields_are_found_as_nested_ones_are(project, table):
+    project.imports("table", table("inputs.question,reference.answer,outputs.answer,score\nq,right,given,1\n"))
+    assert [(row["input"], row["output"]) for row in project.rows("outputs")] == [("q", "given")]
+
+
+def test_a_document_that_lacks_some_of_its_rows_is_refused(project, table):
+    rows = [{"question": f"Why {n}?", "answer": "So.", "correct": n > 0} for n in range(3)]
+    printed = project.imports("table", table({"summary": {"total_questions": 10}, "rows": rows}), exit_code=2)
+    assert "gives 10 as its 'summary.total_questions'" in printed
+    assert "records 0.2" in project.imports("table", table({"accuracy": 0.2, "rows": rows}), exit_code=2)
+    whole = {"total": 3, "correct": 2, "accuracy": 66.7, "rows": rows}
+    assert "1 of 1 the same" in project.imports("table", table(whole))
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_cosine_below_zero_in_a_later_run_widens_the_scale(project, table, at_once):
+    scores = {"old.csv": 0.5, "new.csv": -0.25}
+    paths = [table(f"user_input,response,answer_relevancy\nq,a,{score}\n", name) for name, score in scores.items()]
+    for files in [paths] if at_once else [paths[:1], paths[1:]]:
+        project.imports("table", *files)
+    assert project.config.grading("answer_relevancy").scale.bounds == (-1, 1)
+    assert project.scores("answer_relevancy") == [-0.25, 0.5]

@@ -35,6 +35,7 @@ def _run(path: Path, log: Json, samples: Iterable[Json], options: Options) -> Ru
     run = Run(str(path), spec["model"], spec["model"], task, recorded_scorers(log), [])
     run.expected = results.get("total_samples") or len(dataset.get("sample_ids") or ()) * epochs or None
     run.items = (results.get("completed_samples") or 0) // epochs or None
+    run.note_limit(len(dataset.get("sample_ids") or ()), dataset.get("samples"))
     if not run.expected and log.get("status") != "success":
         run.doubt = "does not say that the run finished"
     particulars = []

@@ -42,7 +42,7 @@ def recorded_scorers(log: Json) -> dict[str, Scorer]:
     for score in results.get("scores") or first_logs:
         scorer = scorers.setdefault(_instrument(score.get("scorer") or score["name"], score["name"]), Scorer())
         metrics = {name.rpartition("/")[2]: metric for name, metric in (score.get("metrics") or {}).items()}
-        metric = metrics.get("accuracy") or metrics.get("mean")
+        metric = metrics.get("accuracy") or metrics.get("mean") or _over_groups(metrics.get("all") or {})
         if not metric or (mean := finite(metric["value"])) is None:
             continue
         reducer = score.get("reducer") or next(iter(config.get("epochs_reducer") or ()), "mean")
@@ -50,11 +50,19 @@ def recorded_scorers(log: Json) -> dict[str, Scorer]:
         if reducer != "mean" and (config.get("epochs") or 1) > 1:
             otherwise = f"reduces a sample's epochs with {reducer}, and they are averaged here"
             scorer.recorded = scorer.recorded or Recorded(mean, otherwise)
+        elif (metric.get("params") or {}).get("all") == "groups":
+            scorer.recorded = Recorded(mean, "averages the means of groups, whatever their sizes")
         elif package not in ("", "inspect_ai"):
             scorer.mean, scorer.recorded = mean, Recorded(mean, f"takes that from the task's metric {metric['name']}")
         else:
             scorer.mean, scorer.recorded = mean, Recorded(mean)
     return scorers
+
+
+def _over_groups(metric: Json) -> Json | None:
+    """`grouped` gives the mean over all its groups the name `all`."""
+    inner = (metric.get("params") or {}).get("metric")
+    return metric if isinstance(inner, dict) and inner.get("name") in ("accuracy", "mean") else None
 
 
 def find_units(run: Run) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from math import prod
 from pathlib import Path
 
 from eval_assets.errors import InputError
@@ -62,9 +63,28 @@ def _doubt(document: Json, results: list[Json]) -> str | None:
     """The totals of a run that was stopped and then exported count only the tests that ran."""
     config = document.get("config") or {}
     repeat = ((document.get("runtimeOptions") or config.get("evaluateOptions") or {}).get("repeat")) or 1
-    listed = len(config["tests"]) * repeat if isinstance(config.get("tests"), list) else 0
+    # A var that lists texts makes a test of each, unless the results show that it was passed on whole.
+    given = ((result.get("testCase") or {}).get("vars") or result.get("vars") or {} for result in results)
+    whole = {name for variables in given for name, value in variables.items() if isinstance(value, list)}
+    tests = _objects(config.get("tests"))
+    for scenario in _objects(config.get("scenarios")):
+        tests += [own | test for own in _objects(scenario.get("config")) for test in _objects(scenario.get("tests"))]
     ran = {result["testIdx"] for result in results}
+    listed = max(sum(_times(test, repeat, whole) for test in tests), max(ran, default=-1) + 1)
     return f"only {len(ran)} of the {listed} tests that its configuration lists" if len(ran) < listed else None
+
+
+def _objects(entries: object) -> list[Json]:
+    """An entry that only names a file stands for at least one."""
+    return [entry if isinstance(entry, dict) else {} for entry in entries] if isinstance(entries, list) else []
+
+
+def _times(test: Json, repeat: int, whole: set[str]) -> int:
+    """How many tests promptfoo makes of one that is listed."""
+    variables = test["vars"] if isinstance(test.get("vars"), dict) else {}
+    lists = (value for name, value in variables.items() if isinstance(value, list) and name not in whole)
+    expanded = prod(len(values) for values in lists if values and isinstance(values[0], str))
+    return expanded * int((test.get("options") or {}).get("repeat") or repeat)
 
 
 def _totals(results: list[Json], columns: list[Json], stats: Json) -> dict[int, Json]:
@@ -161,6 +181,8 @@ def _add_answers(run: Run, results: list[Json]) -> None:
 
 def _add_metrics(run: Run, results: list[Json], totals: Json) -> None:
     metrics = sorted({name for result in results for name in result.get("namedScores") or ()})
+    for derived in sorted(set(totals.get("namedScores") or ()) - set(metrics)):
+        run.notes.append(f"{derived} is left out: the file has its total, and no test's score.")
     names = numbered(plain_name(f"metric_{name}" if name in (PASSED, SCORE) else name) for name in metrics)
     for metric, instrument in zip(metrics, map(plain_name, names), strict=True):
         scorer = run.scorers[instrument] = grading.scorer_of(results, metric)

@@ -9,6 +9,7 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
 from eval_assets.importers.runs import Departure, Recorded, Run, finite
+from eval_assets.importers.scales import UNIT, fits
 from eval_assets.importers.table import documents
 from eval_assets.importers.table.cells import ScoreReader
 from eval_assets.importers.table.collecting import Collector
@@ -24,6 +25,7 @@ from eval_assets.readers.table import Table
 from eval_assets.suite.names import suggestion
 
 _MEANS = r"(\w*(aggregate|average|mean|summary|overall)\w*\.|(metrics|scores)\.|(avg|mean|average)_)*"
+_SIZE = re.compile(r"(\w+\.)?(total|(total|n|num)_(questions|samples|examples|items|cases|tests|rows))")
 
 
 def read(paths: Sequence[Path], options: Options) -> list[Run]:
@@ -69,6 +71,8 @@ def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]]
         collector.add(grid, roles, scored)
         if len(own := [run for run in collector.runs.values() if run.source == grid.shown]) == 1:
             _add_recorded(own[0], grid, scored)
+            _check_size(own[0], grid)
+    collector.refuse_pooling()
     limits.refuse(collector.problems)
     if not collector.runs:
         raise InputError(f"{', '.join(grid.shown for grid, _ in grids)} has no rows.")
@@ -93,11 +97,22 @@ def _add_recorded(run: Run, grid: Grid, scored: Sequence[ScoreColumn]) -> None:
         headers = [column.header.rpartition(".")[2] for column in scored if {column.criterion} == criteria]
         if len(headers) != 1 or len({mark.rater for _, mark in run.marks(instrument)}) > 1:
             continue
-        stated = {finite(v) for k, v in grid.summary.items() if re.fullmatch(_MEANS + re.escape(headers[0]), k)}
+        name = "(accuracy|pass_rate|{})" if headers[0] in ("correct", "is_correct", "pass", "passed") else "{}"
+        pattern = re.compile(_MEANS + name.format(re.escape(headers[0])))
         # A count of passes often has the same name as the column.
-        if len(stated) == 1 and (mean := stated.pop()) is not None and not (mean.is_integer() and mean > 1):
+        stated = {finite(v) for k, v in grid.summary.items() if pattern.fullmatch(k) and not isinstance(v, int)}
+        if len(stated) == 1 and (mean := stated.pop()) is not None:
             decimals = len(repr(mean).partition(".")[2])
+            if mean > 1 and fits([score for _, score in run.scores(instrument)], UNIT):  # It is a percentage.
+                mean, decimals = mean / 100, 2 if mean.is_integer() else decimals + 2
             scorer.recorded = Recorded(mean, precision=0.51 * 10.0 ** -min(max(decimals, 2), 4))
             for answer, mark in run.marks(instrument):
                 if mark.score == "blank":
                     answer.marks[instrument] = [replace(mark, departures=(Departure("counts a blank as 0", 0.0),))]
+
+
+def _check_size(run: Run, grid: Grid) -> None:
+    """A document may say how many rows its run has."""
+    for key, size in grid.summary.items():
+        if _SIZE.fullmatch(key) and isinstance(size, int) and size > len(grid.places):
+            run.doubt = f"gives {size} as its {key!r}"

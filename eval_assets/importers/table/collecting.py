@@ -1,15 +1,16 @@
 """Gathering a table's rows into outputs: a row that repeats an output adds a rater or a criterion to it."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from itertools import product
+from itertools import combinations, repeat
 
 from eval_assets.importers.held import loosely
 from eval_assets.importers.runs import Answer, Mark, Run
 from eval_assets.importers.scales import UNIT, fits
-from eval_assets.importers.table.cells import ScoreReader, Values, in_words
+from eval_assets.importers.table.cells import ScoreReader, Values
 from eval_assets.importers.table.grid import Grid
 from eval_assets.importers.table.instruments import Grader, graders
 from eval_assets.importers.table.layout import ScoreColumn, note_unused
@@ -21,17 +22,17 @@ _REPEATS = (
     "Some inputs have several outputs, which count as one system's repeats. "
     "If they are different systems', import again into a new suite with --column system=HEADER."
 )
-_TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "overall"}
+_TOTAL = r"(totals?|sum|mean|average|avg|overall|accuracy|pass rate|success rate)"
+_TOTALS = re.compile(rf"(grand )?{_TOTAL}( {_TOTAL})?( (scores?|ratings?|passed|passes))?[ :=%()]*")
 _NO_OUTPUTS = "The table has no outputs, so the report can show none, and no judge or person can rate them again."
 
 
 def _is_total(cells: Mapping[str, str], roles: Roles) -> bool:
     """Such a row has scores, and in the columns that say what was scored it has nothing or only its label."""
-    if cells["output"].strip():
+    if cells["output"].strip() and cells.get("input", "?").strip():
         return False
-    texts = {loosely(cells[name]).rstrip(":") for name in ("item_id", "input", "context", "output") if name in roles}
-    is_blank = texts == {""} and {"input", "output"} <= roles.keys()
-    return is_blank or (bool(texts & _TOTALS) and texts <= {"", *_TOTALS})
+    texts = {loosely(cells[name]) for name in ("item_id", "input", "context", "output") if name in roles} - {""}
+    return all(map(_TOTALS.fullmatch, texts)) if texts else {"input", "output"} <= roles.keys()
 
 
 class Collector:
@@ -42,46 +43,57 @@ class Collector:
         self._answers: dict[tuple[str, str], tuple[str, Answer]] = {}
         self._repeats: dict[tuple[str, str], list[str]] = {}
         self._given: dict[tuple[str, str, str, str | None, str], tuple[str, float | str]] = {}
-        self._asked: dict[tuple[str, str], str] = {}
+        self._asked: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
+        """By system and table."""
         self._said: set[tuple[str, ...]] = set()
 
     def add(self, grid: Grid, roles: Roles, scored: Sequence[ScoreColumn]) -> None:
-        def criterion_of(row: int, column: ScoreColumn) -> str:
-            return (grid[roles["criterion"]][row] or "").strip() if "criterion" in roles else column.criterion
-
-        rows = range(len(grid.places))
-        written: dict[str, list[str | None]] = defaultdict(list)
-        for column, row in product(scored, rows):
-            written[criterion_of(row, column)].append(grid[column.header][row])
-        values = {criterion: self.reader.read(cells) for criterion, cells in written.items()}
-        verdicts = {criterion for criterion, by_cell in values.items() if in_words(by_cell)}
+        values = self._values(grid, roles, scored)
+        verdicts = {criterion for criterion, by_cell in values.items() if self.reader.in_words(by_cell)}
         by = graders(grid, roles, scored, self.options)
         used = {*roles.values(), *(header for column in scored for header in (column.header, column.rationale))}
         further = [header for header in grid.columns if header not in used]
         if "score" not in self.options.columns and not self.options.score_headers:
             note_unused(grid, further, self.reader, numbers=any(c.scorer and "/" not in c.header for c in scored))
         grid.notes += [_NO_OUTPUTS] * ("output" not in roles)
-        for row, place in zip(rows, grid.places, strict=True):
-            cells = {"output": ""} | {name: grid[header][row] or "" for name, header in roles.items()}
-            named = {name: cells[name].strip() for name in ("system", "item_id", "rater", "criterion") if name in cells}
-            filled = [c for c in scored if values[criterion_of(row, c)][grid[c.header][row]] != "blank"]
-            if blank := [name for name, cell in named.items() if not cell and (filled or name != "rater")]:
-                self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
-                continue
+        columns = {header: grid[header] for header in [*filter(None, used), *further]}
+        naming = [name for name in ("system", "item_id", "rater", "criterion") if name in roles]
+        for row, place in enumerate(grid.places):
+            cells = {"output": ""} | {name: columns[header][row] or "" for name, header in roles.items()}
+            named = {name: cells[name].strip() for name in naming}
+            filled = [
+                c for c in scored if values[named.get("criterion", c.criterion)][columns[c.header][row]] != "blank"
+            ]
             if filled and _is_total(cells, roles):
                 self.problems.append(f"{place}: this looks like a row of totals, and not like an output. Remove it.")
                 continue
+            if "" in named.values() and (blank := [n for n in naming if not named[n] and (filled or n != "rater")]):
+                self.problems.append(f"{place}: {blank[0]} is blank. Fill it in, or remove the row.")
+                continue
             run = self._run(named.get("system", grid.name), grid, place)
-            answer = self._answer(run, grid, place, cells, {header: grid[header][row] for header in further})
+            answer = self._answer(run, grid, place, cells, {header: columns[header][row] for header in further})
             for column in scored if named.get("rater") != "" else ():
                 if column.rater and not any(other.rater == column.rater for other in filled):
                     continue  # this rater was not given this output
-                criterion, grader = criterion_of(row, column), by[column.header, named.get("rater")]
-                rationale = grid[column.rationale][row] if column.rationale else cells.get("rationale")
-                score = self._score(place, criterion, grid[column.header][row], values[criterion])
+                criterion, grader = named.get("criterion", column.criterion), by[column.header, named.get("rater")]
+                rationale = columns[column.rationale][row] if column.rationale else cells.get("rationale")
+                score = self._score(place, criterion, columns[column.header][row], values[criterion])
                 if score is not None:
                     mark = Mark(criterion, score, column.rater or named.get("rater"), rationale)
                     self._add_mark(run, answer, grader, mark, place, is_verdict=criterion in verdicts)
+
+    def _values(self, grid: Grid, roles: Roles, scored: Sequence[ScoreColumn]) -> dict[str, Values]:
+        """What the cells of each criterion stand for."""
+        stated = [(cell or "").strip() for cell in grid[roles["criterion"]]] if "criterion" in roles else None
+        written: dict[str, set[str | None]] = defaultdict(set)
+        for column in scored:
+            for criterion, cell in zip(stated or repeat(column.criterion), grid[column.header], strict=False):
+                written[criterion].add(cell)
+        values = {criterion: self.reader.read(cells) for criterion, cells in written.items()}
+        names = {c.header: c.criterion for c in scored if not (c.scorer and c.scorer.better)}
+        for name, criterion in zip(values, values, strict=True) if stated else names.items():
+            self.reader.check_direction(grid, name, values[criterion])
+        return values
 
     def _once(self, kind: tuple[str, ...], problem: str) -> None:
         if kind not in self._said:
@@ -90,14 +102,16 @@ class Collector:
 
     def _score(self, place: str, criterion: str, cell: str | None, values: Values) -> float | str | None:
         value, scale = values[cell], self.options.scale
-        fault = f"{place}: the score {quoted(cell or '')} of {criterion!r}"
         if value is None:
             word = quoted(f"{(cell or '').strip()}=SCORE")
             cure = f"Write a number in all its rows, or pass or fail in all; or say what it is with --word {word}."
-            self._once((criterion, cell or ""), f"{fault} cannot be read. {cure}")
+            fault = f"cannot be read. {cure}"
         elif scale and isinstance(value, float) and self._is_off_scale(value, values, scale):
             cure = "Correct it or --scale; or, if it stands for no score, pass --off-scale missing."
-            self._once((criterion, cell or ""), f"{fault} is not on the scale of {scale}. {cure}")
+            fault = f"is not on the scale of {scale}. {cure}"
+        else:
+            return value
+        self._once((criterion, cell or ""), f"{place}: the score {quoted(cell or '')} of {criterion!r} {fault}")
         return value
 
     def _is_off_scale(self, value: float, values: Values, scale: Scale) -> bool:
@@ -124,7 +138,7 @@ class Collector:
         first_place, first = self._answers.setdefault((run.system, item_id), (place, answer))
         if first is answer:
             run.answers.append(answer)
-            self._refuse_pooling(run, grid, answer)
+            self._asked[run.system][grid.shown].append(answer.input or answer.context)
         elif (first.input, first.context, first.output) != (answer.input, answer.context, answer.output):
             self.problems.append(
                 f"{place}: item {quoted(item_id)} of system {quoted(run.system)} differs from {first_place}. "
@@ -132,18 +146,18 @@ class Collector:
             )
         return first
 
-    def _refuse_pooling(self, run: Run, grid: Grid, answer: Answer) -> None:
+    def refuse_pooling(self) -> None:
         """Two tables in which one system answers the same inputs are two runs, which must not be averaged."""
-        asked = loosely(answer.input or answer.context)
-        first = self._asked.setdefault((run.system, asked), grid.shown)
-        unknown = self._asked.get((run.system, ""), grid.shown) if asked else run.source
-        if other := next((shown for shown in (first, unknown) if shown != grid.shown), None):
-            what = "the same inputs" if other == first and asked else "inputs that one of them does not give"
-            self._once(
-                (run.system, grid.shown),
-                f"{other} and {grid.shown} each have answers of {run.system!r} to {what}. Import them one at a time, "
-                "each with its own --system. If they are repeats of one run, put them in one table.",
-            )
+        for system, tables in self._asked.items():
+            asked = {shown: set(map(loosely, inputs)) for shown, inputs in tables.items() if len(tables) > 1}
+            for (a, ours), (b, theirs) in combinations(asked.items(), 2):
+                if (shared := ours & theirs - {""}) or "" in ours or "" in theirs:
+                    what = "the same inputs" if shared else "inputs that one of them does not give"
+                    self._once(
+                        (system, b),
+                        f"{a} and {b} each have answers of {system!r} to {what}. Import them one at a time, "
+                        "each with its own --system. If they are repeats of one run, put them in one table.",
+                    )
 
     def _made_up_id(self, run: Run, cells: Mapping[str, str]) -> str:
         asked = f"{cells.get('input', '')}\0{cells.get('context', '')}"
@@ -165,7 +179,8 @@ class Collector:
         if instrument not in run.scorers:
             run.scorers[instrument] = deepcopy(scorer)
         run.scorers[instrument].judges |= scorer.judges
-        run.scorers[instrument].verdicts |= {mark.criterion} if is_verdict else set()
+        if is_verdict:
+            run.scorers[instrument].verdicts.add(mark.criterion)
         if mark.score != "blank":
             key = (run.system, answer.item_id, instrument, mark.rater, mark.criterion)
             first_place, first = self._given.setdefault(key, (place, mark.score))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from eval_assets.errors import InputError
 from eval_assets.importers.runs import Scorer, plain_name
-from eval_assets.importers.table.cells import ScoreReader, in_words, plain_words
+from eval_assets.importers.table.cells import ScoreReader, plain_words
 from eval_assets.importers.table.grid import Grid
 from eval_assets.importers.table.roles import REFERENCES, Roles, names_of, role_of, words_of
 from eval_assets.readers import column_name
@@ -16,7 +16,9 @@ from eval_assets.suite.families import family_of
 _PEOPLE = {"annotator", "rater", "reviewer", "labeller", "labeler", "human", "expert", "coder", "evaluator"}
 _JUDGES = {"judge", "grader", "llm"}
 _SCORE_WORDS = {*names_of("score"), "label", "fail", "result"}
-_NO_SCORES = {*REFERENCES - {"correct"}, "index", "state"}
+_NO_SCORES = {*REFERENCES - {"correct"}, "index", "state", "id"}
+_PASS_OR_FAIL, _GOOD_OR_BAD = {"pass", "fail"}, {"good", "bad"}
+_OTHER_VERDICTS = {*_GOOD_OR_BAD, "passed", "failed", "incorrect", "✓", "✔", "✅", "✗", "✘", "❌"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequen
     if "score" in options.columns:  # it may have another header for each system, so the header does not name it
         return [_with_known(ScoreColumn(roles["score"], "score"), known.get(roles["score"]))]
     rest = [header for header in grid.columns if header not in roles.values()]
-    verdicts = _holding(grid, rest, {"pass", "fail"})
+    verdicts = _holding(grid, rest, _PASS_OR_FAIL)
     if metrics and (verdicts or "score" in roles):
         grid.notes.append(f"To import its metrics too, pass {_flags('--metric', list(known))} with another --suite.")
     if "score" in roles and ("criterion" in roles or not verdicts):
@@ -99,17 +101,25 @@ def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequen
         rated = [h for h in rest if (c := _of_rater(h)) and c.criterion == "score" and reader.holds_scores(grid[h])]
         if columns := _by_rater(list(dict.fromkeys([*verdicts, *rated]))):
             return columns
-        for words in ({"pass", "fail"}, {"good", "bad", *options.words}):
-            if verdicts := _holding(grid, rest, words):
-                return _as_criteria(grid, roles, verdicts)
-        if len(nested := [h for h in rest if role_of(h) == "score" and reader.holds_scores(grid[h])]) == 1:
+        worded = _holding(grid, rest, {*_GOOD_OR_BAD, *options.words})
+        verdicts = _holding(grid, rest, _PASS_OR_FAIL) or worded
+        # A criterion that was left out would let its fails pass.
+        others = [h for h in _holding(grid, rest, {*_OTHER_VERDICTS, *options.words}) if h not in verdicts]
+        if verdicts and not any(_may_score(grid, header, reader) for header in others):
+            return _as_criteria(grid, roles, verdicts)
+        nested = [h for h in rest if role_of(h) == "score" and reader.holds_scores(grid[h])]
+        if len(nested) == 1 and not verdicts:
             return [ScoreColumn(nested[0], "score")]
-    possible = [h for h in [*rest, roles.get("score")] if h and (h in verdicts or reader.holds_scores(grid[h]))]
+    possible = [h for h in [*rest, roles.get("score")] if h and (h in verdicts or _may_score(grid, h, reader))]
     flag = "--rater" if _by_rater(possible) else "--criterion"
     hint = f"These could be: {_flags(flag, possible)}" if possible else "If they are in words, also pass --word."
     raise InputError(
         f"{grid.shown}: say which columns hold scores, with --criterion, --rater or --metric for each. {hint}"
     )
+
+
+def _may_score(grid: Grid, header: str, reader: ScoreReader) -> bool:
+    return not _NO_SCORES & set(words_of(header)) and reader.holds_scores(grid[header])
 
 
 def _with_known(column: ScoreColumn, known: ScoreColumn | None) -> ScoreColumn:
@@ -159,8 +169,8 @@ def _refuse_side_by_side(grid: Grid, output: str, verdicts: Sequence[str]) -> No
 
 def note_unused(grid: Grid, further: Sequence[str], reader: ScoreReader, *, numbers: bool) -> None:
     """Name the columns that were passed over, in case they are scores: those of yes and no, or also of `numbers`."""
-    possible = [h for h in further if not _NO_SCORES & set(words_of(h)) and reader.holds_scores(grid[h])]
-    if names := [quoted(header) for header in possible if numbers or in_words(reader.read(grid[header]))]:
+    possible = [header for header in further if _may_score(grid, header, reader)]
+    if names := [quoted(header) for header in possible if numbers or reader.in_words(reader.read(grid[header]))]:
         what, flag = ("columns", "--metric") if numbers else ("columns of yes and no", "--criterion")
         grid.notes.append(
             f"These {what} are not taken for scores: {', '.join(names)}. "

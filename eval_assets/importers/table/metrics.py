@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from eval_assets.importers.runs import CODE, STRING_MATCH, Json, Scorer, finite, plain_name
-from eval_assets.importers.scales import UNIT, fits
+from eval_assets.importers.scales import COSINE, UNIT, fits
 from eval_assets.importers.table.grid import Grid, as_cell
 from eval_assets.importers.table.layout import ScoreColumn
 from eval_assets.readers import column_name
 from eval_assets.suite import Scale
 
-_COSINE = Scale(-1.0, 1.0)
 _RAGAS_COLUMNS = {"user_input", "retrieved_contexts", "contexts"}
 _RAGAS_OWN = re.compile(
     r"(non_|id_based_)?(llm_)?context_(precision|recall|relevancy|utilization|entity_recall).*|nv_.*|non_llm_.*"
@@ -47,9 +46,9 @@ def _of_ragas(grid: Grid) -> Iterator[ScoreColumn]:
         if _RAGAS_OWN.fullmatch(name) or _RAGAS_COMMON.fullmatch(name):
             cells = ((cell or "").replace(",", ".") for cell in grid[header])
             numbers = [number for number in map(finite, cells) if number is not None]
-            if fits(numbers, _COSINE) and (numbers or not any(grid[header])):
+            if fits(numbers, COSINE) and (numbers or not any(grid[header])):
                 scorer = _scorer(name)
-                scorer.scale = _COSINE if _BY_COSINE.fullmatch(name) and not fits(numbers, UNIT) else UNIT
+                scorer.scale = COSINE if _BY_COSINE.fullmatch(name) and not fits(numbers, UNIT) else UNIT
                 if name in ("exact_match", "string_present"):
                     scorer.scale, scorer.verdicts = None, {name}
                 unique = name if list(names.values()).count(name) == 1 else plain_name(column_name(header))

@@ -67,8 +67,10 @@ def find_roles(grid: Grid, options: Options, scores: Collection[str] = ()) -> Ro
             continue
         found = _named(free, [name]) or _named(free, usual) or _named(free, OTHER_NAMES.get(name, ()))
         if not found and name in ("input", "output"):
-            fields = [path for path in grid.fields if path not in taken and not REFERENCES & set(words_of(path))]
-            found = _named(fields, names_of(name), last_key=True)
+            paths = [p for p in [*free, *grid.fields] if p not in taken and not REFERENCES & set(words_of(p))]
+            found = _named(paths, names_of(name), last_key=True)
+        if name == "output" and _named(found, ["answer"]):  # Beside a prediction, this is often the right answer.
+            found += _named(free, OTHER_NAMES[name])
         if len(found) > 1 and len(set(map(squashed, found))) == 1:
             raise InputError(f"{grid.shown} has two columns named {found[0]!r}. Rename or remove one.")
         if len(found) > 1 and name not in ("rationale", "score"):
