@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 test-daemon test-faults test-install: .venv/installed-dev
 	$(BIN)/pytest -q -m $(@:test-%=%)

@@ -41,7 +41,8 @@ def timed(work):
 def ours(folder, url, calls):
     """Planning, the calls, the journal and the pinned file."""
     from eval_assets import judging
-    from eval_assets.suite import Project, Resource
+    from eval_assets.release import project_at
+    from eval_assets.suite import Resource
 
     def judge(name, count):
         (folder / "frozen" / name).mkdir(parents=True)
@@ -55,7 +56,7 @@ def ours(folder, url, calls):
                 yield judging.Output("v1", f"{i:07}", f"{i:016}", {"input": question(i), "output": answer(i)})
 
         endpoint = Resource(protocol="openai", base_url=url, concurrency=CONCURRENCY)
-        live = judging.Judge.of(Project.at(folder).suite(name), "judge", outputs, endpoint)
+        live = judging.Judge.of(project_at(folder).suite(name), "judge", outputs, endpoint)
         assert not judging.update([live], "benchmark", say=lambda message: None)
         (summary,) = judging.Rounds(live.suite, "judge").finished().values()
         assert (summary["verdicts"], summary["mean"]) == (count, 1)

@@ -97,13 +97,13 @@ def definitions(root: Path) -> None:
 def nights(root: Path) -> None:
     """Every night is a real `run --rejudge` of 300 calls, against a loopback server."""
     from eval_assets.defs.launch import run_suites
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
     with JudgeServer() as server:
         young, old = (LiveProject(root / name, server.base_url("openai")).write() for name in ("young", "old"))
         command("run", "--project", young)
         for _ in range(365):
-            assert run_suites(Project.at(old), ["demo"], rejudge=True).exit_code == 0
+            assert run_suites(project_at(old), ["demo"], rejudge=True).exit_code == 0
             server.requests.clear()
         first, last = best_of(3, *(lambda p=p: command("run", "--rejudge", "--project", p) for p in (young, old)))
     print(f"A night after 365: {last}. The first: {first}. {last.seconds / first.seconds:.2f}x as long.")

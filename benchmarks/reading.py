@@ -14,7 +14,7 @@ from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.readers import load_ratings
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 FORMATS = ("csv", "jsonl", "parquet")
 SYSTEMS, RATERS, CRITERIA = 4, 2, 5
@@ -47,7 +47,7 @@ def write(path: Path, ratings: int) -> None:
 
 def measure(root: Path, path: Path, ratings: int, repeats: int) -> tuple[float, float, float]:
     """The best times of the bare read and of the load, taken in turns, and the peak memory of the first load."""
-    suite = Project.at(root).suite("bench")
+    suite = project_at(root).suite("bench")
     bare, loaded, peak = [], [], 0.0
     for _ in range(repeats):
         with sql.connect(root / "spill") as con:

@@ -3,6 +3,6 @@
 import os
 
 from eval_assets.defs import standalone_definitions
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
-defs = standalone_definitions(Project.at(os.environ.get("EVAL_ASSETS_PROJECT", ".")))
+defs = standalone_definitions(project_at(os.environ.get("EVAL_ASSETS_PROJECT", ".")))

@@ -29,3 +29,18 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 def write_text(path: Path, text: str, *, durable: bool = True) -> None:
     with replacing(path, durable=durable) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def restoring_on_error(path: Path) -> Iterator[None]:
+    """Put a small file back as it was, or remove it if it is new, should the block raise."""
+    before = path.read_bytes() if path.exists() else None
+    try:
+        yield
+    except BaseException:
+        if before is None:
+            path.unlink(missing_ok=True)
+        else:
+            with replacing(path) as scratch:
+                scratch.write_bytes(before)
+        raise

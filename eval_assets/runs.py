@@ -1,21 +1,22 @@
 """One run of one suite: its assets, and keeping the views and reports/ to what can be verified."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
+from eval_assets.dataset.frozen import FROZEN
 from eval_assets.engine import Engine, Need, Node, Run
-from eval_assets.engine.engine import Verdict, code_hash, plain_errors
+from eval_assets.engine.engine import Standing, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.release import TABLES
+from eval_assets.release.decision import Summary
+from eval_assets.release.graph import stage_nodes
 from eval_assets.report import REPORT, report_node, withdraw, withhold
 from eval_assets.report.folder import PAGE
-from eval_assets.report.publish import invalid_inputs
-from eval_assets.stages.frozen import FROZEN
-from eval_assets.stages.gates import summarize
-from eval_assets.stages.graph import stage_nodes
+from eval_assets.report.publish import summary_of
 from eval_assets.store import Record, State, Store
 from eval_assets.store.catalogue import ensure_catalogue, set_aside_truncated
 from eval_assets.store.hashing import file_hash
@@ -27,14 +28,14 @@ from eval_assets.withdrawing import PUBLISHING, withdraw_deleted_suites, withdra
 
 @dataclass
 class Outcome:
-    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    suites: dict[str, Summary] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)
     """Message: exit code."""
 
     @property
     def exit_code(self) -> int:
         """Invalid input comes first, since it needs a person; then unfinished judging; then a withheld release."""
-        withheld = any(summary["release"] != "released" for summary in self.suites.values())
+        withheld = any(not summary.released for summary in self.suites.values())
         return min(self.errors.values(), default=int(withheld))
 
 
@@ -48,7 +49,7 @@ class SuiteRun:
 
     def __init__(self, project: Project, name: str, run: Run) -> None:
         self.project, self.name, self.run = project, name, run
-        self.shown: dict[str, Verdict] = {}
+        self.shown: dict[str, Standing] = {}
         """What the views and reports/ were last left showing, and why they lack the rest."""
         self._engines, self._begun = ExitStack(), False
         with self._or_withdrawn():
@@ -111,16 +112,16 @@ class SuiteRun:
         taken, self.run.troubles[:] = list(self.run.troubles), []
         return taken
 
-    def summary(self) -> dict[str, Any]:
-        return self._summarize(self._present_engine().verify_all())
+    def summary(self) -> Summary:
+        return summary_of(self.suite, self._present_engine().verify_all())
 
-    def settle(self, *, if_changed: bool = False) -> dict[str, Any]:
+    def settle(self, *, if_changed: bool = False) -> Summary:
         """Show exactly what is current, and say why the report is withheld if it is. Gives the summary."""
         with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
             self.shown = self._present_engine().verify_all()
             if not (if_changed and self._is_shown()):
                 self._show()
-                ensure_catalogue(self.store)
+                ensure_catalogue(self.store, TABLES.values())
                 self._explain()
             return self.shown_summary()
 
@@ -130,10 +131,10 @@ class SuiteRun:
             state = self.store.state(self.name)
             before = state.versions if state else {}
             self.shown = {
-                name: verdict
-                if isinstance(verdict, str) or verdict.version == before.get(name)
+                name: standing
+                if isinstance(standing, str) or standing.version == before.get(name)
                 else f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
-                for name, verdict in self._present_engine().verify_all(reread=False).items()
+                for name, standing in self._present_engine().verify_all(reread=False).items()
             }
             if not self._is_shown():
                 self._show()
@@ -141,11 +142,11 @@ class SuiteRun:
                     self._explain()
             return set(before) - set(self._current())
 
-    def shown_summary(self) -> dict[str, Any]:
-        return self._summarize(self.shown)
+    def shown_summary(self) -> Summary:
+        return summary_of(self.suite, self.shown)
 
     def _current(self) -> dict[str, Record]:
-        return {name: verdict for name, verdict in self.shown.items() if isinstance(verdict, Record)}
+        return {name: standing for name, standing in self.shown.items() if isinstance(standing, Record)}
 
     def _versions(self) -> dict[str, str]:
         return {name: record.version for name, record in self._current().items()}
@@ -176,11 +177,7 @@ class SuiteRun:
     def _explain(self) -> None:
         if REPORT not in (current := self._current()):
             with self.engine.inputs([Need(name) for name in current], current) as inputs:
-                withhold(self.suite, self.shown_summary(), inputs)
-
-    def _summarize(self, verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
-        report = "\n".join(invalid_inputs(verdicts)) or verdicts[REPORT]
-        return summarize(self.suite.config, verdicts, report if isinstance(report, str) else None)
+                withhold(self.suite, self.shown, inputs)
 
 
 @contextmanager
@@ -196,7 +193,7 @@ def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
     def read(name: str) -> None:
         with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
             run.materialize(FROZEN)
-            ensure_catalogue(run.store)
+            ensure_catalogue(run.store, TABLES.values())
 
     with ThreadPoolExecutor(1) as pool:
         for name in run_ids:
@@ -208,7 +205,7 @@ def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:
     """Check the last results of `suites`, or of all, against the files. Gives a line for each that fell behind."""
     withdraw_deleted_suites(store.project)
     set_aside_truncated(store)
-    ensure_catalogue(store)
+    ensure_catalogue(store, TABLES.values())
     withdraw_unrecorded(store, suites)
     notices = []
     for state in (state for state in store.states() if not suites or state.suite in suites):

@@ -1,6 +1,7 @@
 """DuckDB connections, quoting, and the one definition of a text's hash."""
 
 import glob
+import itertools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+_KEPT = itertools.count()
 BAD_CSV = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.ConstraintException)
 
 
@@ -65,6 +67,13 @@ def unix_newlines(expression: str) -> str:
 def text_hash(expression: str) -> str:
     """`output_hash` and `item_hash`: the first 16 hex digits of the SHA-256 of text with Unix line endings."""
     return f"left(sha256({expression}), 16)"
+
+
+def keep(con: Connection, query: str) -> str:
+    """Run a query once, and give the name of a temporary table with its rows."""
+    name = f"kept_{next(_KEPT)}"
+    con.execute(f"CREATE TEMP TABLE {name} AS {query}")
+    return name
 
 
 def rows(con: Connection, query: str) -> list[dict[str, Any]]:

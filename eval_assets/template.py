@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from eval_assets.files import replacing
-from eval_assets.suite import SuiteConfig
+from eval_assets.release import Config
 
 # pyproject.toml puts these same paths in the wheel.
 COPIED = ("frozen/support", "frozen/translation", "resources", "workspace.yaml", "dagster.yaml")
@@ -12,7 +12,7 @@ IGNORED = "/store/\n/reports/\n/labelling/\n"
 
 
 def suite_schema() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **SuiteConfig.model_json_schema()}
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
     # `typing` caches equal Literals, so the order of an enum would depend on what was imported first.
     schema = json.loads(json.dumps(schema), object_hook=lambda o: o | {"enum": sorted(o["enum"])} if "enum" in o else o)
     return json.dumps(schema | {"title": "suite.yaml"}, indent=1) + "\n"

@@ -46,5 +46,5 @@ def _has_settings(suite: Suite, state: State, records: list[Record]) -> bool:
 
 def _is_within(part: Any, whole: Any) -> bool:
     if isinstance(part, dict) and isinstance(whole, dict):
-        return all(key in whole and _is_within(value, whole[key]) for key, value in part.items())
+        return all(_is_within(value, whole.get(key)) for key, value in part.items())
     return bool(part == whole)

@@ -6,7 +6,8 @@ import pytest
 from support.judge_server import JudgeServer
 from support.walks import FILES, HARMS, RUNS, SETTINGS, Walk
 
-from eval_assets import runs
+from eval_assets.analyses.comparison import Comparing
+from eval_assets.engine import Stage
 
 
 @pytest.fixture
@@ -23,13 +24,14 @@ def test_a_short_walk(walk):
 
 
 def test_a_walk_notices_a_setting_that_is_left_out_of_a_stages_version(walk, monkeypatch):
-    def forgetful(suite, nodes=runs.stage_nodes):
-        found = nodes(suite)
-        config = {key: value for key, value in found["scores"].config.items() if key != "confidence"}
-        return found | {"scores": replace(found["scores"], config=config)}
+    def forgetful(stage):
+        return Stage.settings(replace(stage, scoring=stage.scoring.without("confidence")))
 
-    monkeypatch.setattr(runs, "stage_nodes", forgetful)
+    monkeypatch.setattr(Comparing, "settings", forgetful)
     walker = walk(0)
+    del walker.config["gates"]["better"]
+    walker.toggle("description")
+    walker.run("stages")
     walker.toggle("confidence")
     with pytest.raises(AssertionError, match="toggle confidence"):
         walker.run("stages")

@@ -103,7 +103,7 @@ def import_results(
 
 
 def _summary(runs: "list[Run]", imported: "Imported", checked: list[str]) -> list[str]:
-    from eval_assets.report.units import count
+    from eval_assets.display.units import count
 
     suite, lines = imported.suite, []
     for system in dict.fromkeys(run.system for run in runs):

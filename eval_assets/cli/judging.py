@@ -25,11 +25,11 @@ def pin(
     """Make a judge round the one that gates rest on."""
     from eval_assets import judging, sql
     from eval_assets.changes import changing
-    from eval_assets.stages.verdicts import judges_from_files
-    from eval_assets.suite import Project
+    from eval_assets.instruments.live import judges_from_files
+    from eval_assets.release import project_at
     from eval_assets.suite.names import suggestion
 
-    with changing(found := Project.at(project), suite), sql.connect() as con:
+    with changing(found := project_at(project), suite), sql.connect() as con:
         chosen = found.suite(suite)
         live = judging.live_judges(chosen)
         members = chosen.config.members(instrument) if instrument in chosen.config.instruments else []
@@ -55,17 +55,18 @@ def rewrite(
     project: ProjectOption = HERE,
 ) -> None:
     """Restyle the probe's originals with a third model, and add the rewrites to the frozen set."""
+    from eval_assets.analyses.probe.rewrites import update_rewrites
     from eval_assets.changes import changing
     from eval_assets.judging.progress import to_stderr
-    from eval_assets.stages.rewrites import update_rewrites
-    from eval_assets.suite import Instrument, Project
+    from eval_assets.release import project_at
+    from eval_assets.suite import Instrument
     from eval_assets.suite.instrument import Price
 
     if not (resource and model):
         raise InputError("--resource and --model each need a name.")
     own_price = Price(input=price[0], output=price[1]) if price else None
     writer = Instrument(kind="model", resource=resource, model=model, max_tokens=max_tokens, price=own_price)
-    with changing(found := Project.at(project), suite):
+    with changing(found := project_at(project), suite):
         done = update_rewrites(found.suite(suite), writer, to_stderr)
     typer.echo(f"Added {done.added:,} rewrites." if done.added else "Added no rewrites.")
     if done.replaced or done.removed:
@@ -84,10 +85,10 @@ def rewrite(
 
 def _estimate(project: Path, name: str, rejudge: bool) -> dict[str, Any]:
     from eval_assets import judging, sql
-    from eval_assets.stages.verdicts import judges_from_files
-    from eval_assets.suite import Project
+    from eval_assets.instruments.live import judges_from_files
+    from eval_assets.release import project_at
 
-    suite = Project.at(project).suite(name)
+    suite = project_at(project).suite(name)
     with sql.connect() as con:
         judges = judges_from_files(suite, judging.live_judges(suite), con)
         estimates = judging.estimate(judges, judging.round_to_rejudge(suite) if rejudge else None)
@@ -105,7 +106,7 @@ def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: boo
     """Print what a run would spend, and give the exit code: 3 if a budget would refuse it."""
     from eval_assets.engine.engine import plain_errors
     from eval_assets.judging.cost import show_dollars
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
     found, errors = {}, {}
 
@@ -118,7 +119,7 @@ def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: boo
             errors[str(error)] = error.exit_code
 
     with noting_errors():
-        for name in suites or Project.at(project).suite_names():
+        for name in suites or project_at(project).suite_names():
             with noting_errors():
                 found[name] = _estimate(project, name, rejudge)
                 if refused := found[name].pop("refused"):

@@ -49,10 +49,10 @@ def export(
     """Draw a random sample, record it, and write it blinded for each rater."""
     from eval_assets.changes import changing
     from eval_assets.labelling import ExportOptions, export_labels
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
     options = ExportOptions(format, rater or (), size, system or (), reading, show or (), out)
-    with changing(found := Project.at(project), suite):
+    with changing(found := project_at(project), suite):
         exported = export_labels(found.suite(suite), instrument, options)
     systems = sorted({system for system, _ in exported.outputs})
     _say(f"{len(exported.outputs):,} outputs of {', '.join(systems)} are to be labelled.", *exported.notes)
@@ -79,9 +79,9 @@ def import_(
     """Take back filled-in sheets, whole or in part."""
     from eval_assets.changes import changing
     from eval_assets.labelling import import_labels
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
-    with changing(found := Project.at(project), suite):
+    with changing(found := project_at(project), suite):
         loaded = found.suite(suite)
         got = import_labels(loaded, instrument, files, rater=rater, overwrite=replace)
         _say(f"Labels: {got.added:,} new, {got.replaced:,} replaced, {got.unchanged:,} imported before.")
@@ -95,9 +95,9 @@ def import_(
 def status(suite: SuiteArgument, instrument: InstrumentArgument, project: ProjectOption = HERE) -> None:
     """Show who has labelled how much."""
     from eval_assets.changes import changing
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
-    with changing(found := Project.at(project), suite):
+    with changing(found := project_at(project), suite):
         _show_progress(found.suite(suite), instrument)
 
 

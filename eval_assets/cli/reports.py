@@ -54,12 +54,12 @@ def explain(
     project: ProjectOption = HERE,
 ) -> None:
     """Trace a number back to its design, rows, prompt version and source files. Exits 1 if it is not current."""
+    from eval_assets.release import project_at
     from eval_assets.report.explain import explain as trace
     from eval_assets.runs import SuiteRun, reverify
     from eval_assets.store import Store
-    from eval_assets.suite import Project
 
-    store = Store(Project.at(project))
+    store = Store(project_at(project))
     reverify(store)
     with SuiteRun.checking(store.project, suite) as run:
         explanations = trace(run.engine, name)

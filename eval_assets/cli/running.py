@@ -31,16 +31,17 @@ def run(
     if dry_run:
         raise typer.Exit(judging.dry_run(project, suites or [], rejudge=rejudge, as_json=as_json))
 
-    from eval_assets.cli.progress import showing_progress
+    from eval_assets.cli.steps import showing_progress
     from eval_assets.engine.engine import plain_errors
+    from eval_assets.release import Config, project_at
     from eval_assets.runs import Outcome, reading_ahead
     from eval_assets.suite import Project
     from eval_assets.withdrawing import withdraw_deleted_suites
 
     try:
         if not (project / "frozen").is_dir():
-            withdraw_deleted_suites(Project(project.resolve()))
-        found = Project.at(project)
+            withdraw_deleted_suites(Project(project.resolve(), Config))
+        found = project_at(project)
         names = suites or found.suite_names()
         with plain_errors(), showing_progress(), reading_ahead(found, names) as run_ids:
             from eval_assets.defs.launch import run_suites
@@ -49,7 +50,7 @@ def run(
     except EvalAssetsError as error:
         outcome = Outcome(errors={str(error): error.exit_code})
     if as_json:
-        print_document(outcome.errors, suites=outcome.suites)
+        print_document(outcome.errors, suites={name: summary.to_json() for name, summary in outcome.suites.items()})
     else:
         from eval_assets.cli.summary import print_summaries
 
@@ -66,10 +67,10 @@ def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, m
 
     from eval_assets.defs.instance import dagster_home, history
     from eval_assets.files import write_text
+    from eval_assets.release import project_at
     from eval_assets.store import Store
-    from eval_assets.suite import Project
 
-    store = Store(Project.at(project))
+    store = Store(project_at(project))
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
@@ -98,7 +99,7 @@ def worker(
 ) -> None:
     """Run steps for a project whose execution.yaml asks for Celery."""
     from eval_assets.defs.executors import serve_steps
-    from eval_assets.suite import Project
+    from eval_assets.release import project_at
 
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    serve_steps(Project.at(project), name, concurrency)
+    serve_steps(project_at(project), name, concurrency)

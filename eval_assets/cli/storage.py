@@ -21,18 +21,18 @@ def sql(
     """Query the store, after checking it against the source files."""
     import duckdb
 
+    from eval_assets.release import TABLES, project_at
     from eval_assets.runs import reverify
     from eval_assets.sql import connect
     from eval_assets.store import Store
     from eval_assets.store.catalogue import create_views
-    from eval_assets.suite import Project
 
-    store = Store(Project.at(project))
+    store = Store(project_at(project))
     for notice in reverify(store):
         typer.echo(printable(notice), err=True)
     try:
         with connect() as con:
-            create_views(con, store)
+            create_views(con, store, TABLES.values())
             result = con.execute(query)
             names, rows = [column[0] for column in result.description or ()], result.fetchall()
     except duckdb.Error as error:
@@ -50,11 +50,11 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much would go.")] = False,
 ) -> None:
     """Delete old derived tables. Verdicts, labels and all that a release rests on are always kept."""
+    from eval_assets.release import project_at
     from eval_assets.store import Store
     from eval_assets.store.prune import delete, prunable
-    from eval_assets.suite import Project
 
-    paths = prunable(Store(Project.at(project)), older_than)
+    paths = prunable(Store(project_at(project)), older_than)
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     for path in [] if dry_run else paths:
         delete(path)

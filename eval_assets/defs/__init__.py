@@ -1,5 +1,5 @@
 """Dagster's side: assets, checks, jobs, resources, schedules and sensors, all wired from the stages."""
 
-from eval_assets.defs.project import project_definitions, standalone_definitions
+from eval_assets.defs.definitions import project_definitions, standalone_definitions
 
 __all__ = ["project_definitions", "standalone_definitions"]

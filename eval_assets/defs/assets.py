@@ -17,14 +17,12 @@ from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.defs.resource import RESOURCE_KEY, selected
 from eval_assets.defs.sources import version_of
 from eval_assets.engine import CheckSpec, Node
-from eval_assets.engine.engine import Verdict, code_hash
+from eval_assets.engine.engine import Standing, code_hash
 from eval_assets.errors import EvalAssetsError
 from eval_assets.runs import SuiteRun
 from eval_assets.store.hashing import value_hash
 
 progress = logging.getLogger("eval_assets.steps")
-# These two share each comparison's name.
-_HEADINGS = {"design": "Design: ", "interval": "Interval: "}
 
 
 def _suite_run(graph: SuiteGraph, context: dg.AssetExecutionContext) -> SuiteRun:
@@ -45,16 +43,16 @@ def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Col
     spec = dg.AssetSpec(
         key,
         deps=place.parents,
-        description=as_text(_HEADINGS.get(node.stage, "") + node.description),
+        description=as_text(node.description),
         group_name=graph.group,
-        kinds={*([node.stage] if "/" in node.name else []), *([badge] if badge else [])},
+        kinds={*([node.kind] if "/" in node.name else []), *([badge] if badge else [])},
         code_version=value_hash([code_hash(), node.config])[:12],
         skippable=node.never_ok,
     )
 
-    def checks(verdict: Verdict) -> Iterator[dg.AssetCheckResult]:
+    def checks(standing: Standing) -> Iterator[dg.AssetCheckResult]:
         for check in place.checks:
-            yield dg.AssetCheckResult(asset_key=key, check_name=check.name, **outcome_of(check, verdict))
+            yield dg.AssetCheckResult(asset_key=key, check_name=check.name, **outcome_of(check, standing))
 
     @dg.multi_asset(
         name=graph.keys.step(node.name),

@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 
 import dagster as dg
 
+from eval_assets.dataset.frozen import FROZEN
 from eval_assets.defs.keys import SUITE_FILE, Keys
-from eval_assets.engine import CheckSpec, Node, Product
+from eval_assets.engine import CheckSpec, Node
 from eval_assets.files import write_text
-from eval_assets.report.publish import RELEASED, REPORT
+from eval_assets.report.publish import RELEASED, REPORT, Publishing
 from eval_assets.runs import SuiteRun, suite_nodes
-from eval_assets.stages.frozen import FROZEN
-from eval_assets.suite import Project, Suite, slug
+from eval_assets.suite import Project, Suite, SuiteConfig, slug
 
 CURRENT = CheckSpec("current", "It rests on the files as they are now.", "error")
 DEFINITIONS = CheckSpec("definitions_match", "Dagster has loaded the graph that suite.yaml declares.", "error")
@@ -57,7 +57,7 @@ class SuiteGraph:
 
     @classmethod
     def stand_in(cls, project: Project, name: str, group: str, problem: str) -> Self:
-        report = Node(REPORT, problem, lambda _: Product(), checks=[RELEASED])
+        report = Node(REPORT, problem, Publishing(SuiteConfig.with_only()), checks=[RELEASED])
         return cls(project, name, group, {REPORT: report}, problem=problem)
 
     @cached_property
@@ -87,7 +87,7 @@ class SuiteGraph:
         """
         needs = self.needs(name)
         through_parents = set[str]().union(*map(self.needs, needs))
-        return needs - {need for need in through_parents if name == REPORT or self.nodes[need].stage in _RAW}
+        return needs - {need for need in through_parents if name == REPORT or self.nodes[need].kind in _RAW}
 
     def needs(self, name: str) -> set[str]:
         """What it reads. An asset that is known to be blocked never materializes, so its own needs stand for it."""

@@ -3,25 +3,24 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
-from typing import Any
 
 import dagster as dg
 
+from eval_assets.defs.definitions import project_definitions
 from eval_assets.defs.executors import require_workers
 from eval_assets.defs.failures import is_interruption, note_failures, step_failures, troubles
 from eval_assets.defs.graph import SuiteGraph
 from eval_assets.defs.instance import history, plain_history_errors, while_alive
 from eval_assets.defs.loading import load_graphs
 from eval_assets.defs.mirror import Mirror, withdraw_deleted
-from eval_assets.defs.project import project_definitions
 from eval_assets.defs.resource import REJUDGE_TAG
 from eval_assets.engine import Run
 from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.judging import begin_rejudging
-from eval_assets.report.publish import invalid_inputs
+from eval_assets.release import project_at
+from eval_assets.release.decision import Summary, invalid_inputs
 from eval_assets.runs import Outcome, SuiteRun
-from eval_assets.stages.gates import unreadable_summary
 from eval_assets.store import Store
 from eval_assets.suite import Project
 from eval_assets.withdrawing import withdraw_deleted_suites, withdraw_suite
@@ -53,7 +52,7 @@ def run_suites(
                     outcome.suites[name] = _run_suite(run, instance(), rejudge, (run_ids or {}).get(name), outcome)
             except EvalAssetsError as error:
                 outcome.errors[str(error)] = error.exit_code
-                outcome.suites[name] = unreadable_summary(error.problems)
+                outcome.suites[name] = Summary(obstacles=list(error.problems))
                 withdraw_suite(project, name, error.problems)
                 with suppress(EvalAssetsError), plain_errors(), plain_history_errors():
                     for graph in load_graphs(project, name):
@@ -65,7 +64,7 @@ def run_suites(
 
 def _run_suite(
     run: SuiteRun, instance: dg.DagsterInstance, rejudge: bool, run_id: str | None, outcome: Outcome
-) -> dict[str, Any]:
+) -> Summary:
     (graph,) = load_graphs(run.project, run.name)
     tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
     with while_alive(run.store, instance) as owner:
@@ -87,7 +86,7 @@ def _run_suite(
 
 def suite_job(root: str, name: str) -> dg.JobDefinition:
     """How a worker rebuilds the job."""
-    (graph,) = load_graphs(Project.at(root), name)
+    (graph,) = load_graphs(project_at(root), name)
     return _job(graph)
 
 

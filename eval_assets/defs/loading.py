@@ -14,7 +14,7 @@ from eval_assets.defs.keys import Keys
 from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.errors import InputError
 from eval_assets.store.hashing import value_hash
-from eval_assets.suite import Project, Suite, SuiteConfig
+from eval_assets.suite import Project, Suite
 from eval_assets.suite.names import readable
 
 
@@ -36,7 +36,7 @@ def _load(project: Project, name: str, group: str) -> SuiteGraph:
     settings, problem = _as_first_loaded(project, name, partial(_read, project, name, group))
     if settings is None:
         return SuiteGraph.stand_in(project, name, group, problem)
-    return SuiteGraph.of(Suite(project, name, SuiteConfig.model_validate_json(settings)), group, problem)
+    return SuiteGraph.of(Suite(project, name, project.schema.model_validate_json(settings)), group, problem)
 
 
 def _read(project: Project, name: str, group: str) -> tuple[str | None, str | None]:
@@ -47,6 +47,6 @@ def _read(project: Project, name: str, group: str) -> tuple[str | None, str | No
         return outline_settings(suite), None
     except InputError as error:
         with suppress(OSError, ValidationError):
-            config = SuiteConfig.model_validate_json(last_valid_file(project, name).read_bytes())
+            config = project.schema.model_validate_json(last_valid_file(project, name).read_bytes())
             return outline_settings(Suite(project, name, config)), str(error)
         return None, str(error)

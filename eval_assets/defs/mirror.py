@@ -18,7 +18,7 @@ from eval_assets.defs.keys import SUITE_FILE
 from eval_assets.defs.markdown import as_text
 from eval_assets.defs.metadata import describe
 from eval_assets.engine import CheckSpec
-from eval_assets.engine.engine import Verdict, plain_errors
+from eval_assets.engine.engine import Standing, plain_errors
 from eval_assets.errors import EvalAssetsError
 from eval_assets.report import REPORT
 from eval_assets.runs import SuiteRun
@@ -40,13 +40,13 @@ _GOING = [
 ]
 
 
-def outcome_of(spec: CheckSpec, verdict: Verdict) -> dict[str, Any]:
+def outcome_of(spec: CheckSpec, standing: Standing) -> dict[str, Any]:
     """A check's outcome, as Dagster's results and evaluations both take it."""
-    if isinstance(verdict, str):
-        return {"passed": False, "description": as_text(verdict), "severity": dg.AssetCheckSeverity.ERROR}
+    if isinstance(standing, str):
+        return {"passed": False, "description": as_text(standing), "severity": dg.AssetCheckSeverity.ERROR}
     if spec == CURRENT:
-        check = Check(name=spec.name, passed=not verdict.blocked, message=verdict.blocked or spec.description)
-    elif found := [check for check in verdict.checks if check.name == spec.name]:
+        check = Check(name=spec.name, passed=not standing.blocked, message=standing.blocked or spec.description)
+    elif found := [check for check in standing.checks if check.name == spec.name]:
         check = found[0]
     else:  # It has been removed from suite.yaml. As a warning it blocks nothing.
         return {"passed": False, "description": RELOAD, "severity": dg.AssetCheckSeverity.WARN}
@@ -87,10 +87,10 @@ class Mirror:
         """What `run` last left showing in the store."""
         present = self.graph.reloaded(run)
         reload = None if present is self.graph else RELOAD
-        verdicts = dict(run.shown)
-        if isinstance(verdicts[REPORT], str):
-            verdicts[REPORT] = " ".join(dict.fromkeys(run.shown_summary()["withheld_because"]))
-        self._show(present.places | self.graph.places, verdicts, "suite.yaml no longer declares it.", reload, run)
+        standings = dict(run.shown)
+        if isinstance(standings[REPORT], str):
+            standings[REPORT] = " ".join(dict.fromkeys(run.shown_summary().withheld_because))
+        self._show(present.places | self.graph.places, standings, "suite.yaml no longer declares it.", reload, run)
         if not reload:
             self.graph.remember()
 
@@ -101,7 +101,7 @@ class Mirror:
     def _show(
         self,
         places: Mapping[dg.AssetKey, Place],
-        verdicts: Mapping[str, Verdict],
+        standings: Mapping[str, Standing],
         otherwise: str,
         definitions_problem: str | None,
         run: SuiteRun | None,
@@ -114,19 +114,19 @@ class Mirror:
         former = {key: Place("", (), ()) for key, event in latest.items() if _tag(event) and key not in places}
         outcomes = {dg.AssetCheckKey(source, DEFINITIONS.name): ("", definitions_outcome(definitions_problem))}
         for key, place in {**former, **places}.items():
-            verdict = verdicts.get(place.name, otherwise)
+            standing = standings.get(place.name, otherwise)
             planned_by = entries[key].last_run_id if key in entries else None
-            self._show_asset(key, place, verdict, latest.get(key), planned_by, run)
+            self._show_asset(key, place, standing, latest.get(key), planned_by, run)
             for spec in place.checks:
-                outcomes[dg.AssetCheckKey(key, spec.name)] = place.name, outcome_of(spec, verdict)
-        for evaluation in self._evaluations(outcomes, latest, verdicts, restate=bool(self.ending) or not run):
+                outcomes[dg.AssetCheckKey(key, spec.name)] = place.name, outcome_of(spec, standing)
+        for evaluation in self._evaluations(outcomes, latest, standings, restate=bool(self.ending) or not run):
             self.instance.report_runless_asset_event(evaluation)
 
     def _show_asset(
         self,
         key: dg.AssetKey,
         place: Place,
-        verdict: Verdict,
+        standing: Standing,
         latest: dg.EventLogRecord | None,
         planned_by: str | None,
         run: SuiteRun | None,
@@ -135,21 +135,21 @@ class Mirror:
         if place.name == REPORT:
             return
         is_planned = self._is_going(planned_by, place.name)
-        if run and isinstance(verdict, Record) and not verdict.blocked:
-            if _tag(latest) != verdict.version and not is_planned:
-                tags = {VERSION_TAG: verdict.version, DATA_VERSION_TAG: verdict.content_hash}
-                self._report(dg.AssetMaterialization(key, "The store has this.", describe(run, verdict), tags=tags))
+        if run and isinstance(standing, Record) and not standing.blocked:
+            if _tag(latest) != standing.version and not is_planned:
+                tags = {VERSION_TAG: standing.version, DATA_VERSION_TAG: standing.content_hash}
+                self._report(dg.AssetMaterialization(key, "The store has this.", describe(run, standing), tags=tags))
         elif latest and not (is_planned and latest.run_id == planned_by):
-            if _tag(latest) != WITHDRAWN or (self._is_news(verdict, run) and _status(latest) != _notice(verdict)):
-                self._report(_withdrawal(key, place.parents, verdict))
-        elif not latest and isinstance(verdict, Record):
+            if _tag(latest) != WITHDRAWN or (self._is_news(standing, run) and _status(latest) != _notice(standing)):
+                self._report(_withdrawal(key, place.parents, standing))
+        elif not latest and isinstance(standing, Record):
             observed = self.instance.fetch_observations(key, limit=1).records
-            if not observed or _status(observed[0]) != _notice(verdict):
-                self._report(dg.AssetObservation(key, metadata={STATUS: _notice(verdict)}))
+            if not observed or _status(observed[0]) != _notice(standing):
+                self._report(dg.AssetObservation(key, metadata={STATUS: _notice(standing)}))
 
-    def _is_news(self, verdict: Verdict, run: SuiteRun | None) -> bool:
+    def _is_news(self, standing: Standing, run: SuiteRun | None) -> bool:
         """The sensor knows only that an asset is not current, and leaves a failed run's better reason standing."""
-        return bool(self.ending) or not run or isinstance(verdict, Record)
+        return bool(self.ending) or not run or isinstance(standing, Record)
 
     def _report(self, event: dg.AssetMaterialization | dg.AssetObservation) -> None:
         self.instance.report_runless_asset_event(event)
@@ -159,13 +159,13 @@ class Mirror:
         self,
         outcomes: Mapping[dg.AssetCheckKey, tuple[str, dict[str, Any]]],
         latest: Mapping[dg.AssetKey, dg.EventLogRecord | None],
-        verdicts: Mapping[str, Verdict],
+        standings: Mapping[str, Standing],
         *,
         restate: bool,
     ) -> Iterator[dg.AssetCheckEvaluation]:
         executions = self.instance.event_log_storage.get_latest_asset_check_execution_by_key(list(outcomes))
         for key, (name, outcome) in outcomes.items():
-            execution, is_current = executions.get(key), isinstance(verdicts.get(name), Record)
+            execution, is_current = executions.get(key), isinstance(standings.get(name), Record)
             is_changed = key.asset_key in self._changed
             target = None if is_changed else latest.get(key.asset_key)
             if not execution:
@@ -215,12 +215,12 @@ def _status(event: dg.EventLogRecord) -> object:
     return reported and STATUS in reported.metadata and reported.metadata[STATUS].value
 
 
-def _notice(verdict: Verdict) -> str:
-    return f"Not current. {verdict}" if isinstance(verdict, str) else f"Blocked. {verdict.blocked}"
+def _notice(standing: Standing) -> str:
+    return f"Not current. {standing}" if isinstance(standing, str) else f"Blocked. {standing.blocked}"
 
 
-def _withdrawal(key: dg.AssetKey, parents: Sequence[dg.AssetKey], verdict: Verdict) -> dg.AssetMaterialization:
+def _withdrawal(key: dg.AssetKey, parents: Sequence[dg.AssetKey], standing: Standing) -> dg.AssetMaterialization:
     """It claims to rest on versions that no parent has, so that Dagster calls it unsynced."""
     inputs = {f"dagster/input_data_version/{parent.to_user_string()}": "none" for parent in parents}
     tags = dict.fromkeys([VERSION_TAG, DATA_VERSION_TAG, "dagster/code_version"], WITHDRAWN) | inputs
-    return dg.AssetMaterialization(key, "Withdrawn.", {STATUS: _notice(verdict)}, tags=tags)
+    return dg.AssetMaterialization(key, "Withdrawn.", {STATUS: _notice(standing)}, tags=tags)

@@ -10,10 +10,10 @@ from eval_assets.defs.mirror import Mirror, withdraw_deleted
 from eval_assets.defs.resource import GAVE_UP_TAG, NO_SPEND_TAG
 from eval_assets.defs.sources import changed_files, files_hash
 from eval_assets.engine.engine import code_hash, installed_code_hash
+from eval_assets.release.decision import GATES, Decision, invalid_inputs
 from eval_assets.report import REPORT
-from eval_assets.report.publish import invalid_inputs
+from eval_assets.results import load
 from eval_assets.runs import SuiteRun
-from eval_assets.stages.gates import GATES
 from eval_assets.store import Record
 from eval_assets.store.hashing import value_hash
 
@@ -73,7 +73,7 @@ def _is_unfinished(run: SuiteRun) -> bool:
     """Whether anything is missing but a report that the gates, or an invalid file, withhold."""
     missing = {name for name, verdict in run.shown.items() if isinstance(verdict, str)}
     gates = run.shown[GATES]
-    is_withheld = (isinstance(gates, Record) and gates.result["withheld_because"]) or invalid_inputs(run.shown)
+    is_withheld = (isinstance(gates, Record) and not load(Decision, gates.result).released) or invalid_inputs(run.shown)
     return bool(missing - {REPORT} if is_withheld else missing)
 
 

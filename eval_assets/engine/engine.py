@@ -10,20 +10,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import duckdb
 
 from eval_assets import sql
-from eval_assets.engine.inputs import Inputs
-from eval_assets.engine.node import Need, Node, Product, Run
+from eval_assets.engine.inputs import Inputs, Need
+from eval_assets.engine.node import Node, Product
+from eval_assets.engine.run import Run
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
+from eval_assets.results import dump
 from eval_assets.store import Record, Store
 from eval_assets.store.hashing import file_hash, value_hash
 from eval_assets.store.record import now
 from eval_assets.suite import Suite
 
-Verdict = Record | str
+Standing = Record | str
 """An asset's current record, or why it has none."""
 
 
@@ -85,12 +87,12 @@ class Engine:
         if database := self.__dict__.pop("database", None):
             database.close()
 
-    def verify_all(self, *, reread: bool = True) -> dict[str, Verdict]:
-        """Every asset's verdict. Without `reread`, a source whose bytes changed counts as changed."""
-        seen: dict[str, Verdict] = {}
+    def verify_all(self, *, reread: bool = True) -> dict[str, Standing]:
+        """Every asset's standing. Without `reread`, a source whose bytes changed counts as changed."""
+        seen: dict[str, Standing] = {}
         return {name: self._verify(name, seen, reread) for name in self.nodes}
 
-    def verify(self, name: str) -> Verdict:
+    def verify(self, name: str) -> Standing:
         return self._verify(name, {}, reread=False)
 
     def materialize(self, name: str, after_prepare: Callable[[], object] = lambda: None) -> Record:
@@ -110,18 +112,18 @@ class Engine:
     @contextmanager
     def inputs(self, needs: Sequence[Need], upstream: Mapping[str, Record]) -> Iterator[Inputs]:
         with self.database.cursor() as con:
-            yield Inputs(con, self.store, self.run, needs, upstream)
+            yield Inputs(con, self.store, self.suite, self.run, needs, upstream)
 
-    def _upstream(self, node: Node, seen: dict[str, Verdict], reread: bool) -> dict[str, Record] | str:
+    def _upstream(self, node: Node, seen: dict[str, Standing], reread: bool) -> dict[str, Record] | str:
         records = {}
         for need in node.needs:
-            verdict = self._verify(need.asset, seen, reread)
-            if isinstance(verdict, str):
-                return verdict
-            records[need.asset] = verdict
+            standing = self._verify(need.asset, seen, reread)
+            if isinstance(standing, str):
+                return standing
+            records[need.asset] = standing
         return records
 
-    def _verify(self, name: str, seen: dict[str, Verdict], reread: bool) -> Verdict:
+    def _verify(self, name: str, seen: dict[str, Standing], reread: bool) -> Standing:
         if name not in seen:
             try:
                 with plain_errors():
@@ -130,7 +132,7 @@ class Engine:
                 seen[name] = str(error)
         return seen[name]
 
-    def _look_up(self, node: Node, seen: dict[str, Verdict], reread: bool) -> Verdict:
+    def _look_up(self, node: Node, seen: dict[str, Standing], reread: bool) -> Standing:
         upstream = self._upstream(node, seen, reread)
         if isinstance(upstream, str):
             return upstream
@@ -151,6 +153,8 @@ class Engine:
         last = self.last_version(node.name)
         changed = []
         if before := last and self.store.record(last):
+            if before.code_hash != self.code:
+                return f"{node.name} was made by another release of eval-assets. Run `eval-assets run`."
             changed = [
                 path
                 for path in {*before.sources, *identity.sources}
@@ -179,18 +183,19 @@ class Engine:
             if (record := self.store.record(before.version)) and not self.store.damage(record):
                 return record
             with self.inputs(node.needs, upstream) as inputs:
-                product = node.compute(inputs)
+                product = node.stage.compute(inputs)
                 after = self._identify(node, upstream)
                 own = set(map(self.suite.project.show, node.rewrites))
                 if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - own:
                     raise InputError(f"{', '.join(sorted(moved))} changed while being read. Run again.")
                 return self._write(inputs.con, node, after, product)
 
-    def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product) -> Record:
+    def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product[Any]) -> Record:
         stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}
         files = [self.store.write_table(con, table, rows, stamp) for table, rows in product.tables.items()]
-        hashes = {table: self.store.hash_rows(con, table, identity.version) for table in product.tables}
-        content_hash, system_hashes = content_hashes(hashes, product.result, product.blocked)
+        hashes = {table.name: self.store.hash_rows(con, table, identity.version) for table in product.tables}
+        result = dump(product.result) | (dump(product.annex) if product.annex else {})
+        content_hash, system_hashes = content_hashes(hashes, result, product.blocked)
         record = Record(
             **stamp,
             asset=node.name,
@@ -202,7 +207,7 @@ class Engine:
             inputs=identity.inputs,
             tables={table: sum(count for count, _ in parts.values()) for table, parts in hashes.items()},
             files={self.suite.project.show(path): str(file_hash(path)) for path in [*files, *product.files]},
-            result=product.result,
+            result=result,
             checks=list(product.checks),
             blocked=product.blocked,
             created_at=now(),

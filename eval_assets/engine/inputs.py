@@ -1,12 +1,25 @@
-"""What a stage may read: the verified records and tables of the assets that it needs."""
+"""What a stage may read: the verified results and tables of the assets that it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from eval_assets import sql
-from eval_assets.engine.node import Need, Run
-from eval_assets.store import Record, Store
+from eval_assets.engine.run import Run
+from eval_assets.results import load
+from eval_assets.store import Record, Store, TableSpec
+from eval_assets.suite import SuiteFolder
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Need:
+    asset: str
+    systems: tuple[str, ...] | None = None
+    """Read only these systems' rows, so that changes to others do not matter."""
+    exact: bool = False
+    """Depend on the very version, and not only on its rows."""
 
 
 @dataclass(frozen=True)
@@ -14,24 +27,28 @@ class Inputs:
     con: sql.Connection
     """The stage's own cursor. Its temporary tables end with the stage."""
     store: Store
+    folder: SuiteFolder
     run: Run
     needs: Sequence[Need]
     records: Mapping[str, Record]
 
-    @property
-    def results(self) -> dict[str, dict[str, Any]]:
-        return {name: record.result for name, record in self.records.items()}
+    def result(self, asset: str, shape: type[R]) -> R:
+        return load(shape, self.records[asset].result)
 
-    def table(self, table: str, *assets: str) -> str:
+    def results_with(self, table: TableSpec, shape: type[R]) -> Iterator[R]:
+        """The result of each input that has this table."""
+        return (self.result(asset, shape) for asset, record in self.records.items() if table.name in record.tables)
+
+    def table(self, table: TableSpec, *assets: str) -> str:
         """A table expression over the rows of `table` in the named assets, or in all that have one."""
         parts = []
         for need in self.needs:
             record = self.records[need.asset]
-            if table in record.tables and (not assets or need.asset in assets):
+            if table.name in record.tables and (not assets or need.asset in assets):
                 only = f" WHERE system IN ({', '.join(map(sql.literal, need.systems))})" if need.systems else ""
-                parts.append(f"SELECT * FROM {self.store.scan(table, [record.version])}{only}")
+                parts.append(f"SELECT * FROM {self.store.scan(table.name, [record.version])}{only}")
         if not parts:
-            raise KeyError(f"no input has a table {table!r}")
+            raise KeyError(f"no input has a table {table.name!r}")
         return f"({' UNION ALL '.join(parts)})"
 
     def rows(self, query: str) -> list[dict[str, Any]]:

@@ -1,46 +1,29 @@
 """What a stage declares, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Generic, Literal, TypeVar, get_args
 
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter
 
-from eval_assets.errors import EvalAssetsError
-from eval_assets.store import Check
+from eval_assets.engine.inputs import Inputs, Need
+from eval_assets.results import Json, load
+from eval_assets.store import Check, Record, TableSpec
 from eval_assets.store.store import Rows
 
-if TYPE_CHECKING:
-    from eval_assets.engine.inputs import Inputs
+R = TypeVar("R")
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 @dataclass(frozen=True)
-class Run:
-    id: str
-    rejudge: str | None = None
-    """The name of a fresh judging round. The same name resumes that round."""
-    may_spend: bool = True
-    includes: Callable[[str], bool] = lambda asset: True
-    """Whether the run is to materialize this asset."""
-    limits: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By judge resource, limits that replace those of its file."""
-    say: Callable[[str], None] | None = None
-    """Where the judges' progress goes. Default: standard error."""
-    troubles: list[EvalAssetsError] = field(default_factory=list)
-
-    def trouble(self, error: EvalAssetsError) -> None:
-        """Note an error that sets the exit code, though it leaves every asset as current as it was."""
-        self.troubles.append(error)
+class Picture:
+    svg: str
 
 
-@dataclass(frozen=True)
-class Need:
-    asset: str
-    systems: tuple[str, ...] | None = None
-    """Read only these systems' rows, so that changes to others do not matter."""
-    exact: bool = False
-    """Depend on the very version, and not only on its rows."""
+Facts = Mapping[str, str | float | Picture | None]
 
 
 @dataclass(frozen=True)
@@ -50,51 +33,81 @@ class CheckSpec:
     severity: Literal["warn", "error", "block"] = "warn"
     """`block` also stops the assets downstream."""
 
+    def outcome(self, passed: bool, message: str) -> Check:
+        return Check(name=self.name, passed=passed, message=message)
+
 
 @dataclass(frozen=True)
-class Product:
-    tables: Mapping[str, Rows] = field(default_factory=dict)
-    result: dict[str, Any] = field(default_factory=dict)
-    """The stage's findings, as JSON."""
+class Product(Generic[R]):
+    result: R
+    tables: Mapping[TableSpec, Rows] = field(default_factory=dict)
     checks: Sequence[Check] = ()
     blocked: str | None = None
     """Why the stage has no usable number."""
     files: Sequence[Path] = ()
     """Files that the stage wrote outside the store. It is current only while they are intact."""
+    annex: object = None
+    """A second result, from a stage that wraps another. Its fields are stored beside those of the first."""
+
+
+class Stage(ABC, Generic[R]):
+    """A computation with a result of type R, written as a frozen dataclass.
+
+    Its fields are the only settings that `compute` can see, and they are also its cache key. So no setting can change
+    a result and leave a stored one counting.
+    """
+
+    @abstractmethod
+    def compute(self, inputs: Inputs) -> Product[R]: ...
+
+    def facts(self, result: R) -> Facts:
+        """What Dagster shows on the asset's page. It plots each number over time."""
+        return {}
+
+    def badge(self, result: R) -> str | None:
+        """One word for the asset's card in Dagster's graph."""
+        return None
+
+    def settings(self) -> Json:
+        dumped: Json = _ANYTHING.dump_python(self, mode="json", exclude_unset=True)
+        return dumped
+
+    def result_of(self, record: Record) -> R:
+        shape: type[R] = get_args(type(self).__orig_bases__[0])[0]  # type: ignore[attr-defined]
+        return load(shape, record.result)
 
 
 @dataclass(frozen=True)
 class Node:
-    """One asset. `compute` may depend only on `config`, `sources` and `needs`: together they are its version."""
+    """One asset: a stage and its place in the graph. Its version covers the settings, `sources` and `needs`."""
 
     name: str
-    """`stage`, or `stage/NAME`."""
+    """`KIND`, or `KIND/NAME`."""
     description: str
-    compute: Callable[["Inputs"], Product]
-    config: dict[str, Any] = field(default_factory=dict)
+    stage: Stage[Any]
     needs: Sequence[Need] = ()
     sources: Callable[[], Sequence[Path]] = tuple
     """The files that it reads. One that is not there counts as empty."""
     patterns: Sequence[str] = ()
     """The paths and globs of suite.yaml behind `sources`, which the graph shows as files."""
     rewrites: Sequence[Path] = ()
-    """Sources that `compute` itself brings up to date."""
+    """The sources that the stage itself brings up to date, such as its locks."""
     checks: Sequence[CheckSpec] = ()
-    prepare: Callable[["Inputs"], None] | None = None
+    prepare: Callable[[Inputs], None] | None = None
     """Runs first, each time that the asset is materialized. It may spend money and write sources."""
     resource: str | None = None
     """The endpoint in resources/ that `prepare` calls."""
+    judge: str | None = None
+    """The live judge whose cost is shown with the asset."""
     on_demand: bool = False
-    """Cheap and free of effects, so verifying may compute it, to learn whether its rows really changed."""
+    """True if the stage is cheap. Verification may then run it to see whether a changed file changed any rows."""
     never_ok: bool = False
-    """Known from suite.yaml to be blocked, which is then no failure."""
+    """True when suite.yaml already shows that this asset will be blocked. Its step is then skipped, not failed."""
 
     @property
-    def stage(self) -> str:
+    def kind(self) -> str:
         return self.name.partition("/")[0]
 
-
-def settings(**parts: Any) -> dict[str, Any]:
-    """Models, dataclasses and plain values as a node's JSON configuration."""
-    plain: dict[str, Any] = to_jsonable_python(parts, exclude_none=True)
-    return plain
+    @cached_property
+    def config(self) -> Json:
+        return self.stage.settings()

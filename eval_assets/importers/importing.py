@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eval_assets import sql
+from eval_assets.analyses.comparison import COMPARISONS
 from eval_assets.changes import changing
 from eval_assets.errors import InputError
 from eval_assets.importers import comparisons, data_files, declaring, reading_back
 from eval_assets.importers.options import Options
 from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import drop_off_scale, find_scales
+from eval_assets.release import Config
 from eval_assets.stats.interval import MIN_CLUSTERS
 from eval_assets.suite import Project, Suite, pending
 from eval_assets.suite.editing import SuiteEditor
@@ -30,7 +32,7 @@ def import_runs(root: Path, name: str, runs: Sequence[Run], options: Options) ->
     """Write the runs into the suite `name` of the project at `root`, creating either if need be."""
     if not name or Path(name).name != name or name.startswith("."):
         raise InputError(f"{name!r} cannot name a suite: it becomes a folder in frozen/. Use a plain name.")
-    project = Project(root.resolve())
+    project = Project(root.resolve(), Config)
     with changing(project, name), sql.connect() as con:
         try:
             pending.take_back(project.suite_dir(name))
@@ -62,7 +64,7 @@ def _import(
         scored_by = reading_back.check(con, replace(editor.suite(), with_pending=True), notes)
         declaring.declare_systems(editor, config, runs, names, scored_by, notes)
         suite = replace(editor.suite(), with_pending=True)
-        if config and suite.config.named_systems() != config.named_systems():
+        if config and suite.config.named_systems != config.named_systems:
             reading_back.check(con, suite, notes)  # a file with no `system` column relies on which systems are named
         added = _declare_comparisons(con, editor, suite, before, runs, scored_by, notes)
         if not before:
@@ -111,7 +113,7 @@ def _declare_comparisons(
     added: dict[str, dict[str, str]] = {}
     graded = {**scored_by, **reported}
     for name, settings in comparisons.comparisons(chosen, graded):
-        added[name := data_files.free_name(name, [*config.comparisons, *added])] = settings
+        added[name := data_files.free_name(name, [*COMPARISONS.declared(config), *added])] = settings
         editor.set(["comparisons", name], settings)
     if apart := [f"{a} and {b}" for a, b in chosen if not set(graded.get(a, ())) & set(graded.get(b, ()))]:
         notes.append(f"These are not compared, since no instrument scored both: {'; '.join(apart)}.")

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from eval_assets import sql
+from eval_assets.dataset.lock import read_lock
 from eval_assets.errors import InputError
 from eval_assets.importers.data_files import OUTPUTS
 from eval_assets.importers.held import Held
 from eval_assets.importers.runs import Answer, Run
 from eval_assets.readers import column_name, known_outputs, load_outputs, load_ratings
 from eval_assets.readers.headers import squashed
-from eval_assets.stages.lock import read_lock
 from eval_assets.suite import Suite
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eval_assets import sql
+from eval_assets.dataset.frozen import FROZEN, FROZEN_TABLES, frozen_outputs
+from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
+from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.readers import limits, load_sample, sample
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import formula_safe, unguarded
-from eval_assets.stages.frozen import FROZEN, KNOWN_OUTPUTS, frozen_outputs
-from eval_assets.stages.rating_lock import RatingLock
-from eval_assets.stages.ratings import ratings_asset
 from eval_assets.store import Store
 from eval_assets.suite import Instrument, Suite
 from eval_assets.suite.names import suggestion
@@ -61,7 +61,7 @@ def opened(suite: Suite, name: str) -> Iterator[tuple[sql.Connection, RatingLock
     with store.lock(suite.name, ratings_asset(suite.config, name)), sql.connect() as con:
         with store.lock(suite.name, FROZEN):
             frozen_outputs(con, suite)
-        yield con, RatingLock(con, suite, name, KNOWN_OUTPUTS)
+        yield con, RatingLock(con, suite, name, *FROZEN_TABLES)
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None:
@@ -73,8 +73,8 @@ def read_sample(con: sql.Connection, suite: Suite, instrument: str) -> set[Outpu
     """Empty unless a sample was recorded, and counts."""
     if suite.config.instruments[instrument].sampling != "random" or not suite.sample_file(instrument).exists():
         return set()
-    load_sample(con, suite, instrument, "outputs")
-    return set(con.execute("SELECT system, item_id FROM read_sample").fetchall())
+    drawn, _ = load_sample(con, suite, instrument, "outputs")
+    return set(con.execute(f"SELECT system, item_id FROM {drawn}").fetchall())
 
 
 def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output], reach: Mapping[str, str]) -> None:

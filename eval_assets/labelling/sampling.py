@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from eval_assets import sql
+from eval_assets.analyses.ladder import LADDER
 from eval_assets.labelling.records import Output
 from eval_assets.readers.sample import PLACE
 from eval_assets.suite import SuiteConfig
@@ -56,11 +57,14 @@ def reach(con: sql.Connection, drawn: Collection[Output]) -> dict[str, str]:
 
 def wanted_systems(config: SuiteConfig, instrument: str) -> set[str]:
     """The systems that suite.yaml asks this instrument about."""
-    systems = {system for system, name in config.asked() if instrument in config.members(name)}
-    if config.ladder and config.ladder.control and instrument in ladder_members(config):
-        systems.add(config.ladder.control)
+    systems = {
+        system for system, names in config.asked.items() if any(instrument in config.members(name) for name in names)
+    }
+    if (ladder := LADDER.declared(config)) and instrument in ladder_members(config):
+        systems.update(ladder.systems)
     return systems
 
 
 def ladder_members(config: SuiteConfig) -> list[str]:
-    return [member for rung in (config.ladder.rungs if config.ladder else ()) for member in config.members(rung)]
+    ladder = LADDER.declared(config)
+    return [member for rung in (ladder.rungs if ladder else ()) for member in config.members(rung)]

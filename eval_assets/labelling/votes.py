@@ -8,7 +8,6 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.labelling.blinding import WELL_FORMED
 from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Question
-from eval_assets.readers import limits
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import unguarded
@@ -22,7 +21,7 @@ class Response:
     label_id: str
     rater: str
     cells: dict[str, str | None]
-    """By criterion."""
+    """By criterion, for those that have a column."""
     comment: str = ""
 
 
@@ -45,16 +44,9 @@ def read_sheet(con: sql.Connection, path: Path, questions: list[Question]) -> Re
                 )
             if "annotation_id" in table.headers:
                 raise InputError(f"{table.shown} lacks Label Studio's history of annotations. Export as JSON instead.")
-            limits.refuse(
-                [
-                    f"{table.shown} has no column {q.header!r}. Restore it, or name the sheet's own instrument."
-                    for q in questions
-                    if q.header not in columns
-                ]
-            )
             for place, row in table.records(columns):
                 label_id, rater, comment = (row.get(name) or "" for name in (LABEL_ID, RATER, COMMENT))
-                cells = {question.criterion: row[question.header] for question in questions}
+                cells = {q.criterion: row[q.header] for q in questions if q.header in columns}
                 label_id = label_id.strip() if WELL_FORMED.fullmatch(label_id.strip()) else ""
                 returned.responses.append(Response(place, label_id, unguarded(rater), cells, comment))
         return returned

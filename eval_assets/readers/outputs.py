@@ -21,7 +21,7 @@ def load_outputs(con: sql.Connection, suite: Suite) -> None:
     mapping = {column_name(ours): theirs for ours, theirs in suite.config.columns.items()}
     keys = [mapping.get(name, name) for name in ("item_id", "output")]
     files = dict.fromkeys(suite.files(suite.config.outputs), keys)
-    systems = suite.config.named_systems() or [DEFAULT_SYSTEM]
+    systems = suite.config.named_systems or [DEFAULT_SYSTEM]
     read_tables(con, files, suite.project.show, lambda tables: _load(con, tables, mapping, systems))
 
 

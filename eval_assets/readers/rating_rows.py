@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.readers.headers import SEPARATORS, squashed
 from eval_assets.readers.rating_layout import COLUMNS, Layout
 from eval_assets.readers.scores import CAUSES, gap_of, is_one_of, score_of
@@ -13,7 +14,6 @@ from eval_assets.suite import Grading
 KEY = "system, item_id, rater, criterion"
 # While ratings load, `cause` also marks the rows that will not stay as they are.
 OTHER, REMOVED, STALE, FAULTY = "other", "removed", "stale", "faulty"
-OTHER_QUESTION, OFF_SCALE = "other question", "off scale"
 _STATES_CAUSE = is_one_of("lower(cause)", (*CAUSES, "n/a"))
 
 
@@ -27,6 +27,8 @@ class Asked:
     """By criterion, the question of an imported label that names none."""
     earlier: str | None = None
     """A table of the ratings, by KEY, that are of another question unless they name one."""
+    earlier_text: str | None = None
+    """A table of the outputs and raters whose ratings are of another text unless they have an `output_hash`."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,10 @@ def _score(grading: Grading) -> str:
 def classified(layouts: Sequence[Layout], rules: Rules, *, numbered: bool = False) -> str:
     """The columns of `read_ratings`, a hash of KEY as `key`, and what a message about the row needs."""
     grading, known = rules.grading, rules.known
-    as_causes = ", ".join(map(sql.literal, (OTHER, REMOVED, STALE, OTHER_QUESTION, OFF_SCALE)))
+    forgotten = "false"
+    if earlier := rules.asked.earlier_text:
+        forgotten = f"(system, item_id, {person('rater')}) IN (SELECT (system, item_id, rater) FROM {earlier})"
+    as_causes = ", ".join(map(sql.literal, (OTHER, REMOVED, STALE, Cause.OTHER_QUESTION, Cause.OFF_SCALE)))
     return f"""
         WITH spelt AS (
             SELECT *, {_rubric_position("criterion", grading)} AS position, TRY_CAST(score AS DOUBLE) AS number,
@@ -91,10 +96,10 @@ def classified(layouts: Sequence[Layout], rules: Rules, *, numbered: bool = Fals
                 WHEN k.output_hash IS NULL THEN '{REMOVED}'
                 WHEN rater IS NULL THEN 'rater'
                 WHEN NOT regexp_full_match(r.output_hash, '[0-9a-fA-F]{{16}}([0-9a-fA-F]{{48}})?') THEN 'hash'
-                WHEN coalesce(lower(r.output_hash[:16]) <> k.output_hash, changed) THEN '{STALE}'
-                WHEN {_is_of_other_question(layouts, rules.asked)} THEN '{OTHER_QUESTION}'
+                WHEN coalesce(lower(r.output_hash[:16]) <> k.output_hash, changed OR {forgotten}) THEN '{STALE}'
+                WHEN {_is_of_other_question(layouts, rules.asked)} THEN '{Cause.OTHER_QUESTION}'
                 WHEN value IS NOT NULL THEN CASE WHEN stated IS NOT NULL THEN 'cause' END
-                WHEN {rules.off_scale_is_missing} AND isfinite(number) THEN '{OFF_SCALE}'
+                WHEN {rules.off_scale_is_missing} AND isfinite(number) THEN '{Cause.OFF_SCALE}'
                 WHEN {gap_of("score")} IS NULL THEN 'score'
             END AS fault
             FROM parsed r LEFT JOIN (SELECT *, hash(system, item_id) AS output_key FROM {known}) k

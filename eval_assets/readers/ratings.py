@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.readers import limits, rating_faults
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.headers import column_name
 from eval_assets.readers.rating_layout import COLUMNS, Layout, find_layout
-from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, OTHER_QUESTION, REMOVED, STALE, Asked, Rules, classified
+from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, REMOVED, STALE, Asked, Rules, classified
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import person
 from eval_assets.suite import Suite
@@ -20,7 +21,7 @@ from eval_assets.suite.names import suggestion
 
 UNNAMED_RATER = "unnamed"
 _COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_hash, prompt_version, returned_model"
-_OUTDATED = f"coalesce(cause IN ('{STALE}', '{OTHER_QUESTION}'), false)"
+_OUTDATED = f"coalesce(cause IN ('{STALE}', '{Cause.OTHER_QUESTION}'), false)"
 
 
 def known_outputs(present: str, removed: str) -> str:
@@ -116,7 +117,7 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
         "rows": sql.scalar(con, "SELECT count(*) FROM read_ratings"),
         "other_criteria": tally.get(OTHER, 0),
         "stale": tally.get(STALE, 0),
-        "other_question": tally.get(OTHER_QUESTION, 0),
+        "other_question": tally.get(Cause.OTHER_QUESTION, 0),
         "removed": tally.get(REMOVED, 0),
         "duplicates": duplicates,
     }

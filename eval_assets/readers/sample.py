@@ -14,8 +14,8 @@ PLACE = "left(sha256('sample ' || item_hash), 16)"
 """SQL for an item's place in the drawing order."""
 
 
-def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str) -> int:
-    """Create `read_sample(system, item_id)`. Gives the number of its outputs that were added after the draw.
+def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str) -> tuple[str, int]:
+    """Gives a table of the sample's `system` and `item_id`, and the number of its outputs added after the draw.
 
     Those of `outputs` that the draw would have taken belong to it, so that it stays a random sample of them all.
     """
@@ -24,7 +24,7 @@ def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str
         INSERT INTO read_sample (system, item_id) SELECT system, item_id FROM {outputs}
         JOIN (SELECT system, max(reach) AS reach FROM read_sample GROUP BY system) USING (system)
         ANTI JOIN read_sample USING (system, item_id) WHERE {PLACE} <= reach"""
-    return int(sql.scalar(con, added))
+    return "read_sample", int(sql.scalar(con, added))
 
 
 def _load(con: sql.Connection, tables: list[Table]) -> None:

@@ -13,16 +13,17 @@ from zipfile import ZipFile
 from pydantic import BaseModel
 
 from eval_assets import sql
+from eval_assets.dataset.frozen import FROZEN
 from eval_assets.engine.engine import content_hashes
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.readers import column_name
+from eval_assets.release import TABLES
 from eval_assets.report.document import Document
 from eval_assets.report.folder import PAGE, writable
-from eval_assets.stages.frozen import FROZEN
 from eval_assets.store import Record, Store
 from eval_assets.store.hashing import DIGITS, file_hash, value_hash
-from eval_assets.store.tables import STAMP, TABLES
+from eval_assets.store.tables import STAMP
 from eval_assets.suite import slug
 
 FORMAT = 2
@@ -128,16 +129,16 @@ def write_bundle(path: Path, document: Document) -> str:
     tables = {name: Hashing(by_system=table.by_system, unhashed=table.unhashed) for name, table in TABLES.items()}
     with TemporaryDirectory(prefix="eval-assets-") as scratch:
         frozen, copies = _without_unused_columns(document, Path(scratch), tables)
-        records = {**document.records, FROZEN: frozen}
+        records = {**document.inputs.records, FROZEN: frozen}
         members = [*table_members(store, records), *source_members(store.project.root, records)]
         texts = {
-            RESULTS: _json(document.summary),
+            RESULTS: _json(document.summary.to_json()),
             SETTINGS: _json(document.settings),
             LINEAGE: _json({name: record.model_dump() for name, record in records.items()}),
         }
         draft = Manifest(
             format=FORMAT,
-            suite=document.suite,
+            suite=document.inputs.folder.name,
             made_at=document.made_at,
             made_by=document.made_by,
             files={name: _hash(text) for name, text in texts.items()} | {m.name: str(m.digest) for m in members},
@@ -161,10 +162,10 @@ def _without_unused_columns(
     document: Document, scratch: Path, tables: Mapping[str, Hashing]
 ) -> tuple[Record, dict[Path, Path]]:
     """The frozen set's record with the hashes of what is bundled, and the copy that stands in for the store's file."""
-    con, store, record = document.inputs.con, document.inputs.store, document.records[FROZEN]
+    con, store, record = document.inputs.con, document.inputs.store, document.inputs.records[FROZEN]
     files = {table: store.table_file(table, record.version) for table in record.tables}
     stored, copy = files["outputs"], scratch / "outputs.parquet"
-    used = sql.literals(map(column_name, document.config.used_columns()))
+    used = sql.literals(map(column_name, document.findings.config.used_columns()))
     if not sql.rows(con, f"SELECT 1 FROM {parquet(stored)} WHERE NOT list_has_all({used}, map_keys(extra)) LIMIT 1"):
         return record, {}
     kept = f"map_from_entries(list_filter(map_entries(extra), lambda entry: list_contains({used}, entry.key)))"

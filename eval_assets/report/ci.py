@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from eval_assets.report import diagnosis, figures, wording
-from eval_assets.report.units import Finding
-from eval_assets.stages.gates import NO_GATES
-from eval_assets.suite import SuiteConfig
+from eval_assets.analyses import ANALYSES
+from eval_assets.display.pieces import Listing
+from eval_assets.release.decision import NO_GATES, Summary
+from eval_assets.report.accounts import gate_accounts, headline
 
 # GitHub refuses a comment of over 65,536 characters.
 LONGEST_SUMMARY = 60_000
@@ -29,46 +29,34 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def markdown(suite: str, config: SuiteConfig | None, summary: Finding) -> str:
-    """`config` is None for a suite that could not be read."""
-    text = "\n\n".join(_blocks(suite, config, summary))
+def markdown(suite: str, summary: Summary) -> str:
+    text = "\n\n".join(_blocks(suite, summary))
     if len(text) > LONGEST_SUMMARY:
         text = text[:LONGEST_SUMMARY].rpartition("\n")[0] + "\n\nThe rest is in the HTML page."
     return text + "\n"
 
 
-def _blocks(suite: str, config: SuiteConfig | None, summary: Finding) -> Iterator[str]:
-    yield f"## {_text(suite)}: {summary['release']}"
-    yield _text(wording.headline(summary))
-    if obstacles := wording.other_obstacles(summary):
-        yield "\n".join(f"- {_text(reason)}" for reason in obstacles)
-    if not config:
-        return
-    if gates := wording.gate_accounts(config, summary):
+def _blocks(suite: str, summary: Summary) -> Iterator[str]:
+    yield f"## {_text(suite)}: {summary.release}"
+    yield _text(headline(summary))
+    if summary.obstacles:
+        yield "\n".join(f"- {_text(reason)}" for reason in summary.obstacles)
+    if gates := gate_accounts(summary):
         yield _table(["Gate", "Status", "Finding"], [(gate.name, gate.status, gate.text) for gate in gates])
-    if rows := [
-        (f"{row.label}: {row.note}", figure.plot.units.interval(row.finding), " ".join([row.says, *row.flags]))
-        for figure in figures.comparisons(config, summary)
-        for row in figure.plot.rows
-    ]:
-        yield _table(["Comparison", f"Difference ({wording.level(config.confidence)} interval)", "Finding"], rows)
-    if ladder := summary["ladder"]:
-        gap = [diagnosis.gap_says(config, ladder), *wording.flags(ladder["gap"])]
-        yield f"**The ladder.** {_text(' '.join(gap))}"
-        if fixes := diagnosis.advice(config, ladder):
-            yield "\n".join(f"1. **{fix.title}**: {fix.amount}. {_text(fix.text)}" for fix in fixes)
-    if probe := summary["probe"]:
-        yield f"**The probe.** {_text(' '.join([diagnosis.probe_says(config, probe), *wording.flags(probe)]))}"
-    for judge, drift in summary["drift"].items():
-        if drift["status"] == "fail":
-            yield f"**Drift of {_text(judge)}.** {_text(drift['reason'])}"
+    for piece in (piece for analysis in ANALYSES if summary.findings for piece in analysis.remarks(summary.findings)):
+        if isinstance(piece, Listing):
+            yield _table(piece.header, piece.rows)
+            continue
+        yield f"**{_text(piece.lead)}** {_text(piece.text)}"
+        if piece.steps:
+            yield "\n".join(f"1. **{_text(title)}**: {_text(text)}" for title, text in piece.steps)
 
 
-def junit(suite: str, summary: Finding) -> str:
+def junit(suite: str, summary: Summary) -> str:
     """A test case for each gate. It has a failure exactly when the release is withheld."""
-    cases = [(name, gate["status"], gate["reason"]) for name, gate in summary["gates"].items()]
-    if obstacles := wording.other_obstacles(summary):
-        cases.append(("(release)", "blocked", "\n".join(obstacles)))
+    cases = [(name, str(gate.status), gate.reason) for name, gate in summary.gates.items()]
+    if summary.obstacles:
+        cases.append(("(release)", "blocked", "\n".join(summary.obstacles)))
     cases = cases or [(NO_GATES, "skipped", NO_GATES)]
     statuses = [status for _, status, _ in cases]
     skipped = statuses.count("skipped")

@@ -1,27 +1,24 @@
 """All that a page is made from, with nothing in it that is private to this machine."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
+from eval_assets.analyses import ANALYSES
+from eval_assets.analyses.analysis import Findings
+from eval_assets.dataset.items import ITEMS, Coverage, Covered
+from eval_assets.dataset.ratings import RATINGS, Rated
+from eval_assets.display.pieces import Remark, Section
 from eval_assets.engine import Inputs
+from eval_assets.release.decision import Summary
 from eval_assets.report.sharing import written_settings
-from eval_assets.stages.items import OTHER_ITEMS
-from eval_assets.stages.ladder import LADDER
-from eval_assets.store import Record
-from eval_assets.suite import SuiteConfig
+from eval_assets.results import Json
 
-FLIPS_PER_STEP, FLIPS_IN_ALL = 50, 160
 PROMPTS_SHOWN = 5
-LONGEST_TEXT = 1500
 
 
 @dataclass(frozen=True)
 class Document:
-    suite: str
-    config: SuiteConfig
-    summary: Mapping[str, Any]
+    summary: Summary
     inputs: Inputs
     """The assets that are current."""
     made_at: str
@@ -31,75 +28,47 @@ class Document:
     """That of the bundle, which only a released page has."""
 
     @property
-    def records(self) -> Mapping[str, Record]:
-        return self.inputs.records
+    def findings(self) -> Findings:
+        assert self.summary.findings, "A suite that cannot be read has a page of its own."
+        return self.summary.findings
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
-        return written_settings(self.config)
+    def settings(self) -> Json:
+        return written_settings(self.findings.config)
 
-    @cached_property
-    def _items(self) -> list[Record]:
-        return [record for name, record in self.records.items() if name.startswith("items/") or name == OTHER_ITEMS]
-
-    @cached_property
-    def coverage(self) -> list[dict[str, Any]]:
+    def sections(self) -> list[Section]:
         return [
-            {"system": system, "instrument": instrument, **row}
-            for record in self._items
-            for system, instruments in record.result["coverage"].items()
-            for instrument, row in instruments.items()
+            *(section for analysis in ANALYSES for section in analysis.sections(self.findings, self.inputs)),
+            Section("missing", "Missing values", "report/templates/missing.html"),
+            Section("lineage", "Lineage", "report/templates/lineage.html"),
         ]
 
+    def alarms(self) -> list[tuple[str, Remark]]:
+        """Each with the key of its analysis."""
+        remarks = ((analysis.key, remark) for analysis in ANALYSES for remark in analysis.remarks(self.findings))
+        return [(key, remark) for key, remark in remarks if isinstance(remark, Remark) and remark.is_alarm]
+
+    @cached_property
+    def coverage(self) -> list[tuple[str, str, Coverage]]:
+        return [cell for covered in self.inputs.results_with(ITEMS, Covered) for cell in covered.cells()]
+
     @property
-    def gaps(self) -> list[dict[str, Any]]:
-        return [row for row in self.coverage if row["scored"] < row["outputs"] or row["unfinished_ratings"]]
+    def gaps(self) -> list[tuple[str, str, Coverage]]:
+        return [(s, i, cell) for s, i, cell in self.coverage if cell.scored < cell.outputs or cell.unfinished_ratings]
+
+    @cached_property
+    def rated(self) -> dict[str, Rated]:
+        """By asset."""
+        assets = (asset for asset, record in self.inputs.records.items() if RATINGS.name in record.tables)
+        return {asset: self.inputs.result(asset, Rated) for asset in assets}
 
     def signature(self, asset: str) -> str:
         """How an asset's rows or numbers were made."""
-        record = self.records[asset]
-        facts = sorted(set(_methods(record.result)))
-        if "ratings" in record.tables:
-            facts += [f"round {record.result['round']}"] if record.result.get("round") else []
-            facts += [f"prompt {version}" for version in self._prompt_versions(asset)]
+        topics = self.findings.topics_of(asset) if asset in self.findings.stages else ()
+        facts = sorted({measure.finding.method or "" for topic in topics for measure in topic.measures} - {""})
+        if rated := self.rated.get(asset):
+            query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table(RATINGS, asset)}
+                        WHERE prompt_version IS NOT NULL ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
+            facts += [f"round {rated.round}"] if rated.round else []
+            facts += [f"prompt {row['prompt_version']}" for row in self.inputs.rows(query)]
         return ", ".join(facts)
-
-    def _prompt_versions(self, asset: str) -> list[str]:
-        query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table("ratings", asset)}
-                    WHERE prompt_version IS NOT NULL ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
-        return [row["prompt_version"] for row in self.inputs.rows(query)]
-
-    @cached_property
-    def flips(self) -> dict[tuple[str, str], dict[str, Any]]:
-        """By step, the `total` of flipped outputs and the `rows` of the largest, from both directions alike."""
-        if not self.config.ladder or LADDER not in self.records:
-            return {}
-        texts = ", ".join(
-            f"CASE WHEN length({c}) > {LONGEST_TEXT} THEN left({c}, {LONGEST_TEXT}) || ' […]' ELSE {c} END AS {c}"
-            for c in ("input", "output", "from_rationale", "to_rationale")
-        )
-        flips = self.inputs.table("flips")
-        shown = min(FLIPS_PER_STEP, FLIPS_IN_ALL // (len(self.config.ladder.rungs) - 1))
-        steps: dict[tuple[str, str], dict[str, Any]] = {}
-        for row in self.inputs.rows(
-            f"""WITH ranked AS (
-                    SELECT "from", "to", item_id, count(*) OVER (PARTITION BY "from", "to") AS total,
-                           row_number() OVER (PARTITION BY "from", "to", direction
-                                              ORDER BY abs(from_score - to_score) DESC, item_id) AS place, direction
-                    FROM {flips}),
-                chosen AS (
-                    SELECT * EXCLUDE (direction) FROM ranked
-                    QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown})
-                SELECT "from", "to", item_id, total, direction, from_score, to_score, {texts}
-                FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
-        ):
-            steps.setdefault((row["from"], row["to"]), {"total": row["total"], "rows": []})["rows"].append(row)
-        return steps
-
-
-def _methods(result: Any) -> Iterator[str]:
-    if isinstance(result, dict) and "estimate" in result and isinstance(result.get("method"), str):
-        yield result["method"]
-    if isinstance(result, dict | list):
-        for part in result.values() if isinstance(result, dict) else result:
-            yield from _methods(part)

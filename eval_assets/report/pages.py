@@ -8,16 +8,17 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from eval_assets.display import phrases, units
+from eval_assets.display.pieces import Section
 from eval_assets.judging.cost import show_dollars
-from eval_assets.report import charts, diagnosis, figures, units, wording
-from eval_assets.report.document import LONGEST_TEXT, Document
-from eval_assets.stages.ratings import ratings_asset
+from eval_assets.report import accounts
+from eval_assets.report.document import Document
 
 
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("eval_assets.report"),
+        loader=PackageLoader("eval_assets", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -25,8 +26,7 @@ def _templates() -> Environment:
         auto_reload=False,
         optimized=False,
     )
-    templates.globals |= {"charts": charts, "diagnosis": diagnosis, "figures": figures, "wording": wording}
-    templates.globals |= {"units": units, "ratings_asset": ratings_asset, "LONGEST_TEXT": LONGEST_TEXT}
+    templates.globals |= {"accounts": accounts, "phrases": phrases, "units": units, "LONGEST_TEXT": units.LONGEST_TEXT}
     templates.filters |= {
         "counted": units.count,
         "dollars": lambda dollars: "unknown" if dollars is None else show_dollars(dollars),
@@ -52,24 +52,21 @@ def _prose(errors: Sequence[str]) -> Callable[[str], Markup]:
 
 
 def render(document: Document) -> str:
-    summary = document.summary
+    summary, inputs = document.summary, document.inputs
     # An error of many lines is the reason for every number that it blocks.
-    reasons = [found["reason"] or "" for found in (*summary["gates"].values(), *summary["comparisons"].values())]
-    errors = [reason for reason in reasons if "\n" in reason]
+    errors = [reason for reason in document.findings.standings.values() if isinstance(reason, str) and "\n" in reason]
+    shared: dict[str, object] = {"config": document.findings.config, "prose": _prose(errors)}
+    shared["parts"] = _templates().get_template("display/parts.html").make_module(shared)
+    shared |= {"doc": document, "suite": inputs.folder.name, "summary": summary, "records": inputs.records}
+
+    def draw(section: Section) -> Markup:
+        return Markup(_templates().get_template(section.template).render(shared | dict(section.values)))
+
     return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            doc=document,
-            suite=document.suite,
-            config=document.config,
-            summary=summary,
-            records=document.records,
-            prose=_prose(errors),
-        )
+        _templates().get_template("report/templates/page.html").render(shared, sections=document.sections(), draw=draw)
     )
 
 
 def render_unreadable(suite: str, problems: Sequence[str], made_at: str) -> str:
-    page = _templates().get_template("unreadable.html")
+    page = _templates().get_template("report/templates/unreadable.html")
     return page.render(suite=suite, problems=problems, made_at=made_at, prose=_prose(()))

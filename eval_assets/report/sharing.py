@@ -41,7 +41,7 @@ def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) ->
         sources = {_elsewhere(path) if _is_outside(path) else path: digest for path, digest in record.sources.items()}
         return record.model_copy(update={"config": clean(record.config), "sources": sources})
 
-    return SuiteConfig.model_validate(clean(written_settings(config))), {n: cleaned(r) for n, r in records.items()}
+    return config.model_validate(clean(written_settings(config))), {n: cleaned(r) for n, r in records.items()}
 
 
 def without_folders(messages: Any, root: Path, suite: Suite | None = None) -> Any:

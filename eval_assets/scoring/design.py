@@ -1,11 +1,12 @@
 """Paired or independent: decided from which items two systems share, before any score is looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from eval_assets import sql
-from eval_assets.suite.claims import Contrast, Probe
+from eval_assets.scoring.finding import Difference, Finding
+from eval_assets.suite import Contrast
 
 PAIRED_SHARE = 0.95
 INDEPENDENT_SHARE = 0.05
@@ -45,6 +46,15 @@ class Design:
     only_b: int = 0
     key: Key = "item_hash"
 
+    def applied(self, finding: Finding) -> Difference:
+        return Difference(
+            **finding.core(),
+            design=self.design,
+            basis=self.basis,
+            content_says=self.content_says,
+            design_reason=self.reason,
+        )
+
 
 class Designer:
     """Decides the design of any pair among `systems`, from one pass over their outputs."""
@@ -77,18 +87,20 @@ class Designer:
 
         return Overlap(count(True, True), count(True, False), count(False, True))
 
-    def decide(self, a: str, b: str, asked: Contrast) -> Design:
+    def decide(self, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Design:
+        """With `derived`, b's outputs were made from some of a's, and pair with those."""
+        choose = _choose_derived if derived else _choose
         if absent := [system for system in (a, b) if system not in self.systems]:
             return Design(a, b, f"{absent[0]} has no frozen outputs. Add its per-item rows to the outputs.")
         if not {a, b} <= self._with_content:
-            return self._by_id(a, b, asked)
+            return self._by_id(a, b, asked, choose)
         overlap = self._overlap("item_hash", a, b)
         by_input = overlap
         if not self._identity_declared and {a, b} <= self._with_input and {a, b} & self._with_context:
             by_input = self._overlap("input_hash", a, b)
         found = _counted(a, b, overlap, "items")
-        if isinstance(asked, Probe):
-            return _choose(found, overlap, asked, "content")
+        if derived:
+            return choose(found, overlap, asked, "content")
         if by_input.says != overlap.says and (asked.design != "independent" or by_input.is_strict_subset):
             return replace(
                 found,
@@ -100,7 +112,7 @@ class Designer:
         )
         return _choose(found, overlap, asked, "content")
 
-    def _by_id(self, a: str, b: str, asked: Contrast) -> Design:
+    def _by_id(self, a: str, b: str, asked: Contrast, choose: Callable[..., Design]) -> Design:
         if asked.design is None:
             return Design(
                 a,
@@ -119,7 +131,7 @@ class Designer:
             return Design(a, b, reason)
         overlap = self._overlap("item_id", a, b)
         found = replace(_counted(a, b, overlap, "ids"), key="item_id")
-        return _choose(found, overlap, asked, "declared")
+        return choose(found, overlap, asked, "declared")
 
 
 def _counted(a: str, b: str, overlap: Overlap, what: str) -> Design:
@@ -131,6 +143,14 @@ def _counted(a: str, b: str, overlap: Overlap, what: str) -> Design:
     return Design(a, b, counts, shared=overlap.shared, only_a=overlap.only_a, only_b=overlap.only_b)
 
 
+def _choose_derived(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Design:
+    # Only some originals need be rewritten, but each rewrite needs its original.
+    if replace(overlap, only_a=0).says == "paired" or (asked.missing == "drop" and overlap.shared):
+        reason = f"{found.reason} The items that were rewritten are used."
+        return replace(found, design="paired", basis=basis, reason=reason)
+    return replace(found, reason=f"{found.reason} Each rewrite must have its original's input and context.")
+
+
 def _choose(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Design:
     def decided(design: str, basis: str, why: str = "") -> Design:
         return replace(found, design=design, basis=basis, reason=f"{found.reason} {why}".strip())
@@ -138,11 +158,6 @@ def _choose(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Des
     def blocked(why: str) -> Design:
         return replace(found, reason=f"{found.reason} {why}")
 
-    if isinstance(asked, Probe):
-        # Only some originals need be rewritten, but each rewrite needs its original.
-        if replace(overlap, only_a=0).says == "paired" or (asked.missing == "drop" and overlap.shared):
-            return decided("paired", basis, "The probe uses the items that were rewritten.")
-        return blocked("Each rewrite must have its original's input and context.")
     # Items that one system alone lacks may be its worst, so nothing here offers to treat the sets as unrelated.
     short = found.a if overlap.only_a == 0 else found.b
     restore = f"Restore the items that {short} lacks, or set `missing: drop` to pair the shared ones."

@@ -1,24 +1,24 @@
 """What is said about the items that an interval lacks: those whose scores are missing, and those marked n/a."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
 
 from eval_assets import stats
-from eval_assets.readers.rating_rows import OTHER_QUESTION
-from eval_assets.scoring.grid import EARLIER_TEXT, Cell, Column
-from eval_assets.scoring.scores import INVALID_FILE, VANISHED
-from eval_assets.suite import SuiteConfig
+from eval_assets.causes import Cause
+from eval_assets.judging.causes import explain
+from eval_assets.scoring.grid import Cell, Column
+from eval_assets.suite import Scoring
 
 _CURES = {
-    VANISHED: "Restore the ratings that vanished, or accept their loss with `eval-assets freeze`",
-    OTHER_QUESTION: "The question has changed since it was rated: ask it again, or keep the ratings with "
+    Cause.VANISHED: "Restore the ratings that vanished, or accept their loss with `eval-assets freeze`",
+    Cause.OTHER_QUESTION: "The question has changed since it was rated: ask it again, or keep the ratings with "
     "`eval-assets freeze --reworded` if it means the same",
-    EARLIER_TEXT: "Any scores of the changed outputs are of their earlier text. Rate the changed outputs again, "
+    Cause.EARLIER_TEXT: "Any scores of the changed outputs are of their earlier text. Rate the changed outputs again, "
     "giving each rating the output_hash that is in frozen.lock, or add them under a new system name",
-    INVALID_FILE: "Mend the instrument's file, as its error says",
+    Cause.INVALID_FILE: "Mend the instrument's file, as its error says",
 }
 
 
@@ -28,14 +28,12 @@ def causes_of(column: Column) -> str:
     return f" ({listed})" if listed else ""
 
 
-def cure(config: SuiteConfig, columns: Mapping[Cell, Column], otherwise: str) -> str:
+def cure(scoring: Scoring, columns: Mapping[Cell, Column], otherwise: str) -> str:
     """What to do about the missing scores of these columns, with no full stop."""
-    return ". ".join(_cures(config, columns)) or otherwise
-
-
-def _cures(config: SuiteConfig, columns: Mapping[Cell, Column]) -> Iterator[str]:
-    causes = sum((Counter(column.causes) for column in columns.values()), Counter[str]())
-    yield from (sentence for cause, sentence in _CURES.items() if cause in causes)
+    causes = {cause for column in columns.values() for cause in column.causes}
+    live = sum((Counter(c.causes) for (_, name), c in columns.items() if scoring.lead(name).is_live), Counter[str]())
+    sentences = [*(sentence for cause, sentence in _CURES.items() if cause in causes), explain(live).removesuffix(".")]
+    return ". ".join(filter(None, sentences)) or otherwise
 
 
 def not_applicable(columns: Mapping[Cell, Column]) -> tuple[int, bool]:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 
 from eval_assets import sql
-from eval_assets.suite import SuiteConfig
+from eval_assets.causes import Cause
+from eval_assets.suite import Scoring
 
 # People are often dealt outputs at random, which resampling allows for. This is how many times the imbalance that
 # chance gives on average is taken for more than chance; chance itself exceeds it about once in a hundred times.
@@ -12,32 +14,40 @@ BEYOND_CHANCE = 3
 MOST_NAMED = 5
 
 
-def count_graders(ratings: str) -> str:
-    """A query for how many scores each grader gave each system, in outputs. A model is the one that answered."""
-    return f"""SELECT system, instrument, grader, max(scores) AS outputs FROM (
-                   SELECT system, instrument, coalesce(returned_model, rater) AS grader, criterion, count(*) AS scores
-                   FROM {ratings} WHERE score IS NOT NULL GROUP BY ALL)
-               GROUP BY ALL"""
+def count_graders(ratings: str, criteria: int) -> str:
+    """A query for how many outputs of each system each grader scored: on each criterion, and on all of them.
+
+    `ratings` are one instrument's. A model is the one that answered.
+    """
+    named = f"(SELECT *, coalesce(returned_model, rater) AS grader FROM {ratings})"
+    return f"""
+        SELECT system, instrument, criterion, grader, count(*) AS outputs
+        FROM {named} WHERE score IS NOT NULL GROUP BY ALL
+        UNION ALL SELECT system, instrument, NULL, grader, count(*) FROM (
+            SELECT system, instrument, max(grader) AS grader FROM {named} GROUP BY system, instrument, item_id, rater
+            HAVING count(score) > 0
+                AND count(score) + count_if(cause IS NOT DISTINCT FROM '{Cause.NOT_APPLICABLE}') = {criteria})
+        GROUP BY ALL"""
 
 
 class Graders:
-    def __init__(self, con: sql.Connection, graders: str, config: SuiteConfig) -> None:
+    def __init__(self, con: sql.Connection, graders: str, config: Scoring) -> None:
         """`graders` is a table of `count_graders`."""
         self._config = config
-        self._counts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-        query = f"SELECT instrument, system, grader, outputs FROM {graders} ORDER BY outputs DESC, grader"
-        for instrument, system, grader, outputs in con.execute(query).fetchall():
-            self._counts[instrument, system][grader] = outputs
+        self._counts: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
+        query = f"SELECT instrument, system, criterion, grader, outputs FROM {graders} ORDER BY outputs DESC, grader"
+        for instrument, system, criterion, grader, outputs in con.execute(query).fetchall():
+            self._counts[instrument, system, criterion][grader] = outputs
 
-    def flag(self, instrument: str, a: str, b: str) -> dict[str, str]:
-        """What to add to a comparison's finding: who graded each side, if that differs."""
-        for member in self._config.members(instrument):
-            ours, theirs = self._counts[member, a], self._counts[member, b]
+    def mixed(self, instrument: str, a: str, b: str, criterion: str | None = None) -> str | None:
+        """A sentence on who graded each side, if that differs on the criterion; without one, on any or on the whole."""
+        parts = [criterion] if criterion else [None, *self._config.grading(instrument).criteria]
+        for member, part in product(self._config.members(instrument), parts):
+            ours, theirs = self._counts[member, a, part], self._counts[member, b, part]
             other_models = self._config.kind(member) == "model" and ours.keys() != theirs.keys()
             if ours and theirs and (other_models or _unbalanced(ours, theirs)):
-                said = f"{a} had {_listed(ours)}, and {b} had {_listed(theirs)}"
-                return {"mixed_graders": f"The two sides had different graders: {said}."}
-        return {}
+                return f"The two sides had different graders: {a} had {_listed(ours)}, and {b} had {_listed(theirs)}."
+        return None
 
 
 def _unbalanced(ours: Mapping[str, int], theirs: Mapping[str, int]) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.scoring.clusters import ClusterLinks
+from eval_assets.scoring.combining import exact_mean
 from eval_assets.scoring.design import Key
-from eval_assets.scoring.scores import NOT_APPLICABLE, exact_mean
 from eval_assets.stats.arrays import Codes, Floats, Mask
-from eval_assets.suite import Scale, SuiteConfig
+from eval_assets.suite import Scale, Scoring
 
-EARLIER_TEXT = "changed since rated"
 Cell = tuple[str, str]
 """A system and an instrument."""
 
@@ -75,7 +75,7 @@ def key_number(key: Key) -> str:
 def load_grid(
     con: sql.Connection,
     items: str,
-    config: SuiteConfig,
+    config: Scoring,
     cells: Sequence[Cell],
     *,
     criterion: str | None = None,
@@ -89,7 +89,7 @@ def load_grid(
     """
     scale = config.grading(cells[0][1]).scale_of(criterion)
     score = "score"
-    skipped = whole = f"cause IS NOT DISTINCT FROM {sql.literal(NOT_APPLICABLE)}"
+    skipped = whole = f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
     if criterion is not None:
         score = f"criteria[{sql.literal(criterion)}]"
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
@@ -97,7 +97,8 @@ def load_grid(
     rows = f"""
         SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped, {whole} AS skipped_whole,
-               CASE WHEN changed AND cause = 'absent' THEN '{EARLIER_TEXT}' ELSE coalesce(cause, 'absent') END AS cause
+               CASE WHEN changed AND cause = 'absent' THEN '{Cause.EARLIER_TEXT}'
+                    ELSE coalesce(cause, 'absent') END AS cause
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
         JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
     if same_outputs:

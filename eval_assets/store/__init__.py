@@ -2,5 +2,6 @@
 
 from eval_assets.store.record import Check, Record, State
 from eval_assets.store.store import Store
+from eval_assets.store.tables import TableSpec
 
-__all__ = ["Check", "Record", "State", "Store"]
+__all__ = ["Check", "Record", "State", "Store", "TableSpec"]

@@ -3,13 +3,14 @@
 import json
 import logging
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from eval_assets import sql
 from eval_assets.files import replacing, write_text
 from eval_assets.store.hashing import value_hash
 from eval_assets.store.store import Store
-from eval_assets.store.tables import STAMP, TABLES
+from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.store.verdicts import read_verdicts
 
 # A glob must match something, so each folder holds an empty file by this name.
@@ -40,7 +41,7 @@ def _files(store: Store, table: str) -> str:
     return f"read_parquet({files}, hive_partitioning = false, union_by_name = true)"
 
 
-def views(store: Store) -> dict[str, str]:
+def views(store: Store, tables: Collection[TableSpec]) -> dict[str, str]:
     """View name: query, in order of dependence."""
     queries = {
         "current_versions": f"""
@@ -55,7 +56,7 @@ def views(store: Store) -> dict[str, str]:
         "verdicts": f"""
             FROM {read_verdicts(sql.path_literal(store.dir, "journal/*/*/*.jsonl"))} WHERE key IS NOT NULL""",
     }
-    for table in TABLES:
+    for table in (spec.name for spec in tables):
         stored = _files(store, table)
         if table == "items":
             # An output's text is stored once, however many instruments scored it.
@@ -84,10 +85,10 @@ def set_aside_truncated(store: Store) -> None:
             )
 
 
-def _write_placeholders(store: Store) -> None:
+def _write_placeholders(store: Store, tables: Collection[TableSpec]) -> None:
     # Each is named after its columns, so that a view has today's columns whichever release wrote its rows.
-    versions = {table: f"{PLACEHOLDER}-{value_hash(shape.columns)[:8]}" for table, shape in TABLES.items()}
-    if lacking := [table for table in TABLES if not store.table_file(table, versions[table]).exists()]:
+    versions = {table: f"{PLACEHOLDER}-{value_hash(table.columns)[:8]}" for table in tables}
+    if lacking := [table for table in tables if not store.table_file(table.name, versions[table]).exists()]:
         with sql.connect() as con:
             for table in lacking:
                 store.write_table(con, table, [], dict.fromkeys(STAMP, versions[table]))
@@ -97,18 +98,18 @@ def _write_placeholders(store: Store) -> None:
             write_text(path, "", durable=False)
 
 
-def create_views(con: sql.Connection, store: Store) -> None:
-    _write_placeholders(store)
-    for name, query in views(store).items():
+def create_views(con: sql.Connection, store: Store, tables: Collection[TableSpec]) -> None:
+    _write_placeholders(store, tables)
+    for name, query in views(store, tables).items():
         con.execute(f"CREATE VIEW {name} AS {query}")
 
 
-def ensure_catalogue(store: Store) -> None:
+def ensure_catalogue(store: Store, tables: Collection[TableSpec]) -> None:
     """Write lineage.duckdb if it is absent, or if its views are outdated, as after the project was moved."""
     path, marker = store.dir / "lineage.duckdb", store.dir / "lineage.json"
-    wanted = json.dumps({"views": value_hash(views(store))}) + "\n"
+    wanted = json.dumps({"views": value_hash(views(store, tables))}) + "\n"
     with store.lock("catalogue"):
-        _write_placeholders(store)
+        _write_placeholders(store, tables)
         if path.exists() and marker.exists() and marker.read_text() == wanted:
             return
         with replacing(path) as scratch:
@@ -118,7 +119,7 @@ def ensure_catalogue(store: Store) -> None:
                     f"ATTACH {sql.literal(str(scratch))} AS catalogue (STORAGE_VERSION 'v1.0.0'); USE catalogue"
                 )
                 con.execute("BEGIN")
-                create_views(con, store)
+                create_views(con, store, tables)
                 con.execute("COMMIT; USE memory; DETACH catalogue")
             _set_aside(store)
         write_text(marker, wanted)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from eval_assets.errors import InputError
 from eval_assets.files import replacing, write_text
 from eval_assets.store.hashing import file_hash
-from eval_assets.suite import Project, Suite, slug
+from eval_assets.suite import Project, SuiteFolder, slug
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -20,7 +20,7 @@ def memory_dir(project: Project, suite: str) -> Path:
     return project.store_dir / "remembered" / slug(suite)
 
 
-def _copy_of(suite: Suite, lock: Path) -> Path:
+def _copy_of(suite: SuiteFolder, lock: Path) -> Path:
     return memory_dir(suite.project, suite.name) / lock.relative_to(suite.dir)
 
 
@@ -29,13 +29,13 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, scratch)
 
 
-def remember(suite: Suite, lock: Path) -> None:
+def remember(suite: SuiteFolder, lock: Path) -> None:
     """A command that promises to write nothing, such as a dry run, must not start a store."""
     if suite.project.store_dir.exists() and file_hash(copy := _copy_of(suite, lock)) != file_hash(lock):
         _copy(lock, copy)
 
 
-def _gone(suite: Suite, lock: Path) -> InputError:
+def _gone(suite: SuiteFolder, lock: Path) -> InputError:
     return InputError(
         f"{suite.project.show(lock)} is gone, so what it held to may have changed unnoticed. Restore it from version "
         f"control, or run `eval-assets freeze {suite.name}`, which brings back the store's copy. If this is a new "
@@ -43,7 +43,7 @@ def _gone(suite: Suite, lock: Path) -> InputError:
     )
 
 
-def damaged(suite: Suite, *locks: Path) -> InputError:
+def damaged(suite: SuiteFolder, *locks: Path) -> InputError:
     return InputError(
         f"{' or '.join(map(suite.project.show, locks))} is damaged. Restore it from version control; after a merge "
         f"conflict, keep one side whole. Or delete it, and `eval-assets freeze {suite.name}` brings back the store's "
@@ -51,7 +51,7 @@ def damaged(suite: Suite, *locks: Path) -> InputError:
     )
 
 
-def exists(suite: Suite, lock: Path) -> bool:
+def exists(suite: SuiteFolder, lock: Path) -> bool:
     """Whether there is such a lock yet. One that the store remembers and the suite has lost is an error."""
     if lock.exists():
         return True
@@ -60,7 +60,7 @@ def exists(suite: Suite, lock: Path) -> bool:
     return False
 
 
-def restore(suite: Suite, in_use: Container[Path]) -> list[Path]:
+def restore(suite: SuiteFolder, in_use: Container[Path]) -> list[Path]:
     """Bring back each lock that is gone and that a stage reads, and forget the rest of those gone. Gives the former."""
     memory, restored = memory_dir(suite.project, suite.name), []
     for copy in sorted(path for path in memory.rglob("[!.]*") if path.is_file()):
@@ -74,6 +74,11 @@ def restore(suite: Suite, in_use: Container[Path]) -> list[Path]:
     return restored
 
 
+def forget(suite: SuiteFolder, lock: Path) -> None:
+    """For a lock that is gone on purpose."""
+    _copy_of(suite, lock).unlink(missing_ok=True)
+
+
 def forget_all(project: Project, suite: str) -> None:
     """For a new suite under an old name."""
     shutil.rmtree(memory := memory_dir(project, suite), ignore_errors=True)
@@ -84,7 +89,7 @@ def forget_all(project: Project, suite: str) -> None:
 class Ledger(Generic[M]):
     """One JSON file in frozen/SUITE/locks/. `name` is `KIND` or `KIND/NAME`, like an asset's."""
 
-    suite: Suite
+    suite: SuiteFolder
     name: str
     model: type[M]
 
@@ -111,5 +116,5 @@ class Ledger(Generic[M]):
 
     def forget(self) -> None:
         """Delete it for good, as when it has moved to another name."""
-        _copy_of(self.suite, self.path).unlink(missing_ok=True)
+        forget(self.suite, self.path)
         self.path.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from eval_assets.errors import StoreError
 from eval_assets.files import replacing, write_text
 from eval_assets.store.hashing import file_hash, value_hash
 from eval_assets.store.record import Record, State
-from eval_assets.store.tables import STAMP, TABLES
+from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.suite import Project, slug
 
 FORMAT = 1
@@ -57,8 +57,8 @@ class Store:
     def state_file(self, suite: str) -> Path:
         return self.dir / "current" / f"{slug(suite)}.json"
 
-    def write_table(self, con: sql.Connection, table: str, rows: Rows, stamp: Mapping[str, str]) -> Path:
-        columns = TABLES[table].columns
+    def write_table(self, con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapping[str, str]) -> Path:
+        columns = table.columns
         parameters = []
         if not isinstance(rows, str):
             parameters = [json.dumps([{name: row.get(name) for name in columns} for row in rows], allow_nan=False)]
@@ -66,7 +66,7 @@ class Store:
         values = {name: sql.identifier(name) for name in columns} | {name: sql.literal(stamp[name]) for name in STAMP}
         types = {"suite": "VARCHAR"} | columns | STAMP
         selected = ", ".join(f"{values[name]}::{kind} AS {sql.identifier(name)}" for name, kind in types.items())
-        path = self.table_file(table, stamp["version"])
+        path = self.table_file(table.name, stamp["version"])
         # Not synced: the record holds the file's hash, so a torn file is noticed and computed again.
         with replacing(path, durable=False) as scratch:
             target = sql.literal(str(scratch))
@@ -79,13 +79,12 @@ class Store:
         files = ", ".join(sql.path_literal(self.table_file(table, version)) for version in versions)
         return f"read_parquet([{files}], hive_partitioning = false)"
 
-    def hash_rows(self, con: sql.Connection, table: str, version: str) -> dict[str, tuple[int, str]]:
+    def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> dict[str, tuple[int, str]]:
         """The count and an order-free hash of each system's rows, or of all under the key ''."""
-        shape = TABLES[table]
         row = ", ".join(sql.identifier(name) for name in shape.columns if name not in shape.unhashed)
         found = con.execute(
             f"""SELECT {"system" if shape.by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
-                FROM {self.scan(table, [version])} GROUP BY 1"""
+                FROM {self.scan(shape.name, [version])} GROUP BY 1"""
         )
         return {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
 

@@ -1,29 +1,31 @@
 """The models of suite.yaml and resources/*.yaml, and where a project keeps its files."""
 
-from eval_assets.suite.claims import Comparison, Correction, Gate, Ladder, Probe
+from eval_assets.suite.gate import Contrast, Gate, Place, Problem, Use
 from eval_assets.suite.instrument import Instrument
-from eval_assets.suite.model import Budget, Nightly, SuiteConfig
+from eval_assets.suite.model import Budget, Nightly, Scoring, SuiteConfig
 from eval_assets.suite.names import slug
-from eval_assets.suite.project import Project, Suite
+from eval_assets.suite.project import Project, Suite, SuiteFolder
 from eval_assets.suite.resource import Resource
 from eval_assets.suite.rubric import OVERALL, Criterion, Grading, Scale
 
 __all__ = [
     "OVERALL",
     "Budget",
-    "Comparison",
-    "Correction",
+    "Contrast",
     "Criterion",
     "Gate",
     "Grading",
     "Instrument",
-    "Ladder",
     "Nightly",
-    "Probe",
+    "Place",
+    "Problem",
     "Project",
     "Resource",
     "Scale",
+    "Scoring",
     "Suite",
     "SuiteConfig",
+    "SuiteFolder",
+    "Use",
     "slug",
 ]

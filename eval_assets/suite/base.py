@@ -1,6 +1,6 @@
 """What every configuration model shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
@@ -42,3 +42,7 @@ class Model(BaseModel):
     def given(self, *keys: str) -> list[str]:
         """Those of `keys` that the user set."""
         return [key for key in keys if key in self.model_fields_set]
+
+    def without(self, *keys: str) -> Self:
+        """A copy in which these keys are not set."""
+        return self.model_construct(**{key: getattr(self, key) for key in self.model_fields_set - set(keys)})

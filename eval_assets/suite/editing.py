@@ -9,7 +9,6 @@ import yaml
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.suite.loading import parse_model
-from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.project import Project, Suite
 from eval_assets.suite.references import find_problems
 
@@ -79,7 +78,9 @@ class SuiteEditor:
     def suite(self) -> Suite:
         """The suite as it will be once saved."""
         shown = f"{self.project.show(self.path)} (as it would become; it is unchanged)"
-        return Suite(self.project, self.name, parse_model(self.text.encode(), shown, SuiteConfig, find_problems))
+        return Suite(
+            self.project, self.name, parse_model(self.text.encode(), shown, self.project.schema, find_problems)
+        )
 
     def content(self) -> bytes | None:
         """What to save, or None if nothing has changed. Raises unless it is a valid suite that loses no other edit."""
@@ -134,3 +135,13 @@ class SuiteEditor:
         ends = (t.end_mark.index for t in yaml.scan(self.text) if isinstance(t, yaml.AliasToken) and t.end_mark)
         limit = node.end_mark.index if node.end_mark else 0
         return max((end for end in ends if end <= limit), default=0)
+
+
+def with_outputs(suite: Suite, path: Path) -> Suite:
+    """The suite with this file among its outputs, once the file exists. suite.yaml is changed if need be."""
+    if not path.exists() or path in suite.files(suite.config.outputs):
+        return suite
+    editor = SuiteEditor(suite.project, suite.name)
+    editor.append(["outputs"], path.relative_to(suite.dir).as_posix())
+    editor.save()
+    return editor.suite()

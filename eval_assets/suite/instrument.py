@@ -10,6 +10,8 @@ from eval_assets.suite.families import family_of
 from eval_assets.suite.rubric import Rubric
 
 _FOR_RECORDED = ("ratings", "where", "columns", "off_scale", "show", "method", "sampling", "sample_size")
+SOURCE_KEYS = ("ratings", "where", "columns", "off_scale", "show", "params", "max_tokens", "batch", "price", "systems")
+"""These say where an instrument's ratings come from, which the ratings themselves then show."""
 
 
 def _typed(value: Any) -> Any:

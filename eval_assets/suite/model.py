@@ -1,14 +1,15 @@
 """suite.yaml."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Protocol
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
 from eval_assets.suite.base import Model, Name, OneOrMore
-from eval_assets.suite.claims import Comparison, Correction, Gate, Ladder, Probe
-from eval_assets.suite.instrument import Instrument
+from eval_assets.suite.gate import Gate, Problem, Use
+from eval_assets.suite.instrument import SOURCE_KEYS, Instrument
 from eval_assets.suite.rubric import Grading, Rubric
 
 
@@ -48,32 +49,15 @@ class Budget(Model):
     """Whether a run started by a changed file may call judges."""
 
 
-class SuiteConfig(Model):
-    description: str | None = None
-    """Shown in the report and the Dagster UI."""
-    outputs: OneOrMore
-    """The frozen outputs: a path, a glob or a list, relative to this file."""
-    columns: dict[Name, Name] = {}
-    """Our column name: the header in the outputs file."""
-    identity: OneOrMore | None = None
-    """The columns that make an item. Default: input and context."""
+class Scoring(Model):
+    """The part of suite.yaml that says what scores mean and how they are resampled. It is all that an analysis sees."""
+
     cluster: Name | None = None
     """The column whose groups of related items are resampled whole."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
     systems: dict[Name, System] = {}
     rubric: Rubric
     instruments: dict[Name, Instrument] = Field(min_length=1)
-    comparisons: dict[Name, Comparison] = {}
-    ladder: Ladder | None = None
-    probe: Probe | None = None
-    slices: OneOrMore | None = None
-    """Columns of the outputs to break scores and comparisons down by."""
-    corrected: dict[Name, Correction] = {}
-    """Judge scores to correct with a random subset of human labels."""
-    gates: dict[Name, Gate] = {}
-    nightly: Nightly | None = None
-    """When to judge the frozen outputs afresh."""
-    budget: Budget = Budget()
 
     def members(self, instrument: str) -> list[str]:
         """The instruments that hold the ratings: a panel's members, or the instrument itself."""
@@ -111,16 +95,66 @@ class SuiteConfig(Model):
         kinds = {self.instruments[name].sampling for name in self.members(instrument)}
         return "targeted" if "targeted" in kinds else "random" if "random" in kinds else None
 
-    def asked(self) -> set[tuple[str, str]]:
-        """The (system, instrument) pairs that a comparison, ladder, probe, correction or gate needs rows for."""
-        pairs = {(system, c.instrument) for c in self.comparisons.values() for system in (c.a, c.b)}
-        pairs |= {(c.system, name) for c in self.corrected.values() for name in (c.judge, c.labels)}
-        pairs |= {(g.system, g.instrument) for g in self.gates.values() if g.system and g.instrument}
-        if ladder := self.ladder:
-            pairs |= {(ladder.system, rung) for rung in ladder.rungs}
-        if probe := self.probe:
-            pairs |= {(s, judge) for s in (probe.original, probe.rewrite) for judge in (probe.judge, probe.control)}
-        return {pair for pair in pairs if not self.reported(pair[0])}
+    def about(self, instruments: Iterable[str], systems: Iterable[str] = ()) -> "Scoring":
+        """Only these instruments and systems, so that a change to the others leaves a stage's result current."""
+        names = dict.fromkeys(member for name in instruments for member in (name, *self.members(name)))
+        return Scoring.model_construct(
+            cluster=self.cluster,
+            confidence=self.confidence,
+            systems={name: self.systems[name] for name in systems if name in self.systems},
+            rubric=self.rubric,
+            instruments={name: self.instruments[name].without(*SOURCE_KEYS) for name in names},
+        )
+
+
+class Part(Protocol):
+    """Something that adds its own keys to suite.yaml, as each analysis does."""
+
+    def uses(self, config: "SuiteConfig") -> Iterator[Use]: ...
+
+    def problems(self, config: "SuiteConfig") -> Iterator[Problem]: ...
+
+
+class SuiteConfig(Scoring):
+    parts: ClassVar[Sequence[Part]] = ()
+
+    description: str | None = None
+    """Shown in the report and the Dagster UI."""
+    outputs: OneOrMore
+    """The frozen outputs: a path, a glob or a list, relative to this file."""
+    columns: dict[Name, Name] = {}
+    """Our column name: the header in the outputs file."""
+    identity: OneOrMore | None = None
+    """The columns that make an item. Default: input and context."""
+    gates: dict[Name, Gate] = {}
+    nightly: Nightly | None = None
+    """When to judge the frozen outputs afresh."""
+    budget: Budget = Budget()
+
+    @staticmethod
+    def with_only(**keys: Any) -> "SuiteConfig":
+        """For a stage that reads files. It is given these keys alone, so it can depend on no other."""
+        empty: dict[str, Any] = {"outputs": [], "rubric": Rubric(), "instruments": {}}
+        return SuiteConfig.model_construct(**empty | keys)
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        return [use for part in self.parts for use in part.uses(self)]
+
+    @cached_property
+    def asked(self) -> dict[str, list[str]]:
+        """For each system, the instruments that this file needs its rows under."""
+        found: dict[str, set[str]] = {}
+        for use in self.uses:
+            for system in (system for system in use.systems if not self.reported(system)):
+                found.setdefault(system, set()).update(filter(None, use.instruments))
+        return {system: sorted(found[system]) for system in sorted(found)}
+
+    @cached_property
+    def named_systems(self) -> list[str]:
+        """The systems with per-item rows that this file mentions."""
+        names = {*self.asked, *self.systems, *(system for use in self.uses for system in use.further_systems)}
+        return sorted(name for name in names if not self.reported(name))
 
     def shown_columns(self) -> list[str]:
         """The further columns of the outputs that any instrument's raters saw."""
@@ -128,12 +162,5 @@ class SuiteConfig(Model):
 
     def used_columns(self) -> list[str]:
         """The columns of the outputs that this file names, as it spells them."""
-        named = [*(self.identity or ()), *filter(None, [self.cluster]), *(self.slices or ()), *self.shown_columns()]
-        return sorted(set(named))
-
-    def named_systems(self) -> list[str]:
-        """The systems with per-item rows that this file mentions."""
-        names = {system for system, _ in self.asked()} | set(self.systems)
-        if self.ladder and self.ladder.control:
-            names.add(self.ladder.control)
-        return sorted(name for name in names if not self.reported(name))
+        named = [*(self.identity or ()), *filter(None, [self.cluster]), *self.shown_columns()]
+        return sorted({*named, *(column for use in self.uses for column in use.columns)})

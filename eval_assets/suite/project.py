@@ -22,15 +22,8 @@ _SIGN_OF_A_SUITE = re.compile(r"suites?\.(ya?ml|json|toml)(\.txt|\.ya?ml)?\s*|fr
 @dataclass(frozen=True)
 class Project:
     root: Path
-
-    @classmethod
-    def at(cls, folder: str | os.PathLike[str]) -> "Project":
-        root = Path(folder).resolve()
-        if not (root / "frozen").is_dir():
-            raise InputError(
-                f"{root} has no frozen/ folder. Pass --project, or start one with `eval-assets init` or `import`."
-            )
-        return cls(root)
+    schema: type[SuiteConfig]
+    """The model of suite.yaml, with the keys of every analysis. `eval_assets.release.project_at` supplies it."""
 
     @property
     def store_dir(self) -> Path:
@@ -59,7 +52,7 @@ class Project:
             near = sorted(p.name for p in path.parent.iterdir() if p.name.lower().startswith("suite") and p != path)
             cure = f"Rename {near[0]} to suite.yaml" if near else "Restore it"
             raise InputError(f"{self.show(path)} does not exist. {cure}, or move the folder out of frozen/.")
-        return Suite(self, name, load_model(path, self.show(path), SuiteConfig, find_problems))
+        return Suite(self, name, load_model(path, self.show(path), self.schema, find_problems))
 
     def execution(self) -> Execution:
         path = self.root / "execution.yaml"
@@ -79,12 +72,11 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Suite:
+class SuiteFolder:
+    """Where a suite's files are, with none of its settings."""
+
     project: Project
     name: str
-    config: SuiteConfig
-    with_pending: bool = False
-    """Whether the files of an import that is not finished count, as they do for that import's own checks."""
 
     @property
     def dir(self) -> Path:
@@ -117,6 +109,16 @@ class Suite:
     def sample_file(self, instrument: str) -> Path:
         """The outputs drawn for labelling, as a table with `system` and `item_id`."""
         return self.dir / "labels" / f"{slug(instrument)}.sample.csv"
+
+    def under(self, config: SuiteConfig) -> "Suite":
+        return Suite(self.project, self.name, config)
+
+
+@dataclass(frozen=True)
+class Suite(SuiteFolder):
+    config: SuiteConfig
+    with_pending: bool = False
+    """Whether the files of an import that is not finished count, as they do for that import's own checks."""
 
     def files(self, patterns: Iterable[str]) -> list[Path]:
         """The files that paths and globs of suite.yaml stand for. Each must match at least one."""

@@ -9,7 +9,7 @@ import pytest
 from support.examples import COMMAND, start, wait_for
 from support.projects import Project, outputs, passes, ratings
 
-from eval_assets import suite
+from eval_assets.release import project_at
 from eval_assets.store import Store
 
 ROWS = outputs("a", range(40)) + outputs("b", range(40))
@@ -139,7 +139,7 @@ def test_a_later_suites_outdated_numbers_are_withdrawn_before_the_first_suite_ru
     later.evaluate()
     later.write("ratings.csv", RATED[:60])
     # Holding this lock keeps the run inside the first suite.
-    with Store(suite.Project.at(ready.root)).lock("demo", "scores"), start(ready, "run") as run:
+    with Store(project_at(ready.root)).lock("demo", "scores"), start(ready, "run") as run:
         try:
             wait_for(lambda: not (later.reports / "report.html").exists(), 60)
         finally:

@@ -3,8 +3,8 @@ from support.examples import wait_for
 
 from eval_assets.defs.event_log import MOST_OPEN
 from eval_assets.defs.instance import history
+from eval_assets.release import project_at
 from eval_assets.store import Store
-from eval_assets.suite import Project
 
 
 @dg.job
@@ -13,7 +13,7 @@ def nothing():
 
 
 def test_a_watcher_such_as_the_ui_sees_each_event_while_the_run_goes_on(project):
-    store, seen = Store(Project.at(project.root)), []
+    store, seen = Store(project_at(project.root)), []
     with history(store) as writer, history(store) as watcher:
         run = writer.create_run_for_job(nothing)
         writer.report_engine_event("first", run)
@@ -24,7 +24,7 @@ def test_a_watcher_such_as_the_ui_sees_each_event_while_the_run_goes_on(project)
 
 
 def test_stock_dagster_reads_the_events_of_more_runs_than_are_kept_open(project):
-    store = Store(Project.at(project.root))
+    store = Store(project_at(project.root))
     with history(store) as instance:
         runs = [instance.create_run_for_job(nothing) for _ in range(MOST_OPEN + 2)]
         for run in runs + runs:

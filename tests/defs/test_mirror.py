@@ -8,6 +8,7 @@ from support.mirror import dagster_disagreements
 from support.watching import Deployment
 
 from eval_assets.defs.instance import history
+from eval_assets.release import Config
 from eval_assets.store import Store
 from eval_assets.suite import Project
 
@@ -102,6 +103,6 @@ def test_the_command_line_withdraws_from_dagster_a_suite_that_it_cannot_run(ui, 
     ui.edit("gates:", "gatse:") if change == "typo" else shutil.rmtree(project.dir)
 
     assert project.cli("run").exit_code == 2
-    with history(Store(Project(project.root))) as instance:
+    with history(Store(Project(project.root, Config))) as instance:
         assert dagster_disagreements(project, "demo", instance) == []
         assert not Deployment(project, instance).check("report", "released").passed

@@ -10,8 +10,8 @@ from support.projects import Project
 
 from eval_assets import judging, sql
 from eval_assets.errors import JudgingError
-from eval_assets.stages.unshown import unshown_columns
-from eval_assets.stages.verdicts import judges_from_files
+from eval_assets.instruments.live import judges_from_files
+from eval_assets.instruments.unshown import unshown_columns
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.live_project import LiveProject, judge_settings, judges_of
 
 from eval_assets import judging
 from eval_assets.errors import InputError, JudgingError
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_judges_with_the_same_settings_stay_two(live, server):
 
 def test_a_renamed_suite_keeps_each_judges_rounds_and_a_copy_takes_none(live, server):
     def rounds_after_a_run(name):
-        suite = Project.at(live.root).suite(name)
+        suite = project_at(live.root).suite(name)
         assert not judging.update(judges_of(suite), name, say=live.said.append)
         return [(rounds := judging.Rounds(suite, judge)).finished() for judge in ("judge", "twin")], rounds
 

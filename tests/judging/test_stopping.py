@@ -14,11 +14,12 @@ from support.judge_server import verdict
 # With no grace, anything short of waiting for each reply loses it.
 JUDGE = """
 import signal, sys
-from support.live_project import Project, judges_of, judging
+from support.live_project import judges_of, judging
+from eval_assets.release import project_at
 from eval_assets.judging import spending
 spending.INTERRUPTED_GRACE_SECONDS = spending.SAME_STOP_SECONDS = 0
 signal.signal(signal.SIGINT, signal.default_int_handler)
-judging.update(judges_of(Project.at(sys.argv[1]).suite("demo")), "other-process")
+judging.update(judges_of(project_at(sys.argv[1]).suite("demo")), "other-process")
 """
 
 

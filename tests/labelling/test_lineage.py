@@ -1,6 +1,6 @@
 """A label belongs to the output and the question that the rater saw, and is never overwritten."""
 
-from support.projects import outputs
+from support.projects import outputs, ratings
 from support.review import RUBRIC, honestly
 
 GATES = {"g": {"system": "alpha", "instrument": "people", "at_least": 0.5}}
@@ -82,3 +82,41 @@ def test_a_linked_suite_file_stays_a_link(review):
     review.labels("export", "more")
     assert link.is_symlink()
     assert "more" in real.read_text()
+
+
+def test_a_rewording_joins_the_question_that_was_last_sent_out(review):
+    review.deliver(answering(start(review).sheet(), "pass"))
+    sheet = answering(start(review, "It is legaly correct.").sheet(), "fail")
+    start(review, "It is legally correct.").cli("freeze", "demo", "--reworded")
+    review.deliver(sheet)
+    assert score(review) == 0
+
+
+def test_a_sheet_from_before_a_criterion_was_added_is_imported(review):
+    sheet = honestly(start(review).sheet())
+    review.configure(rubric=RUBRIC | {"criteria": RUBRIC["criteria"] | {"safe": "It is safe."}}, instruments=PEOPLE)
+    assert "12 new" in review.deliver(sheet)
+
+
+def test_labels_that_conflict_with_the_instruments_own_ratings_are_not_written(review):
+    review.write("own.csv", ratings("alpha", [0], rater="ann"))
+    review.start(instruments={"people": {"kind": "human", "ratings": "own.csv"}})
+    sheet = review.sheet("people", "bo")
+    assert "Keep one" in review.deliver(answering(sheet, "pass"), "--rater", "ann", exit_code=2)
+    assert not (review.dir / "labels" / "people.csv").exists()
+
+
+def test_imported_labels_follow_a_renamed_instrument(review):
+    own = {"kind": "human", "ratings": "own.csv"}
+    review.write("own.csv", ratings("alpha", [1] * 12, rater="bo")).start(instruments={"people": own})
+    review.deliver(answering(review.sheet(), "fail"))
+    assert review.start(instruments={"experts": own}).evaluate()["scores"]["alpha"]["experts"]["estimate"] == 0.5
+
+
+def test_a_sample_that_has_shrunk_does_not_drop_its_labels(review):
+    review.deliver(answering(start(review, items=40).sheet("people", "ann", "--size", 10), "pass"))
+    smaller = (path := review.dir / "labels" / "people.sample.csv").read_bytes()
+    review.deliver(answering(review.sheet("people", "ann", "--size", 20), "fail"))
+    assert score(review) == 0.5
+    path.write_bytes(smaller)
+    assert score(review) is None

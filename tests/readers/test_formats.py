@@ -11,7 +11,7 @@ from support.tables import FORMATS, Reader, problems, write_table, write_workboo
 
 from eval_assets import sql
 from eval_assets.readers import limits, load_outputs, load_ratings
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 CLEAN = 'item_id,rater,score,rationale\na,Zoë,4.5,"fine, ""really""\nso"\nb,Zoë,2,\n'
 EXPECTED = [("a", "Zoë", 4.5, 'fine, "really"\nso'), ("b", "Zoë", 2, None)]
@@ -190,7 +190,7 @@ def test_any_ratings_read_back_the_same_from_every_format_long_or_wide(tmp_path_
 def test_a_public_data_set_loads_as_pandas_counts_it():
     import pandas as pd
 
-    suite, con = Project.at(SHARED / "real").suite("llm-rubric"), sql.connect()
+    suite, con = project_at(SHARED / "real").suite("llm-rubric"), sql.connect()
     load_outputs(con, suite)
     known = "(SELECT system, item_id, '' AS output_hash, false AS changed FROM read_outputs)"
     counts = load_ratings(con, suite, "people", suite.files(["ratings.csv"]), known)

@@ -3,11 +3,14 @@ from xml.etree import ElementTree
 import pytest
 from support.reports import HOSTILE
 
-from eval_assets.report.charts import forest_svg, waterfall_svg
+from eval_assets.analyses.ladder.figures import waterfall
+from eval_assets.analyses.ladder.model import Decomposed, Step
+from eval_assets.display.charts import forest_svg
+from eval_assets.scoring.finding import Finding, blocked
 
 
-def finding(estimate, low, high, **more):
-    return {"status": "ok", "estimate": estimate, "low": low, "high": high, **more}
+def finding(estimate, low, high):
+    return Finding(estimate=estimate, low=low, high=high)
 
 
 def shapes(svg, tag):
@@ -19,8 +22,7 @@ def place(shape, attribute):
 
 
 def test_a_forest_plot_places_intervals_to_scale_and_draws_none_for_a_blocked_one():
-    blocked = {"status": "blocked", "estimate": 0.9, "low": None, "high": None}
-    svg = forest_svg({"clear": finding(0.2, 0.1, 0.3), "<b>\x00": finding(0, -0.1, 0.1), "lost": blocked})
+    svg = forest_svg({"clear": finding(0.2, 0.1, 0.3), "<b>\x00": finding(0, -0.1, 0.1), "lost": blocked("Lost.", 0.9)})
     clear, unsure = shapes(svg, "circle")
     zero = next(line for line in shapes(svg, "line") if line.get("stroke-dasharray"))
     whisker = next(line for line in shapes(svg, "line") if line.get("stroke-linecap"))
@@ -35,13 +37,13 @@ def test_a_forest_plot_places_intervals_to_scale_and_draws_none_for_a_blocked_on
 
 def test_each_step_of_a_waterfall_starts_where_the_last_ended():
     def step(upper, lower, size):
-        return finding(size, size - 0.05, size + 0.05, to=lower, down=3, up=1, established=True) | {"from": upper}
+        return Step(estimate=size, low=size - 0.05, high=size + 0.05, from_=upper, to=lower, down=3, up=1)
 
     rungs = {
         name: finding(score, score - 0.1, score + 0.1) for name, score in {"a": 0.9, "b": 0.6, HOSTILE: 0.7}.items()
     }
     steps = [step("a", "b", 0.3), step("b", HOSTILE, -0.1)]
-    svg = waterfall_svg({"gap": step("a", HOSTILE, 0.2), "steps": steps, "rungs": rungs})
+    svg = waterfall(Decomposed("s", step("a", HOSTILE, 0.2), steps, rungs)).svg()
     (first, last), (_, fall, rise) = shapes(svg, "circle"), shapes(svg, "rect")
     assert place(fall, "x") + place(fall, "width") == pytest.approx(place(first, "cx"), abs=0.1)
     assert place(rise, "x") == place(fall, "x")

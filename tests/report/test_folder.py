@@ -7,12 +7,12 @@ import pytest
 from support.projects import Project
 from support.reports import Page, page_text, two_systems
 
-from eval_assets import suite
 from eval_assets.engine import Run
 from eval_assets.errors import InputError
+from eval_assets.release import project_at
+from eval_assets.release.decision import Summary
 from eval_assets.report import ci, withdraw
 from eval_assets.runs import SuiteRun
-from eval_assets.stages.gates import unreadable_summary
 
 
 def names(folder):
@@ -62,10 +62,10 @@ def test_an_unreadable_suite_leaves_nothing_that_looks_released(released):
 
 def test_the_withheld_page_renders_from_any_assets_that_are_current(example, tmp_path):
     project = Project(shutil.copytree(example.root, tmp_path / "copy"), "support")
-    with SuiteRun(suite.Project.at(project.root), "support", Run("test")) as run:
+    with SuiteRun(project_at(project.root), "support", Run("test")) as run:
         for asset in ("gates", "scores", "agreement", "decomposition", "items/v2", "labels/own", "frozen"):
             run.engine.failures = {asset: f"{asset} broke."}
-            assert run.settle()["release"] == "withheld"
+            assert run.settle().release == "withheld"
             text = page_text(project)
             assert f"{asset} broke." in text
             assert failures(project)
@@ -76,7 +76,7 @@ def test_the_withheld_page_renders_from_any_assets_that_are_current(example, tmp
 def test_an_error_of_many_lines_is_spelt_out_once(released):
     edited = released.dir / "outputs.jsonl"
     edited.write_text(edited.read_text().replace("new on 1", "new on one"))
-    with SuiteRun(suite.Project.at(released.root), "demo", Run("test")) as run:
+    with SuiteRun(project_at(released.root), "demo", Run("test")) as run:
         with pytest.raises(InputError) as raised:
             run.materialize("frozen")
         run.engine.failures["frozen"] = str(raised.value)
@@ -99,7 +99,7 @@ def test_a_full_disk_does_not_keep_the_report_in_place(released, monkeypatch, re
 
 
 def test_the_summary_mentions_nobody_links_nowhere_and_fits_a_comment():
-    text = ci.markdown("demo", None, unreadable_summary(["@team | [a](https://x) #1 **b** my_gate"] * 5000))
+    text = ci.markdown("demo", Summary(obstacles=["@team | [a](https://x) #1 **b** my_gate"] * 5000))
     assert len(text) < 65_536
     for markup in ("@team", "://", "#1", " | ", " [a]", "**"):
         assert markup not in text

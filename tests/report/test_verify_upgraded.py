@@ -6,16 +6,17 @@ and a live judge with two rounds. Every release must verify it as it is.
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 from support.reports import Bundle, two_systems
 
-from eval_assets.engine import Need, Node, Product
+from eval_assets.engine import Need, Node, Product, Stage
 from eval_assets.files import write_text
+from eval_assets.release import TABLES
 from eval_assets.report.verify import recomputing
-from eval_assets.store.tables import TABLES, Table
+from eval_assets.store import TableSpec
 
 FORMAT_1 = Path(__file__).with_name("format_1.zip")
 RATINGS = "tables/ratings/judge.judge.parquet"
@@ -67,7 +68,7 @@ def test_numbers_in_the_users_own_words_are_not_taken_for_results(project, upgra
 
 
 def test_wider_intervals_are_listed_with_the_decisions_that_they_would_change(released, upgraded, monkeypatch):
-    from eval_assets.scoring import measure
+    from eval_assets.scoring import measurer as measure
 
     as_finding = measure.as_finding
     monkeypatch.setattr(measure, "as_finding", lambda interval: as_finding(replace(interval, low=-0.125)))
@@ -79,21 +80,21 @@ def test_wider_intervals_are_listed_with_the_decisions_that_they_would_change(re
 
 
 def test_new_columns_tables_and_stages_do_not_matter_and_locks_stay_in_scratch(released, upgraded, monkeypatch):
-    ratings, stage_nodes, locks = TABLES["ratings"], recomputing.stage_nodes, []
-    monkeypatch.setitem(TABLES, "ratings", replace(ratings, columns=ratings.columns | {"mood": "VARCHAR"}))
-    monkeypatch.setitem(TABLES, "notes", Table({"system": "VARCHAR"}, by_system=True))
+    stage_nodes, locks, notes = recomputing.stage_nodes, [], TableSpec("notes", {"system": "VARCHAR"}, by_system=True)
+    monkeypatch.setitem(TABLES["ratings"].columns, "mood", "VARCHAR")
+    monkeypatch.setitem(TABLES, "notes", notes)
+
+    @dataclass(frozen=True)
+    class Later(Stage[dict]):
+        def compute(self, inputs):
+            counts = inputs.rows(f"SELECT count(*) AS n, count(mood) AS m FROM {inputs.table(TABLES['ratings'])}")
+            assert (counts, inputs.rows(f"FROM {inputs.table(notes)}")) == ([{"n": 120, "m": 0}], [])
+            locks.append(lock := inputs.folder.dir / "new.lock")
+            write_text(lock, "locked")
+            return Product({})
 
     def later_nodes(suite):
-        def compute(inputs):
-            assert inputs.rows(f"SELECT count(*) AS n, count(mood) AS m FROM {inputs.table('ratings')}") == [
-                {"n": 120, "m": 0}
-            ]
-            assert inputs.rows(f"FROM {inputs.table('notes')}") == []
-            locks.append(lock := suite.dir / "new.lock")
-            write_text(lock, "locked")
-            return Product()
-
-        return stage_nodes(suite) | {"new": Node("new", "", compute, needs=[Need("judge/judge")])}
+        return stage_nodes(suite) | {"new": Node("new", "", Later(), needs=[Need("judge/judge")])}
 
     monkeypatch.setattr(recomputing, "stage_nodes", later_nodes)
     result = released.cli("verify", released.reports / "bundle.zip")

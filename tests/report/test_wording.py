@@ -1,10 +1,12 @@
 import re
+from dataclasses import replace
 
 import pytest
 from support.projects import outputs, passes, ratings
 from support.reports import HOSTILE, Page, hostile_suite, page_text, two_systems
 
-from eval_assets.report.units import Units
+from eval_assets.display.units import Units
+from eval_assets.scoring.finding import blocked
 from eval_assets.suite import Scale
 
 OVERCLAIMS = re.compile(r"parity|comparable|equal|equivalent|on par|as good as", re.IGNORECASE)
@@ -160,4 +162,7 @@ def test_markup_stays_text_in_the_page_and_the_summary(project):
     ],
 )
 def test_a_bound_is_never_rounded_onto_its_threshold(scale, low, written):
-    assert Units.of(scale, signed=True).interval({"estimate": 0.1, "low": low, "high": 0.2}) == written
+    assert (
+        Units.of(scale, signed=True).interval(replace(blocked(""), status="ok", estimate=0.1, low=low, high=0.2))
+        == written
+    )

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from support.projects import Project, outputs, passes, ratings
 
-from eval_assets import suite
 from eval_assets.engine import Run
+from eval_assets.release import project_at
 from eval_assets.runs import SuiteRun
 
 ROWS = outputs("a", range(40)) + outputs("b", range(40))
@@ -152,8 +152,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
 
 def test_prune_spares_a_run_that_is_still_going(project):
     project.suite(ROWS, ratings("a", passes(36, 40)) + ratings("b", passes(20, 40)), **SETTINGS)
-    with SuiteRun(suite.Project.at(project.root), "demo", Run("going")) as run:
+    with SuiteRun(project_at(project.root), "demo", Run("going")) as run:
         for asset in run.engine.nodes:
             run.materialize(asset)
             assert asset == "report" or "Deleted 0 files" in project.cli("prune", "--older-than", 0).stdout
-        assert run.settle()["release"] == "released"
+        assert run.settle().release == "released"

@@ -1,6 +1,7 @@
 import pytest
 
 from eval_assets.errors import InputError
+from eval_assets.release import Config
 from eval_assets.suite import Project
 from eval_assets.suite.editing import SuiteEditor
 
@@ -25,7 +26,7 @@ def edited(tmp_path, content, change):
     path = tmp_path / "frozen" / "s" / "suite.yaml"
     path.parent.mkdir(parents=True)
     path.write_bytes(content)
-    editor = SuiteEditor(Project(tmp_path), "s")
+    editor = SuiteEditor(Project(tmp_path, Config), "s")
     change(editor)
     editor.save()
     return path.read_bytes()

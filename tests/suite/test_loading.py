@@ -1,7 +1,7 @@
 import pytest
 
 from eval_assets.errors import InputError
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 BASE = """\
 outputs: outputs.jsonl
@@ -14,7 +14,7 @@ COMPARED = BASE + "comparisons:\n  ab: {a: a, b: b, instrument: judge}\n"
 
 def load(project, text, encoding="utf-8"):
     (project.dir / "suite.yaml").write_text(text, encoding=encoding)
-    return Project.at(project.root).suite("demo").config
+    return project_at(project.root).suite("demo").config
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_key_pasted_in_place_of_its_name_is_refused_and_not_repeated(project):
     (project.root / "resources").mkdir()
     (project.root / "resources" / "r.yaml").write_text("protocol: openai\napi_key_env: sk-secret-123")
     with pytest.raises(InputError, match="never the key") as error:
-        Project.at(project.root).resource("r")
+        project_at(project.root).resource("r")
     assert "secret" not in str(error.value)
 
 

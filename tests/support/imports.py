@@ -20,9 +20,9 @@ class EmptyFolder(Project):
 
     @property
     def config(self):
-        from eval_assets import suite
+        from eval_assets.release import project_at
 
-        return suite.Project.at(self.root).suite(self.name).config
+        return project_at(self.root).suite(self.name).config
 
     def rows(self, folder):
         files = sorted((self.dir / folder).glob("*.jsonl"))

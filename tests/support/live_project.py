@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from eval_assets import judging
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 CRITERIA = {name: f"The answer is {name}." for name in ("brief", "correct", "grounded", "polite", "safe")}
 
@@ -52,7 +52,7 @@ class LiveProject:
         return self.root
 
     def suite(self):
-        return Project.at(self.write()).suite("demo")
+        return project_at(self.write()).suite("demo")
 
     def judges(self):
         return judges_of(self.suite())

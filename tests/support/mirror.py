@@ -7,6 +7,7 @@ from pathlib import Path
 import dagster as dg
 
 from eval_assets.defs.loading import load_graphs
+from eval_assets.release import Config
 from eval_assets.suite import Project
 
 
@@ -28,7 +29,7 @@ def _stored(root, suite):
 
 def _checks(root, suite):
     """Those that the definitions would declare, which are all that Dagster shows."""
-    graphs = load_graphs(Project(root), suite)
+    graphs = load_graphs(Project(root, Config), suite)
     places = (item for graph in graphs for item in graph.places.items())
     return [(key, check.name) for key, place in places for check in place.checks]
 
@@ -51,7 +52,8 @@ def _false_claims(root, suite, materialization, record):
                 yield f"shows {key} {shown[key]}, not {result[key]}"
         if record["version"] not in shown.get("sql", record["version"]):
             yield "shows a query for another version"
-        if shown.get("decision") == "release" and result["withheld_because"]:
+        unmet = [gate for gate in result.get("gates", {}).values() if gate["status"] != "pass"]
+        if shown.get("decision") == "release" and (unmet or result["obstacles"]):
             yield "shows the decision to release"
 
 

@@ -66,16 +66,16 @@ class Project:
 
     def evaluate(self, **run):
         """The suite's summary, from its stages alone: the quickest way, for tests of the numbers. Bad input raises."""
-        from eval_assets import suite
         from eval_assets.engine import Run
         from eval_assets.errors import RefusedError
+        from eval_assets.release import project_at
         from eval_assets.runs import SuiteRun
 
-        with SuiteRun(suite.Project.at(self.root), self.name, Run(uuid.uuid4().hex, **run)) as running:
+        with SuiteRun(project_at(self.root), self.name, Run(uuid.uuid4().hex, **run)) as running:
             for name in running.engine.nodes:
                 with suppress(RefusedError):
                     running.materialize(name)
-            return running.settle()
+            return running.settle().to_json()
 
     def materialize(self, *assets, instance=None):
         """Materialize assets such as `interval/ab`, or all, through Dagster's API."""

@@ -11,7 +11,7 @@ import xlsxwriter
 from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.readers import load_outputs, load_ratings
-from eval_assets.suite import Project
+from eval_assets.release import project_at
 
 FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx")
 
@@ -73,7 +73,7 @@ class Reader:
         defaults = {"outputs": "outputs.csv", "rubric": {"scale": "pass_fail", "criteria": ["good"]}}
         defaults["instruments"] = {"people": {"kind": "human"}}
         (self.dir / "suite.yaml").write_text(json.dumps(defaults | settings))
-        return Project(self.root).suite("s")
+        return project_at(self.root).suite("s")
 
     def outputs(self, content, name="outputs.csv", select="system, item_id, input, context, output, extra", **settings):
         load_outputs(self.con, self._suite(**{"outputs": self._file(content, name).name} | settings))

@@ -12,10 +12,10 @@ from contextlib import suppress
 
 import yaml
 
-from eval_assets import suite
 from eval_assets.defs.instance import history
 from eval_assets.engine import Run
-from eval_assets.errors import EvalAssetsError
+from eval_assets.errors import EvalAssetsError, RefusedError
+from eval_assets.release import project_at
 from eval_assets.runs import SuiteRun, suite_nodes
 from eval_assets.store import Store
 from support.judge_server import verdict
@@ -97,16 +97,20 @@ def steady_answer(request):
 def run_stages(root, *, may_spend):
     """As Dagster runs them: a failed stage is noted, and the others go on."""
     wanted = Run(uuid.uuid4().hex, may_spend=may_spend, say=lambda _: None)
-    with suppress(EvalAssetsError), SuiteRun(suite.Project.at(root), "demo", wanted) as run:
+    with suppress(EvalAssetsError), SuiteRun(project_at(root), "demo", wanted) as run:
         for name in run.engine.nodes:
-            with suppress(EvalAssetsError):
+            try:
                 run.materialize(name)
+            except RefusedError:
+                pass
+            except EvalAssetsError as error:
+                run.engine.failures[name] = str(error)
         run.settle()
 
 
 def shown(root):
     """The rows and result of each asset that the store shows as current."""
-    store = Store(suite.Project.at(root))
+    store = Store(project_at(root))
     versions = state.versions if (state := store.state("demo")) else {}
     records = {name: store.record(version) for name, version in versions.items() if name != "report"}
     return {name: (record.content_hash, record.result) for name, record in records.items()}
@@ -235,16 +239,16 @@ class Walk:
         elif not self._materialize_some():
             return None
         self._check(whole=how == "command line")
-        with history(Store(suite.Project.at(self.root))) as instance:
+        with history(Store(project_at(self.root))) as instance:
             assert dagster_disagreements(self.project, "demo", instance) == [], self.steps
 
     def _materialize_some(self):
         try:
-            names = list(suite_nodes(suite.Project.at(self.root).suite("demo")))
+            names = list(suite_nodes(project_at(self.root).suite("demo")))
         except EvalAssetsError:
             return False
         self.steps.append(chosen := self.rng.sample(names, self.rng.choice([1, 2, len(names) // 2, len(names) - 1])))
-        with history(Store(suite.Project.at(self.root))) as instance:
+        with history(Store(project_at(self.root))) as instance:
             self._losing_nothing(self.project.materialize, *chosen, instance=instance)
         return True
 

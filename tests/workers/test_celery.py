@@ -18,8 +18,8 @@ from support.judge_server import JudgeServer, error
 from support.live_project import LiveProject
 from support.mirror import dagster_disagreements
 
+from eval_assets.release import project_at
 from eval_assets.store import Store
-from eval_assets.suite import Project
 
 pytestmark = pytest.mark.celery
 
@@ -117,7 +117,7 @@ def test_the_step_of_a_killed_worker_is_finished_by_another(shared, tmp_path):
     expected = example(tmp_path / "local", "support").evaluate()
     # Holding this asset's lock keeps the first worker inside its step until it is killed.
     with ExitStack() as stack:
-        with Store(Project.at(shared.root)).lock("support", "scores"):
+        with Store(project_at(shared.root)).lock("support", "scores"):
             doomed = stack.enter_context(worker(shared, "doomed"))
             run = start(shared, "run", "--json")
             wait_for((shared.root / "store" / "current" / "support.json").exists)

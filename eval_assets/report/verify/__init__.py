@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from eval_assets import sql
 from eval_assets.errors import InputError
+from eval_assets.release import Config
 from eval_assets.report.bundle import Manifest, is_given, source_members, table_members
 from eval_assets.report.folder import BUNDLE, PAGE
 from eval_assets.report.verify import hashes, other_build, page, same_build
@@ -60,7 +61,7 @@ def verify(path: Path, held: Path | None = None) -> Verification:
 
 
 def _check(archive: Archive, release: Release, scratch: Path, found: Verification) -> None:
-    released, fresh = (Store(Project(scratch / name)) for name in ("released", "recomputed"))
+    released, fresh = (Store(Project(scratch / name, Config)) for name in ("released", "recomputed"))
     members = [
         *table_members(released, release.records),
         *source_members(fresh.project.root, release.records, release.manifest.format),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from eval_assets.report.units import count
+from eval_assets.display.units import count
 from eval_assets.report.verify import Verification
 from eval_assets.report.verify.other_build import Comparison
 

@@ -9,17 +9,18 @@ from itertools import zip_longest
 from pathlib import Path
 
 from eval_assets import sql
+from eval_assets.display.units import MINUS
 from eval_assets.engine import Inputs, Need, Run
+from eval_assets.release.decision import summarize
 from eval_assets.report.bundle import RESULTS
 from eval_assets.report.document import Document
 from eval_assets.report.folder import PAGE, writable
 from eval_assets.report.pages import render
-from eval_assets.report.units import MINUS
 from eval_assets.report.verify.differences import MALFORMED, NAMED_PER_ASSET, brief
 from eval_assets.report.verify.other_build import parts
 from eval_assets.report.verify.release import Release
-from eval_assets.stages.gates import summarize
 from eval_assets.store import Store
+from eval_assets.suite import Suite
 
 _CONTEXT = 50
 # Style, tags, and the blocks that quote outputs and rationales.
@@ -43,13 +44,11 @@ def against_bundle(held: Path, release: Release) -> Iterator[str]:
 
 def against_rendering(con: sql.Connection, released: Store, release: Release) -> Iterator[str]:
     about, records = release.manifest, release.records
-    inputs = Inputs(con, released, Run("verify", may_spend=False), [Need(name) for name in records], records)
+    suite = Suite(released.project, about.suite, release.config)
+    inputs = Inputs(con, released, suite, Run("verify", may_spend=False), [Need(name) for name in records], records)
     try:
-        summary = summarize(release.config, records)
         page = writable(
-            render(
-                Document(about.suite, release.config, summary, inputs, about.made_at, about.made_by, about.fingerprint)
-            )
+            render(Document(summarize(suite, records), inputs, about.made_at, about.made_by, about.fingerprint))
         )
     except MALFORMED as error:
         yield f"{PAGE} cannot be made from this bundle: {brief(error)}"

@@ -1,26 +1,25 @@
 """Runs today's stages on a bundle's outputs and ratings."""
 
-import json
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from eval_assets import sql
-from eval_assets.engine import Engine, Inputs, Node, Product, Run
+from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.ratings import ratings_assets
+from eval_assets.engine import Engine, Inputs, Node, Product, Run, Stage
 from eval_assets.errors import InputError
+from eval_assets.release import TABLES
+from eval_assets.release.decision import summarize
+from eval_assets.release.graph import stage_nodes
 from eval_assets.report.bundle import LINEAGE, is_given, own_columns, parquet
 from eval_assets.report.verify.differences import MALFORMED, brief
 from eval_assets.report.verify.release import Json, Release
-from eval_assets.stages.frozen import FROZEN
-from eval_assets.stages.gates import summarize
-from eval_assets.stages.graph import stage_nodes
-from eval_assets.stages.ratings import ratings_assets
-from eval_assets.store import Record, Store
+from eval_assets.store import Record, Store, TableSpec
 from eval_assets.store.store import Rows
-from eval_assets.store.tables import TABLES
 from eval_assets.suite import Suite
 
 
@@ -46,8 +45,8 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
     with _naming("The suite"):
         nodes = {name: replace(node, prepare=None) for name, node in stage_nodes(suite).items()}
         for name in (FROZEN, *ratings_assets(release.config)):
-            given = partial(_as_given, release, released, _given_record(release.records, name))
-            nodes[name] = Node(name, nodes[name].description, given, nodes[name].config)
+            given = _AsGiven(nodes[name].stage, release, released, _given_record(release.records, name))
+            nodes[name] = Node(name, nodes[name].description, given)
     records = {}
     # With a code hash that nobody can foresee, no file of the bundle can pass for a stored result.
     with Engine(suite, nodes, store, Run("verify", may_spend=False), code=uuid.uuid4().hex) as engine:
@@ -56,7 +55,7 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
             with _naming(name):
                 records[name] = Record.model_validate_json(engine.materialize(name).model_dump_json())
     with _naming("The decision"):
-        return Recomputed(store, records, json.loads(json.dumps(summarize(release.config, records))))
+        return Recomputed(store, records, summarize(suite, records).to_json())
 
 
 @contextmanager
@@ -75,14 +74,27 @@ def _given_record(records: Mapping[str, Record], asset: str) -> Record:
     raise InputError(f"{LINEAGE} has no {asset}.")
 
 
-def _as_given(release: Release, released: Store, record: Record, inputs: Inputs) -> Product:
-    """The record's rows in today's tables. A column that its build lacked is NULL, and such a table is empty."""
-    tables: dict[str, Rows] = {
-        name: [] for name, table in TABLES.items() if table.by_system and name not in release.manifest.tables
-    }
-    for name in (name for name in record.tables if name in TABLES):
-        path = released.table_file(name, record.version)
-        has = own_columns(inputs.con, path)
-        columns = (("" if c in has else "NULL AS ") + sql.identifier(c) for c in TABLES[name].columns)
-        tables[name] = f"SELECT {', '.join(columns)} FROM {parquet(path)}"
-    return Product(tables, record.result, record.checks, record.blocked)
+@dataclass(frozen=True)
+class _AsGiven(Stage[Any]):
+    """Stands in for a stage that reads files, and gives the bundle's rows in today's tables."""
+
+    stage: Stage[Any]
+    release: Release
+    released: Store
+    record: Record
+
+    def compute(self, inputs: Inputs) -> Product[Any]:
+        """A column that the bundle's build lacked is NULL, and such a table is empty."""
+        record, known = self.record, self.release.manifest.tables
+        tables: dict[TableSpec, Rows] = {
+            table: [] for name, table in TABLES.items() if table.by_system and name not in known
+        }
+        for table in (TABLES[name] for name in record.tables if name in TABLES):
+            path = self.released.table_file(table.name, record.version)
+            has = own_columns(inputs.con, path)
+            columns = (("" if c in has else "NULL AS ") + sql.identifier(c) for c in table.columns)
+            tables[table] = f"SELECT {', '.join(columns)} FROM {parquet(path)}"
+        return Product(self.stage.result_of(record), tables, record.checks, record.blocked)
+
+    def settings(self) -> Json:
+        return self.stage.settings()

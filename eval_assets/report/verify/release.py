@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from eval_assets.engine.engine import code_hash
 from eval_assets.errors import InputError
+from eval_assets.release import Config
 from eval_assets.report.bundle import FORMAT, LINEAGE, MANIFEST, RESULTS, SETTINGS, Manifest
 from eval_assets.report.folder import PAGE
 from eval_assets.report.verify.archive import Archive
@@ -48,7 +49,7 @@ class Release:
             )
         release = cls(
             parsed(MANIFEST, Manifest),
-            parsed(SETTINGS, SuiteConfig),
+            parsed(SETTINGS, Config),
             parsed(LINEAGE, dict[str, Record]),
             parsed(RESULTS, Json),
             archive.read(PAGE).decode(),

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from eval_assets import sql
+from eval_assets.release import TABLES
 from eval_assets.report.bundle import LINEAGE, RESULTS, SETTINGS, is_given
 from eval_assets.report.verify.differences import DECIMALS, MALFORMED, brief, named
 from eval_assets.report.verify.recomputing import Recomputed
 from eval_assets.report.verify.release import Release
 from eval_assets.store import Store
-from eval_assets.store.tables import TABLES
 
 
 def differences(

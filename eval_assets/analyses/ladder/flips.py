@@ -1,0 +1,86 @@
+"""The outputs whose score changes from one rung to the next, with what each rung said of them."""
+
+from itertools import pairwise
+from typing import Any
+
+from eval_assets import sql
+from eval_assets.analyses.ladder.model import Ladder
+from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.items import ITEMS
+from eval_assets.dataset.ratings import RATINGS, ratings_assets
+from eval_assets.digits import TIE
+from eval_assets.display.units import LONGEST_TEXT
+from eval_assets.engine import Inputs
+from eval_assets.store.tables import TableSpec, numbers, texts
+from eval_assets.suite import Scoring
+
+FLIPS = TableSpec(
+    "flips",
+    texts("from", "to", "direction", "system", "item_id")
+    | numbers("from_score", "to_score")
+    | texts("input", "output", "from_rationale", "to_rationale"),
+)
+SHOWN_PER_STEP, SHOWN_IN_ALL = 50, 160
+
+
+def load_pairs(ladder: Ladder, inputs: Inputs) -> str:
+    """A table of each output that all rungs scored, once for each step, with its two scores."""
+    steps = ", ".join(f"({i}, {sql.literal(a)}, {sql.literal(b)})" for i, (a, b) in enumerate(pairwise(ladder.rungs)))
+    return sql.keep(
+        inputs.con,
+        f"""WITH scored AS (
+                SELECT system, item_id, item_hash, instrument, score FROM {inputs.table(ITEMS)}
+                WHERE system = {sql.literal(ladder.system)} AND list_contains({sql.literals(ladder.rungs)}, instrument)
+                QUALIFY count(score) OVER (PARTITION BY item_id) = {len(ladder.rungs)})
+            SELECT steps.*, a.system, a.item_id, a.item_hash, a.score AS from_score, b.score AS to_score,
+                   CASE WHEN a.score - b.score > {TIE} THEN 'down'
+                        WHEN b.score - a.score > {TIE} THEN 'up' END AS direction
+            FROM (VALUES {steps}) steps(step, "from", "to")
+            JOIN scored a ON a.instrument = "from" JOIN scored b ON b.instrument = "to" AND b.item_id = a.item_id""",
+    )
+
+
+def flips_query(config: Scoring, ladder: Ladder, pairs: str, inputs: Inputs) -> str:
+    worst_first = "score" if config.grading(ladder.rungs[0]).better == "higher" else "-score"
+    said = " UNION ALL ".join(
+        f"""SELECT {sql.literal(rung)} AS rung, item_id,
+                   string_agg(format('{{}} ({{}}, {{:g}}): {{}}', criterion, rater, score, rationale), chr(10)
+                              ORDER BY {worst_first}, criterion, rater, rationale) AS rationale
+            FROM {inputs.table(RATINGS, *ratings_assets(config, [rung]))}
+            WHERE rationale IS NOT NULL AND system = {sql.literal(ladder.system)}
+                AND item_id IN (SELECT item_id FROM {pairs} WHERE direction IS NOT NULL)
+            GROUP BY 2"""
+        for rung in ladder.rungs
+    )
+    return f"""
+        WITH said AS ({said})
+        SELECT p.*, coalesce(o.input, o.context) AS input, o.output,
+               a.rationale AS from_rationale, b.rationale AS to_rationale
+        FROM {pairs} p JOIN {inputs.table(OUTPUTS)} o USING (system, item_id)
+        LEFT JOIN said a ON (a.rung, a.item_id) = (p."from", p.item_id)
+        LEFT JOIN said b ON (b.rung, b.item_id) = (p."to", p.item_id)
+        WHERE direction IS NOT NULL ORDER BY step, direction, p.item_id"""
+
+
+def largest_flips(steps: int, inputs: Inputs) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """For the page: by step, the rows that moved most, from both directions alike. Each has the step's `total`."""
+    cut = ", ".join(
+        f"CASE WHEN length({c}) > {LONGEST_TEXT} THEN left({c}, {LONGEST_TEXT}) || ' […]' ELSE {c} END AS {c}"
+        for c in ("input", "output", "from_rationale", "to_rationale")
+    )
+    flips, shown = inputs.table(FLIPS), min(SHOWN_PER_STEP, SHOWN_IN_ALL // steps)
+    by_step: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in inputs.rows(
+        f"""WITH ranked AS (
+                SELECT "from", "to", item_id, count(*) OVER (PARTITION BY "from", "to") AS total,
+                       row_number() OVER (PARTITION BY "from", "to", direction
+                                          ORDER BY abs(from_score - to_score) DESC, item_id) AS place, direction
+                FROM {flips}),
+            chosen AS (
+                SELECT * EXCLUDE (direction) FROM ranked
+                QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown})
+            SELECT "from", "to", item_id, total, direction, from_score, to_score, {cut}
+            FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
+    ):
+        by_step.setdefault((row["from"], row["to"]), []).append(row)
+    return by_step

@@ -1,0 +1,171 @@
+"""The frozen set: the outputs with their items' identity, held to frozen.lock."""
+
+from dataclasses import dataclass
+
+from eval_assets import sql
+from eval_assets.dataset.lock import bind_to_content, differences, first_hash_column, read_lock, update_lock
+from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product, Stage
+from eval_assets.errors import InputError
+from eval_assets.readers import column_name, load_outputs
+from eval_assets.readers.text import trimmed
+from eval_assets.store.tables import TableSpec, texts
+from eval_assets.suite import Instrument, Suite, SuiteConfig
+from eval_assets.suite.model import System
+
+FROZEN = "frozen"
+ROWS_NAMED = 20
+FROZEN_TABLES = "outputs", "(FROM locked WHERE removed)"
+"""The present outputs and the removed ones, once `frozen_outputs` has run."""
+_OWN_COLUMNS = ("system", "item_id", "input", "context", "output")
+MATCHES_LOCK = CheckSpec("matches_lock", "No frozen output was changed or removed.", "block")
+OUTPUTS = TableSpec(
+    "outputs",
+    texts("system", "item_id", "item_hash", "input", "context", "output", "output_hash", "cluster")
+    | texts("input_hash", "context_hash", "content_hash")
+    | {"has_content": "BOOLEAN", "changed": "BOOLEAN", "extra": "MAP(VARCHAR, VARCHAR)"},
+    by_system=True,
+    unhashed=("input", "context", "output"),
+    preview="system, item_id, input, output",
+)
+REMOVED_OUTPUTS = TableSpec("removed_outputs", texts("system", "item_id"), by_system=True)
+
+
+@dataclass(frozen=True)
+class Size:
+    outputs: int
+    items: int
+
+
+@dataclass(frozen=True)
+class FrozenSet:
+    version: int
+    systems: dict[str, Size]
+
+
+@dataclass(frozen=True)
+class Freezing(Stage[FrozenSet]):
+    config: SuiteConfig
+
+    def compute(self, inputs: Inputs) -> Product[FrozenSet]:
+        version = frozen_outputs(inputs.con, inputs.folder.under(self.config))
+        sizes = inputs.con.execute(
+            "SELECT system, count(*), count(DISTINCT item_hash) FROM hashes GROUP BY 1 ORDER BY 1"
+        )
+        return Product(
+            FrozenSet(version, {system: Size(*size) for system, *size in sizes.fetchall()}),
+            {OUTPUTS: "SELECT * FROM outputs", REMOVED_OUTPUTS: "SELECT system, item_id FROM locked WHERE removed"},
+            [MATCHES_LOCK.outcome(True, f"The outputs match version {version} of frozen.lock.")],
+        )
+
+    def facts(self, result: FrozenSet) -> Facts:
+        return {"frozen version": result.version, "systems": len(result.systems)}
+
+
+def frozen_node(suite: Suite) -> Node:
+    config = suite.config
+    seen = SuiteConfig.with_only(
+        **{key: getattr(config, key) for key in ("outputs", "columns", "identity", "cluster")},
+        # A file with no `system` column is of the one system that is named, and is an error if there are two.
+        systems=dict.fromkeys(config.named_systems[:2], System()),
+        instruments={name: Instrument(kind="human", show=i.show) for name, i in config.instruments.items() if i.show},
+    )
+    return Node(
+        FROZEN,
+        "The outputs under evaluation. Adding one is routine; changing or removing one needs `eval-assets freeze`.",
+        Freezing(seen),
+        sources=lambda: [*suite.files(config.outputs), suite.lock_file],
+        patterns=config.outputs,
+        rewrites=[suite.lock_file],
+        checks=[MATCHES_LOCK],
+    )
+
+
+def output_column(name: str) -> str:
+    """The SQL for a column of the outputs file, in the `outputs` table."""
+    name = column_name(name)
+    return name if name in _OWN_COLUMNS else f"extra[{sql.literal(name)}]"
+
+
+def require_column(con: sql.Connection, outputs: str, name: str, setting: str) -> None:
+    if not sql.scalar(con, f"SELECT count({output_column(name)}) FROM {outputs}"):
+        further = con.execute(f"SELECT DISTINCT unnest(map_keys(extra)) FROM {outputs} ORDER BY 1").fetchall()
+        raise InputError(
+            f"suite.yaml: `{setting}` names the column {name!r}, which is absent or blank in the outputs. "
+            f"Their further columns are: {', '.join(row[0] for row in further) or 'none'}."
+        )
+
+
+def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
+    """Read the outputs as `outputs`, stop if one was changed or removed, and lock new ones. Gives their version."""
+    further = _load(con, suite)
+    if found := differences(con, suite, further):
+        raise InputError(
+            *found[:ROWS_NAMED],
+            *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
+            f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
+            "if it carries the output_hash in frozen.lock.",
+        )
+    return update_lock(con, suite, further, new_version=False)
+
+
+def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[int, list[str]]:
+    """Read the outputs as `outputs`, and lock them as they are. Gives their version, and what differed."""
+    further = _load(con, suite)
+    found = differences(con, suite, further)
+    return update_lock(con, suite, further, new_version=bool(found)), found
+
+
+def _rated_columns(config: SuiteConfig) -> list[str]:
+    """The further columns that make an item, or that raters saw."""
+    return sorted(set(map(column_name, [*(config.identity or ()), *config.shown_columns()])) - set(_OWN_COLUMNS))
+
+
+def _content_hash(expression: str) -> str:
+    """Spaces around a text and its Unicode form do not make another item."""
+    return sql.text_hash(f"nfc_normalize({trimmed(expression)})")
+
+
+def _load(con: sql.Connection, suite: Suite) -> list[str]:
+    """Create `outputs`, `hashes` and `locked`. Gives the further columns that the lock holds to."""
+    config = suite.config
+    load_outputs(con, suite)
+    if not sql.scalar(con, "SELECT count(*) FROM read_outputs"):
+        raise InputError(f"{', '.join(config.outputs)} holds no outputs.")
+    for name in config.identity or ():
+        require_column(con, "read_outputs", name, "identity")
+    for name in config.shown_columns():
+        require_column(con, "read_outputs", name, "show")
+    further = read_lock(con, suite, _rated_columns(config))
+    firsts = "".join(
+        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in further
+    )
+    cluster = "NULL::VARCHAR"
+    if config.cluster:
+        require_column(con, "read_outputs", config.cluster, "cluster")
+        cluster = trimmed(output_column(config.cluster))
+    columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
+    identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
+    # An output with no content at all is an item of its own, known by its id.
+    item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
+    con.execute(
+        f"""CREATE OR REPLACE TEMP TABLE hashes AS
+            SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
+                SELECT system, item_id, file, row_no, rowid AS position,
+                       {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
+                       {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
+                       {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
+                       coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
+                       false AS changed {firsts}
+                FROM read_outputs)"""
+    )
+    blank = f"SELECT file, row_no FROM hashes WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
+    if config.cluster and (rows := con.execute(blank).fetchall()):
+        raise InputError(
+            *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
+        )
+    bind_to_content(con, further)
+    con.execute(
+        """CREATE OR REPLACE TEMP VIEW outputs AS SELECT h.*, input, context, output, extra
+           FROM read_outputs JOIN hashes h ON read_outputs.rowid = h.position"""
+    )
+    return further

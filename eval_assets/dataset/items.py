@@ -1,0 +1,214 @@
+"""The per-item table: a row for each output and instrument, with its score or the cause of its absence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from eval_assets import sql
+from eval_assets.causes import Cause
+from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS, FrozenSet
+from eval_assets.dataset.ratings import RATINGS, SAMPLES, ratings_asset, ratings_assets
+from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
+from eval_assets.errors import InputError
+from eval_assets.scoring.combining import output_scores, panel_scores, rater_scores
+from eval_assets.scoring.graders import count_graders
+from eval_assets.store.tables import TableSpec, counts, numbers, texts
+from eval_assets.suite import Scoring, Suite, SuiteConfig
+from eval_assets.suite.names import suggestion
+
+OTHER_ITEMS = "other_systems"
+# The largest bias, as a share of the scale, that uneven repeats may give a sample of single outputs.
+TOLERATED_TILT = 0.01
+COMPLETE = CheckSpec("complete", "Every output that an instrument was meant to rate has a score.")
+ITEMS = TableSpec(
+    "items",
+    texts("system", "item_id", "item_hash", "cluster", "instrument")
+    | numbers("score")
+    | {"covered": "BOOLEAN", "changed": "BOOLEAN"}
+    | texts("cause")
+    | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]"}
+    | counts("raters", "unfinished_raters", "lost_labels")
+    | texts("prompt_version", "output_hash"),
+    preview="system, item_id, instrument, score, cause, raters",
+)
+GRADERS = TableSpec("graders", texts("system", "instrument", "criterion", "grader") | counts("outputs"))
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many outputs of a system an instrument was meant to rate, and the gaps among them."""
+
+    outputs: int
+    scored: int
+    not_applicable: int
+    missing: dict[str, int]
+    """By cause."""
+    unfinished_ratings: int
+    lost_labels: int
+    fewest_raters: int
+    most_raters: int
+
+
+@dataclass(frozen=True)
+class Covered:
+    coverage: dict[str, dict[str, Coverage]]
+    """By system and instrument."""
+
+    def cells(self) -> Iterator[tuple[str, str, Coverage]]:
+        return ((system, name, cell) for system, by in self.coverage.items() for name, cell in by.items())
+
+    def gaps(self) -> Iterator[str]:
+        for system, name, cell in self.cells():
+            if cell.missing:
+                causes = ", ".join(f"{count} {cause}" for cause, count in cell.missing.items())
+                yield f"{name} lacks {sum(cell.missing.values())} of {cell.outputs} outputs of {system} ({causes})"
+            if cell.lost_labels:
+                yield f"{name} has lost {cell.lost_labels} outputs of {system} from its sample"
+
+
+@dataclass(frozen=True)
+class Tabulating(Stage[Covered]):
+    scoring: Scoring
+    system: str | None
+    """None for all the systems but `others`."""
+    others: list[str]
+    asked: list[str]
+    """The instruments that must score the system."""
+    may_be_absent: bool
+
+    def compute(self, inputs: Inputs) -> Product[Covered]:
+        mine = f"NOT list_contains({sql.literals(self.others)}, system)"
+        columns = "system, item_id, item_hash, cluster, output_hash, changed"
+        outputs = sql.keep(inputs.con, f"SELECT {columns} FROM {inputs.table(OUTPUTS)} WHERE {mine}")
+        self._refuse_misspelt(outputs, inputs)
+        items = sql.keep(inputs.con, self._rows(mine, outputs, inputs))
+        covered = _coverage(items, inputs)
+        gaps = "; ".join(covered.gaps())
+        message = f"{gaps}. Rate or restore them: past 5% an interval is blocked." if gaps else "No score is missing."
+        return Product(
+            covered,
+            {ITEMS: f"FROM {items}", GRADERS: self._graders(mine, inputs)},
+            [COMPLETE.outcome(not gaps, message)],
+        )
+
+    def facts(self, result: Covered) -> Facts:
+        missing = sum(sum(cell.missing.values()) for *_, cell in result.cells())
+        return {"systems": ", ".join(result.coverage) or "none", "missing scores": missing}
+
+    def _refuse_misspelt(self, outputs: str, inputs: Inputs) -> None:
+        """A system that has lost its rows, or is yet to get them, is blocked later. One never heard of is a slip."""
+        rows = f"SELECT (SELECT count(*) FROM {outputs}) + (SELECT count(*) FROM {inputs.table(REMOVED_OUTPUTS)})"
+        if self.system and not self.may_be_absent and not sql.scalar(inputs.con, rows):
+            hint = suggestion(self.system, inputs.result(FROZEN, FrozenSet).systems)
+            raise InputError(f"suite.yaml names the system {self.system!r}, which is not in the outputs. {hint}")
+
+    def _graders(self, mine: str, inputs: Inputs) -> str:
+        config, parts = self.scoring, []
+        for name in (name for name, instrument in config.instruments.items() if not instrument.panel):
+            ratings = f"(FROM {inputs.table(RATINGS, ratings_asset(config, name))} WHERE {mine})"
+            parts.append(count_graders(ratings, len(config.grading(name).criteria)))
+        return " UNION ALL ".join(parts)
+
+    def _rows(self, mine: str, outputs: str, inputs: Inputs) -> str:
+        parts = []
+        for name in self.scoring.instruments:
+            grading = self.scoring.grading(name)
+            members = [self._member_rows(member, name, mine, outputs, inputs) for member in self.scoring.members(name)]
+            scored = members[0]
+            if len(members) > 1:
+                scored = panel_scores(" UNION ALL ".join(f"({rows})" for rows in members), len(members), grading)
+            order = {c: i for i, c in enumerate(sorted(grading.criteria))}
+            values = ", ".join(f"c{i}" for i in order.values())
+            skipped = ", ".join(f"CASE WHEN na{i} THEN {sql.literal(c)} END" for c, i in order.items())
+            parts.append(
+                f"""SELECT mine.*, {sql.literal(name)} AS instrument, covered, score,
+                           CASE WHEN covered THEN cause END AS cause,
+                           map({sql.literals(order)}, [{values}]) AS criteria,
+                           list_filter([{skipped}], lambda name: name IS NOT NULL) AS not_applicable,
+                           raters, unfinished_raters, lost_labels, prompt_version
+                    FROM ({scored}) JOIN {outputs} AS mine USING (system, item_id)"""
+            )
+        return " UNION ALL ".join(parts)
+
+    def _member_rows(self, member: str, instrument: str, mine: str, outputs: str, inputs: Inputs) -> str:
+        """Every output, with the score that one instrument's own ratings give it, and whether it was meant to."""
+        asset, grading = ratings_asset(self.scoring, member), self.scoring.grading(member)
+        ratings = f"(FROM {inputs.table(RATINGS, asset)} WHERE {mine})"
+        declared, asked = self.scoring.instruments[member], instrument in self.asked
+        covered, lost = "true" if asked else f"system IN (SELECT DISTINCT system FROM {ratings})", "0"
+        if declared.sampling:
+            covered = f"(system, item_id) IN (SELECT (system, item_id) FROM {inputs.table(SAMPLES, asset)})"
+        if declared.sampling == "random":
+            covered = _whole_items(covered, outputs)
+        if declared.sample_size:
+            found = "count(*) FILTER (covered) OVER (PARTITION BY system)"
+            drawn = f"least({declared.sample_size}, count(*) OVER (PARTITION BY system))"
+            lost = f"CASE WHEN {asked} OR {found} > 0 THEN greatest({drawn} - {found}, 0) ELSE 0 END"
+        return f"""
+            SELECT system, item_id, scores.* EXCLUDE (system, item_id) REPLACE (
+                       CASE WHEN score IS NULL THEN coalesce(cause, 'absent') END AS cause,
+                       coalesce(raters, 0) AS raters, coalesce(unfinished_raters, 0) AS unfinished_raters),
+                   covered, {lost} AS lost_labels
+            FROM (SELECT system, item_id, {covered} AS covered FROM {outputs})
+            LEFT JOIN ({output_scores(rater_scores(ratings, grading), grading)}) scores USING (system, item_id)"""
+
+
+def _whole_items(sampled: str, outputs: str) -> str:
+    """Drawing single outputs would favour the items with most repeats, so where those vary, whole items are due."""
+    uneven = f"""
+        SELECT system FROM (
+            SELECT system, count(*) AS repeats, avg(count(*)) OVER (PARTITION BY system) AS usual
+            FROM {outputs} GROUP BY system, item_hash)
+        GROUP BY 1 HAVING sum(abs(repeats - usual)) / 2 > {TOLERATED_TILT} * sum(repeats)"""
+    touched = f"SELECT (system, item_hash) FROM {outputs} WHERE {sampled} AND system IN ({uneven})"
+    return f"({sampled} OR (system, item_hash) IN ({touched}))"
+
+
+def _coverage(items: str, inputs: Inputs) -> Covered:
+    coverage: dict[str, dict[str, Coverage]] = {}
+    for row in inputs.rows(
+        f"""SELECT system, instrument, count(*) AS outputs, count(score) AS scored,
+                   count(*) FILTER (cause = '{Cause.NOT_APPLICABLE}') AS not_applicable,
+                   coalesce(histogram(nullif(cause, '{Cause.NOT_APPLICABLE}')), MAP {{}}) AS missing,
+                   sum(unfinished_raters)::BIGINT AS unfinished_ratings,
+                   max(lost_labels) AS lost_labels, min(raters) AS fewest_raters, max(raters) AS most_raters
+            FROM {items} WHERE covered GROUP BY 1, 2 ORDER BY 1, 2"""
+    ):
+        system, instrument = row.pop("system"), row.pop("instrument")
+        coverage.setdefault(system, {})[instrument] = Coverage(**row)
+    return Covered(coverage)
+
+
+def items_nodes(suite: Suite) -> Iterator[Node]:
+    """An asset for each system that suite.yaml names, and one for the rest, which are known only from the outputs."""
+    config = suite.config
+    scoring, read = config.about(config.instruments), [FROZEN, *ratings_assets(config)]
+    # The per-item rows are the same at any confidence.
+    scoring = scoring.without("confidence", "cluster")
+    awaited = {*config.systems, *(system for use in config.uses for system in use.derived)}
+    for system in config.named_systems:
+        yield Node(
+            f"items/{system}",
+            f"Each output of {system}, scored by each instrument.",
+            Tabulating(scoring, system, [], config.asked.get(system, []), system in awaited),
+            [Need(asset, (system,)) for asset in read],
+            checks=[COMPLETE],
+        )
+    yield Node(
+        OTHER_ITEMS,
+        "The per-item table of the systems that suite.yaml does not name.",
+        Tabulating(scoring, None, config.named_systems, [], True),
+        list(map(Need, read)),
+        checks=[COMPLETE],
+    )
+
+
+def items_needs(config: SuiteConfig, systems: Iterable[str] | None = None) -> list[Need]:
+    """The per-item tables of `systems`, or of all."""
+    if systems is None:
+        return [*items_needs(config, config.named_systems), Need(OTHER_ITEMS)]
+    return [Need(f"items/{system}") for system in systems if not config.reported(system)]
+
+
+def rated_cells(inputs: Inputs) -> list[tuple[str, str]]:
+    """The (system, instrument) pairs that are meant to have scores, among the per-item tables of `inputs`."""
+    return sorted(cell[:2] for covered in inputs.results_with(ITEMS, Covered) for cell in covered.cells())

@@ -1,0 +1,59 @@
+"""What an instrument of any kind gives the per-item table: its asset, its tables and its result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from eval_assets.engine import CheckSpec, Facts
+from eval_assets.results import IfAny
+from eval_assets.store.tables import TableSpec, numbers, texts
+from eval_assets.suite import Scoring
+
+RATINGS = TableSpec(
+    "ratings",
+    texts("instrument", "system", "item_id", "rater", "criterion")
+    | numbers("score")
+    | texts("cause", "rationale", "output_hash", "prompt_version", "returned_model"),
+    by_system=True,
+    preview="system, item_id, rater, criterion, score, cause, rationale",
+)
+SAMPLES = TableSpec("samples", texts("instrument", "system", "item_id"), by_system=True)
+USABLE = CheckSpec("all_usable", "Every rating has a score, given for the present output and question.")
+
+
+@dataclass(frozen=True)
+class LostVerdicts:
+    verdicts: int
+    accepted: bool
+
+
+@dataclass(frozen=True)
+class Rated:
+    """A bundle of an earlier release may lack any field that has a default."""
+
+    raters: list[str]
+    causes: dict[str, int]
+    """Why ratings have no score, with their number."""
+    left_out: dict[str, int]
+    invalid: IfAny[str | None] = None
+    """Why the instrument's files cannot be read."""
+    on_record: IfAny[list[str]] = field(default_factory=list)
+    """A sentence for each rewording and loss that `freeze` accepted."""
+    round: IfAny[str | None] = None
+    """A live judge's pinned round."""
+    not_shown: IfAny[list[str]] = field(default_factory=list)
+    """The columns of the item that this round was judged without."""
+    lost: IfAny[LostVerdicts | None] = None
+
+    def facts(self) -> Facts:
+        left_out = {f"left out: {why.replace('_', ' ')}": count for why, count in self.left_out.items()}
+        return {"raters": len(self.raters), "round": self.round, **self.causes, **left_out}
+
+
+def ratings_asset(scoring: Scoring, instrument: str) -> str:
+    return f"{'judge' if scoring.kind(instrument) == 'model' else 'labels'}/{instrument}"
+
+
+def ratings_assets(scoring: Scoring, instruments: Iterable[str] | None = None) -> list[str]:
+    """The assets that hold the ratings of `instruments`, or of all."""
+    members = (member for name in instruments or scoring.instruments for member in scoring.members(name))
+    return [ratings_asset(scoring, member) for member in dict.fromkeys(members)]

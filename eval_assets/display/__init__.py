@@ -1,0 +1,1 @@
+"""How numbers are shown: units, sentences and charts. It knows no analysis."""

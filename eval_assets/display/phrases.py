@@ -1,0 +1,125 @@
+"""Words for findings and instruments that every analysis shares. Each says no more than its interval does."""
+
+from collections.abc import Iterator, Mapping
+
+from eval_assets.display.units import Units, count
+from eval_assets.scoring.finding import Difference, Finding
+from eval_assets.suite import Instrument, Scale, Scoring
+
+
+def scale_of(config: Scoring, instrument: str, criterion: str | None = None) -> Scale:
+    return config.grading(instrument).scale_of(criterion)
+
+
+def units_of(config: Scoring, instrument: str, criterion: str | None = None, *, signed: bool = False) -> Units:
+    return Units.of(scale_of(config, instrument, criterion), signed=signed)
+
+
+def good_side(config: Scoring, instrument: str) -> int:
+    return 1 if config.grading(instrument).better == "higher" else -1
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:.4g}%"
+
+
+def size(finding: Finding) -> str:
+    if finding.n_a is not None:
+        return f"{finding.n_a:,} and {finding.n_b:,} items"
+    return count(finding.n, "item") + (f" in {count(finding.clusters, 'cluster')}" if finding.clusters else "")
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {what.replace('_', ' ')}" for what, number in counts.items() if number)
+
+
+def flags(finding: Finding) -> list[str]:
+    """The weaknesses of one interval."""
+    found = []
+    if finding.dropped:
+        found.append("Rows were dropped, and they may be the worst ones.")
+    elif finding.ok and finding.missing:
+        allowed = "; the interval allows for any score on them" if "worst-case" in (finding.method or "") else ""
+        found.append(f"{finding.missing:,} missing{allowed}.")
+    if finding.not_applicable:
+        found.append(f"Outputs marked n/a are left out, on {count(finding.not_applicable, 'item')}.")
+    if finding.mixed_graders:
+        found.append(finding.mixed_graders)
+    if finding.targeted:
+        found.append("A targeted sample: this describes those outputs only.")
+    return found
+
+
+def design(finding: Finding) -> str:
+    """Paired or independent, and why. Nothing for a number that is not a difference between two systems."""
+    if not (isinstance(finding, Difference) and finding.design):
+        return ""
+    said = f"{finding.design.capitalize()}{', as declared' if finding.basis == 'declared' else ''}"
+    if finding.basis == "declared" and finding.content_says not in (None, finding.design):
+        said += f", though the content says {finding.content_says}"
+    return f"{said}: {finding.design_reason}" if finding.design_reason else f"{said}."
+
+
+def scope(finding: Finding) -> str:
+    """The words that confine a claim to the rows that it rests on."""
+    where = " on the targeted outputs" if finding.targeted else ""
+    return where + (" among the rows that were kept" if finding.dropped else "")
+
+
+def tone(config: Scoring, instrument: str, difference: Finding) -> str:
+    return {1: "good", -1: "bad", 0: "unsure"}[difference.side * good_side(config, instrument)]
+
+
+def graded(config: Scoring, instrument: str, criterion: str | None) -> str:
+    return f"{f' on “{criterion}”' if criterion else ''}, as graded by {grader(config, instrument)}"
+
+
+def difference_in(config: Scoring, instrument: str, criterion: str | None) -> str:
+    scale = scale_of(config, instrument, criterion)
+    unit = "in percentage points" if scale.pass_fail else f"on the scale of {scale}"
+    return f"{unit}; {config.grading(instrument).better} is better"
+
+
+def unit(scale: Scale) -> str:
+    return "share of outputs that pass (0.01 is one percentage point)" if scale.pass_fail else f"score from {scale}"
+
+
+def grader(config: Scoring, instrument: str) -> str:
+    """In quotes, since a name such as `own` would read as a word of the sentence."""
+    declared = config.instruments[instrument]
+    role = "panel" if declared.panel else declared.method or "judge"
+    role = "human panel" if config.kind(instrument) == "human" else role
+    return f"the {role}" if role == instrument else f"the {role} “{instrument}”"
+
+
+def instrument_is(config: Scoring, name: str) -> str:
+    return " ".join(_instrument_facts(config, name))
+
+
+def _instrument_facts(config: Scoring, name: str) -> Iterator[str]:
+    instrument, grading = config.instruments[name], config.grading(name)
+    if instrument.panel:
+        yield f"The mean of {', '.join(instrument.panel)}."
+        return
+    yield f"Scored by {instrument.method}." if instrument.method else f"{_who(instrument)}, {_how(instrument)}."
+    yield f"Scale: {grading.scale}{'; lower is better' if grading.better == 'lower' else ''}."
+    if len(grading.criteria) > 1:
+        combined = {"all": "must pass all", "any": "scores 1 if it does on any of", "mean": "gets the mean of"}
+        yield f"An output {combined[grading.combine]} {len(grading.criteria)} criteria."
+    if instrument.sampling:
+        yield f"It rated a {instrument.sampling} sample."
+
+
+def _who(instrument: Instrument) -> str:
+    if instrument.kind == "human":
+        return "People"
+    who = f"The model {instrument.model}" if instrument.model else "A judge model"
+    if family := instrument.known_family:
+        who += f" of the {family} family" + ("" if instrument.family else " (going by its name)")
+    return who
+
+
+def _how(instrument: Instrument) -> str:
+    if instrument.question == "overall":
+        return "answering the overall question"
+    return "applying the rubric's text" if instrument.reading == "literal" else "judging each criterion freely"

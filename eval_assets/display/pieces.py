@@ -1,0 +1,73 @@
+"""What an analysis hands to the terminal, the page and summary.md. Each face decides how these look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eval_assets.digits import enough_digits, interval_text
+from eval_assets.scoring.finding import Finding
+
+
+class Line(NamedTuple):
+    """A row in the terminal."""
+
+    label: str
+    value: str
+    detail: str
+
+    @classmethod
+    def of(cls, label: str, finding: Finding, *facts: str | None, signed: bool = False) -> "Line":
+        return cls(label, _value(finding, "+" if signed else ""), _support(finding, facts))
+
+
+def _value(finding: Finding, sign: str) -> str:
+    if finding.ok:
+        return interval_text(*finding.numbers, [0.0] if sign else [], sign)
+    if finding.estimate is None:
+        return "no interval"
+    return f"{finding.estimate:{sign}.{enough_digits([finding.estimate, 0.0])}f} no interval"
+
+
+def _support(finding: Finding, facts: Sequence[str | None]) -> str:
+    if not finding.ok:
+        return f"blocked: {finding.reason}"
+    size = f"n={finding.n}" if finding.n_a is None else f"n={finding.n_a} and {finding.n_b}"
+    gaps = f"{finding.missing} {'dropped' if finding.dropped else 'missing'}" if finding.missing else None
+    weaknesses = [
+        gaps or ("some outputs dropped" if finding.dropped else None),
+        f"{finding.not_applicable} with n/a" if finding.not_applicable else None,
+        "different graders" if finding.mixed_graders else None,
+        "targeted sample" if finding.targeted else None,
+    ]
+    return ", ".join(filter(None, [*facts, size, *weaknesses]))
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page."""
+
+    anchor: str
+    title: str
+    """For the page's list of contents."""
+    template: str
+    """A path inside the package. Besides `values`, it gets `config`, `parts`, `phrases`, `units` and `prose`."""
+    values: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A paragraph of summary.md, with numbered steps below it."""
+
+    lead: str
+    text: str
+    steps: Sequence[tuple[str, str]] = ()
+    is_alarm: bool = False
+    """True if it also stands at the top of the page."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of summary.md."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]

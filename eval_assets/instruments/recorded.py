@@ -1,0 +1,184 @@
+"""An instrument whose ratings are in files: a judge's recorded verdicts, or people's labels."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from eval_assets import sql
+from eval_assets.causes import Cause
+from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS
+from eval_assets.dataset.ratings import RATINGS, SAMPLES, USABLE, Rated, ratings_asset
+from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
+from eval_assets.errors import InputError
+from eval_assets.instruments.rating_lock import RatingLock
+from eval_assets.instruments.renaming import lock_files, own_files
+from eval_assets.readers import known_outputs
+from eval_assets.suite import Instrument, Suite, SuiteConfig
+
+MOST_NAMED = 10
+
+
+def recorded_instruments(config: SuiteConfig) -> list[str]:
+    return [name for name, instrument in config.instruments.items() if not (instrument.panel or instrument.is_live)]
+
+
+def recorded_files(suite: Suite, name: str) -> list[Path]:
+    """An instrument's own `ratings:`, and its imported labels."""
+    own, imported = suite.files(suite.config.instruments[name].ratings or ()), suite.labels_file(name)
+    return list(dict.fromkeys([*own, *([imported] if imported.exists() else [])]))
+
+
+def recorded_nodes(suite: Suite) -> Iterator[Node]:
+    config = suite.config
+    for name in recorded_instruments(config):
+        instrument = config.instruments[name]
+        # Of the others it needs only the names.
+        others = {other: Instrument(kind="human") for other, i in config.instruments.items() if not i.panel}
+        seen = SuiteConfig.with_only(rubric=config.rubric, instruments=others | {name: instrument})
+        locks = lock_files(suite, name)
+        yield Node(
+            ratings_asset(config, name),
+            f"{'Recorded verdicts of the judge' if instrument.kind == 'model' else 'Human labels of'} {name}.",
+            ReadingRatings(seen, name),
+            [Need(FROZEN)],
+            sources=partial(_sources, suite, name),
+            patterns=instrument.ratings or (),
+            # When it is first seen, it may take over the files that it had under another name.
+            rewrites=locks if locks[-1].exists() else own_files(suite, name),
+            checks=[USABLE],
+            on_demand=True,
+        )
+
+
+def _sources(suite: Suite, name: str) -> list[Path]:
+    found = own_files(suite, name)
+    for pattern in suite.config.instruments[name].ratings or ():
+        # Reading the files says that one is absent.
+        with suppress(InputError):
+            found += suite.files([pattern])
+    return found
+
+
+def known_in(inputs: Inputs) -> str:
+    return known_outputs(inputs.table(OUTPUTS), inputs.table(REMOVED_OUTPUTS))
+
+
+@dataclass(frozen=True)
+class ReadingRatings(Stage[Rated]):
+    config: SuiteConfig
+    name: str
+
+    def compute(self, inputs: Inputs) -> Product[Rated]:
+        suite, name = inputs.folder.under(self.config), self.name
+        lock = RatingLock(inputs.con, suite, name, inputs.table(OUTPUTS), inputs.table(REMOVED_OUTPUTS))
+        try:
+            counts = lock.load(recorded_files(suite, name))
+            lock.hold()
+            notes = [*_about_losses(suite, lock), *_about_questions(suite, lock, counts)]
+            product = ratings_product(counts, name, notes, inputs)
+            if suite.config.instruments[name].sampling:
+                product = replace(
+                    product, tables={**product.tables, SAMPLES: _sample(suite, name, lock.sample, inputs)}
+                )
+        except InputError as error:
+            # With other instruments, there are numbers that should outlast an invalid file.
+            if len(self.config.instruments) == 1:
+                raise
+            return _unreadable(suite, name, error, inputs)
+        accepted = [
+            f"On {loss.on}, the loss of {loss.ratings:,} ratings of {loss.system} by {loss.rater} was accepted."
+            for loss in lock.questions.history.losses[-MOST_NAMED:]
+        ]
+        return replace(product, result=replace(product.result, on_record=[*lock.questions.rewordings(), *accepted]))
+
+    def facts(self, result: Rated) -> Facts:
+        return result.facts()
+
+
+def _unreadable(suite: Suite, name: str, error: InputError, inputs: Inputs) -> Product[Rated]:
+    """Every output lacks its score, which blocks this instrument's numbers and leaves those of the others."""
+    outputs = f"SELECT {sql.literal(name)} AS instrument, system, item_id FROM {inputs.table(OUTPUTS)}"
+    criterion = sql.literal(next(iter(suite.config.grading(name).criteria)))
+    empty = ", ".join(f"NULL AS {column}" for column in ("score", "rationale", "output_hash", "prompt_version"))
+    ratings = f"""SELECT *, '' AS rater, {criterion} AS criterion, '{Cause.INVALID_FILE}' AS cause, {empty},
+                         NULL AS returned_model FROM ({outputs})"""
+    return Product(
+        Rated([], {}, {}, invalid=str(error)),
+        {RATINGS: ratings} | ({SAMPLES: outputs} if suite.config.instruments[name].sampling else {}),
+        [USABLE.outcome(False, str(error))],
+    )
+
+
+def _about_losses(suite: Suite, lock: RatingLock) -> Iterator[str]:
+    if losses := lock.vanished():
+        sample = " and the sample that they are in" if lock.sample else ""
+        named = ", ".join(f"{loss.ratings:,} of {loss.system} by {loss.rater}" for loss in losses[:MOST_NAMED])
+        yield (
+            f"Ratings that were there before are gone: {named}{', and more' if losses[MOST_NAMED:] else ''}. "
+            f"Restore them{sample}, or accept the loss with `eval-assets freeze {suite.name}`."
+        )
+
+
+def _about_questions(suite: Suite, lock: RatingLock, counts: Mapping[str, int]) -> Iterator[str]:
+    if counts["other_question"]:
+        hashes = ", ".join(f"{key} for {name}" for name, key in lock.questions.present.items())
+        yield (
+            f"{counts['other_question']:,} were given for another text or scale of their question. If it means the "
+            f"same, keep them with `eval-assets freeze {suite.name} --reworded`. Otherwise ask again with `labels "
+            f"export`, or give new ratings a question_hash: {hashes}."
+        )
+
+
+def ratings_product(counts: dict[str, int], name: str, notes: list[str], inputs: Inputs) -> Product[Rated]:
+    """From the ratings that `load_ratings` has just read, and its counts. `notes` go into the check's message."""
+    con = inputs.con
+    added = counts.pop("added_to_sample", 0)
+    causes = dict(
+        con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
+    )
+    present = f"FROM read_ratings WHERE cause IS DISTINCT FROM '{Cause.OTHER_QUESTION}'"
+    raters = [row[0] for row in con.execute(f"SELECT DISTINCT rater {present} ORDER BY 1").fetchall()]
+    # A repeated row is not content, so it is not counted where it would change this asset's hash.
+    left_out = {why: count for why, count in counts.items() if count and why not in ("rows", "duplicates")}
+    unusable = ", ".join(f"{count} {cause}" for cause, count in causes.items() if cause != Cause.NOT_APPLICABLE)
+    said = [f"Ratings that count as missing: {unusable}." if unusable else "Every rating has a score."]
+    if causes.keys() - {Cause.NOT_APPLICABLE, Cause.VANISHED, Cause.OTHER_QUESTION}:
+        said.append("Rate these outputs again.")
+    if counts["stale"]:
+        said.append(f"{counts['stale']} were given for an earlier text; a new rating must carry the new output_hash.")
+    if added:
+        notes.append(f"The sample takes in {added} outputs added since its draw. Send them out with `labels export`.")
+    check = USABLE.outcome(not (unusable or added), " ".join([*said, *notes]))
+    return Product(
+        Rated(raters, causes, left_out),
+        {RATINGS: f"SELECT {sql.literal(name)} AS instrument, * FROM read_ratings"},
+        [check],
+    )
+
+
+def _sample(suite: Suite, name: str, drawn: str | None, inputs: Inputs) -> str:
+    """The outputs that were meant to be rated: those that have ratings, and those of the recorded draw."""
+    instrument, fail = suite.config.instruments[name], partial(_sample_error, suite, name)
+    meant = f"SELECT DISTINCT {sql.literal(name)} AS instrument, system, item_id FROM"
+    if drawn:
+        return f"{meant} read_ratings UNION {meant} {drawn}"
+    sizes = "SELECT count(DISTINCT item_id), system FROM read_ratings GROUP BY 2 ORDER BY 1 DESC, 2"
+    largest = inputs.con.execute(sizes).fetchone()
+    if instrument.sampling == "random" and largest:
+        if not instrument.sample_size:
+            raise fail(
+                "`sampling: random` needs a `sample_size`, or the sample that `labels export` recorded, "
+                "so that lost labels are noticed."
+            )
+        if largest[0] > instrument.sample_size:
+            raise fail(
+                f"{largest[0]} outputs of {largest[1]} are rated, but `sample_size` says "
+                f"{instrument.sample_size} were drawn from each system."
+            )
+    return f"{meant} read_ratings"
+
+
+def _sample_error(suite: Suite, name: str, problem: str) -> InputError:
+    return InputError(f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}: {problem}")

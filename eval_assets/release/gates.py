@@ -1,0 +1,131 @@
+"""A gate's status, from its measure and its bounds, and the sentences that say it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from eval_assets import stats
+from eval_assets.analyses.analysis import Findings
+from eval_assets.analyses.claims import AnalysisGate, Bounds, MeasureGate, OutcomeGate, Status, Target
+from eval_assets.digits import interval_text
+from eval_assets.display.phrases import level
+from eval_assets.display.units import count
+from eval_assets.release.looks import LaterLook, LaterLooks
+from eval_assets.results import IfAny, IfKnown, load
+from eval_assets.scoring.finding import Finding, blocked
+
+
+@dataclass(frozen=True)
+class GateResult:
+    status: Status
+    reason: str
+    more_items: int | None = None
+    """For an inconclusive gate: how many further items give an 80% chance to settle it, if the estimate is right."""
+    more_items_range: IfKnown[tuple[int, int | None]] = None
+    estimate: IfKnown[float] = None
+    low: IfKnown[float] = None
+    high: IfKnown[float] = None
+    confidence: IfKnown[float] = None
+    floor: IfKnown[float] = None
+    ceiling: IfKnown[float] = None
+    look: IfKnown[int] = None
+    worse: IfKnown[bool] = None
+    """For an inconclusive comparison: whether it does show that the system is worse."""
+    not_applicable: IfAny[int] = 0
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(self.floor, self.ceiling)
+
+    def circumstances(self) -> Iterator[str]:
+        """What a reader must know of its interval."""
+        if self.confidence and self.look and self.look > 1:
+            yield (
+                f"This is look {self.look}: items were added after an inconclusive result, so the gate uses a "
+                f"stricter interval, of {level(self.confidence)}."
+            )
+        if self.not_applicable:
+            yield f"It leaves out the outputs marked n/a, on {count(self.not_applicable, 'item')}."
+
+    def outlook(self) -> str:
+        """What would settle it, unless it passes."""
+        if self.status == "fail":
+            return "More items are unlikely to change this: what is measured has to improve."
+        if self.status != "inconclusive":
+            return ""
+        if self.estimate is None or not (self.more_items_range and self.look):
+            return "The estimate is too near the threshold to say how many more items would settle it."
+        fewest, most = self.more_items_range
+        at_worst = f"it could take {most:,}" if most else "it may never settle if the estimate is off"
+        return (
+            f"If the estimate is right, about {self.more_items:,} more items would probably make it a "
+            f"{self.bounds.status(self.estimate, self.estimate)}: {fewest:,} suffice if they go just like these, and "
+            f"{at_worst}. Add them at once, since that will be look {self.look + 1} and each look is stricter."
+        )
+
+
+def evaluate_gate(name: str, gate: AnalysisGate, found: Findings) -> GateResult:
+    if isinstance(gate, OutcomeGate):
+        return GateResult(*gate.outcome(found.result(gate.tested()[0], object)))
+    assert isinstance(gate, MeasureGate)
+    target = gate.target(found.config)
+    finding = _finding(name, target, found)
+    if obstacle := _obstacle(gate, finding) or gate.weakness(found.config):
+        return GateResult("blocked", obstacle)
+    return against_bounds(finding, target, gate.bounds(found.config), found.config.confidence)
+
+
+def _finding(name: str, target: Target, found: Findings) -> Finding:
+    """At a later look, the stricter one."""
+    if isinstance(standing := found.standings[target.asset], str):
+        return blocked(standing)
+    return (
+        load(LaterLooks, standing.result).looks.get(name)
+        or found.stages[target.asset].find(found.result(target.asset, object), target.topic, target.label)
+        or blocked(f"{target.subject} is not defined: there are no per-item rows for it, or not on these scales.")
+    )
+
+
+def _obstacle(gate: MeasureGate, finding: Finding) -> str | None:
+    if not finding.ok:
+        return finding.reason
+    if finding.targeted:
+        return "It rests on a targeted sample, which describes those outputs only. Label a random sample."
+    if finding.dropped and "dropped" not in gate.accept:
+        marked = f" ({finding.not_applicable:,} items have an output marked n/a)" if finding.not_applicable else ""
+        return (
+            f"It rests on dropped rows{marked}, which may be the worst ones. {'Score' if marked else 'Restore'} them, "
+            "or add `accept: [dropped]`."
+        )
+    if finding.mixed_graders and "mixed_graders" not in gate.accept:
+        return (
+            f"{finding.mixed_graders} The difference may be the graders' own. Have both sides graded alike (for a "
+            "live judge, re-judge and pin), or add `accept: [mixed_graders]`."
+        )
+    return None
+
+
+def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence: float) -> GateResult:
+    """`confidence` is the suite's, from which that of the next look follows."""
+    (estimate, low, high), look = finding.numbers, finding.look if isinstance(finding, LaterLook) else 1
+    status = bounds.status(low, high)
+    result = GateResult(
+        status, "", None, None, estimate, low, high, finding.confidence, bounds.floor, bounds.ceiling, look
+    )
+    result = replace(result, not_applicable=finding.not_applicable)
+    shown = f"{target.subject} is {interval_text(estimate, low, high, bounds.thresholds)}"
+    says = (
+        f"{shown}, wholly {bounds}."
+        if status == "pass"
+        else f"{shown}; it must be {bounds}, and none of the interval is."
+    )
+    if status != "inconclusive":
+        return replace(result, reason=" ".join([says, *result.circumstances()]))
+    nearest = min(bounds.thresholds, key=lambda threshold: abs(threshold - estimate))
+    if (more := stats.more_items(finding, nearest, stats.look_confidence(confidence, look + 1))) and more.likely:
+        result = replace(result, more_items=more.likely, more_items_range=(more.fewest, more.most))
+    worse = bool(finding.side) and finding.side == target.bad_side
+    says = (
+        f"{shown}, which may or may not be {bounds}."
+        + " It is worse; what is open is whether by more than the margin." * worse
+    )
+    return replace(result, worse=worse, reason=" ".join([says, *result.circumstances(), result.outlook()]))

@@ -1,0 +1,38 @@
+"""A suite's stages, in order."""
+
+from collections.abc import Mapping
+
+from eval_assets.analyses import ANALYSES
+from eval_assets.dataset.frozen import frozen_node
+from eval_assets.dataset.items import items_nodes
+from eval_assets.engine import Node
+from eval_assets.instruments import KINDS
+from eval_assets.release.decision import GATES, gates_node
+from eval_assets.release.looks import with_looks
+from eval_assets.suite import Suite
+
+
+def stage_nodes(suite: Suite) -> dict[str, Node]:
+    """Every asset up to the gates, each after those that it needs."""
+    analysed = {analysis.key: list(analysis.nodes(suite)) for analysis in ANALYSES}
+    nodes = [
+        frozen_node(suite),
+        *(node for kind in KINDS for node in kind(suite)),
+        *items_nodes(suite),
+        *with_looks(suite, [node for own in analysed.values() for node in own]),
+    ]
+    return _in_order({node.name: node for node in nodes}) | {GATES: gates_node(suite, analysed)}
+
+
+def _in_order(nodes: Mapping[str, Node]) -> dict[str, Node]:
+    ordered: dict[str, Node] = {}
+
+    def add(name: str) -> None:
+        if name not in ordered:
+            for need in nodes[name].needs:
+                add(need.asset)
+            ordered[name] = nodes[name]
+
+    for name in nodes:
+        add(name)
+    return ordered

@@ -1,0 +1,165 @@
+"""Looks: each time that a gate's items grow after it was inconclusive, it gets a stricter interval.
+
+A look happens when the number is computed, whether or not the run gets as far as its gates. So the stage that computes
+the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from eval_assets import sql, stats
+from eval_assets.analyses.claims import Bounds, MeasureGate, Target
+from eval_assets.analyses.measures import Estimating
+from eval_assets.dataset.items import ITEMS
+from eval_assets.engine import Facts, Inputs, Node, Product, Stage
+from eval_assets.scoring.finding import Finding
+from eval_assets.store import Record
+from eval_assets.store.ledger import Ledger, damaged
+from eval_assets.suite import Suite, SuiteFolder
+
+WITNESSES = 16
+Witnesses = dict[str, dict[str, str]]
+
+
+class Look(BaseModel):
+    """An interval that left a gate inconclusive."""
+
+    items: int
+    low: float
+    high: float
+    outputs: Witnesses = {}
+    """By system, a few item ids with their output's hash. Once most of those differ, it is a new candidate."""
+
+
+class Looks(BaseModel):
+    inconclusive: list[Look] = []
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaterLook(Finding):
+    look: int
+
+
+@dataclass(frozen=True)
+class LaterLooks:
+    looks: dict[str, LaterLook] = field(default_factory=dict)
+    """By gate, for those that are past their first."""
+
+
+def _ledger(folder: SuiteFolder, target: Target) -> Ledger[Looks]:
+    return Ledger(folder, f"looks/{target.identity or target.subject.removeprefix('The ')}", Looks)
+
+
+@dataclass(frozen=True)
+class Looking(Stage[Any]):
+    """A stage that gates rest on."""
+
+    inner: Estimating[Any]
+    gates: dict[str, tuple[Target, Bounds]]
+    in_use: list[str]
+    """The file names of the records of all the suite's gates."""
+
+    def compute(self, inputs: Inputs) -> Product[Any]:
+        @cache
+        def stricter(look: int) -> Any:
+            return (
+                self.inner.at_confidence(stats.look_confidence(self.inner.scoring.confidence, look))
+                .compute(inputs)
+                .result
+            )
+
+        product, later = self.inner.compute(inputs), {}
+        left_behind = [look for path in _left_behind(inputs.folder, self.in_use) for look in _read(inputs.folder, path)]
+        for name, (target, bounds) in self.gates.items():
+            if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
+                continue
+            ledger, size = _ledger(inputs.folder, target), _size(finding)
+            record = ledger.read() or Looks()
+            earlier = [
+                *record.inconclusive,
+                *(look for look in left_behind if set(look.outputs) == set(target.systems)),
+            ]
+            unsettled = (look for look in earlier if bounds.status(look.low, look.high) == "inconclusive")
+            sizes = {look.items for look in unsettled if _is_same_candidate(look, inputs)}
+            if (look := 1 + sum(then < size for then in sizes)) > 1:
+                finding = self.inner.find(stricter(look), target.topic, target.label) or finding
+                later[name] = LaterLook(**finding.core(), look=look)
+            _, low, high = finding.numbers
+            if size not in sizes and bounds.status(low, high) == "inconclusive":
+                record.inconclusive.append(Look(items=size, low=low, high=high, outputs=_witnesses(target, inputs)))
+            # Written even while it is empty, so that every branch has the file and its loss means something.
+            ledger.write(record)
+        return replace(product, annex=LaterLooks(later)) if later else product
+
+    def facts(self, result: Any) -> Facts:
+        return self.inner.facts(result)
+
+    def badge(self, result: Any) -> str | None:
+        return self.inner.badge(result)
+
+    def result_of(self, record: Record) -> Any:
+        return self.inner.result_of(record)
+
+
+def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
+    config = suite.config
+    targets: dict[str, dict[Path, Target]] = defaultdict(dict)
+    sharing: dict[Path, dict[str, Bounds]] = defaultdict(dict)
+    for name, gate in config.gates.items():
+        if isinstance(gate, MeasureGate):
+            lock = _ledger(suite, target := gate.target(config)).path
+            targets[target.asset][lock], sharing[lock][name] = target, gate.bounds(config)
+    in_use = sorted(lock.name for lock in sharing)
+    for node in nodes:
+        if not ((own := targets.get(node.name)) and isinstance(node.stage, Estimating)):
+            yield node
+            continue
+        # Two assets may hold the same number. They then write the same record, and neither outdates the other.
+        gates = {name: (target, bounds) for lock, target in own.items() for name, bounds in sharing[lock].items()}
+        sources = partial(_sources, suite, node, list(own), in_use)
+        yield replace(node, stage=Looking(node.stage, gates, in_use), sources=sources, rewrites=[*node.rewrites, *own])
+
+
+def _sources(folder: SuiteFolder, node: Node, locks: list[Path], in_use: list[str]) -> list[Path]:
+    return [*node.sources(), *locks, *_left_behind(folder, in_use)]
+
+
+def _left_behind(folder: SuiteFolder, in_use: list[str]) -> list[Path]:
+    """The records that no gate has now. A setting of their gate may have changed, which starts no new count."""
+    return sorted(path for path in folder.locks_dir.glob("looks.*.json") if path.name not in in_use)
+
+
+def _read(folder: SuiteFolder, path: Path) -> list[Look]:
+    try:
+        return Looks.model_validate_json(path.read_bytes()).inconclusive
+    except ValidationError:
+        raise damaged(folder, path) from None
+
+
+def _size(finding: Finding) -> int:
+    """Supplying a missing score adds no item, since the bounds allowed for any score there."""
+    return finding.n + (0 if finding.dropped else finding.missing)
+
+
+def _outputs(inputs: Inputs, system: str) -> str:
+    return f"SELECT DISTINCT item_id, output_hash FROM {inputs.table(ITEMS)} WHERE system = {sql.literal(system)}"
+
+
+def _witnesses(target: Target, inputs: Inputs) -> Witnesses:
+    queries = {s: f"FROM ({_outputs(inputs, s)}) ORDER BY md5(item_id) LIMIT {WITNESSES}" for s in target.systems}
+    return {system: dict(inputs.con.execute(query).fetchall()) for system, query in queries.items()}
+
+
+def _is_same_candidate(look: Look, inputs: Inputs) -> bool:
+    for system, then in look.outputs.items():
+        query = f"{_outputs(inputs, system)} AND list_contains({sql.literals(then)}, item_id)"
+        replaced = [digest != then[item] for item, digest in inputs.con.execute(query).fetchall()]
+        if 2 * sum(replaced) > len(replaced):
+            return False
+    return True

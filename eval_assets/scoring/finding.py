@@ -1,0 +1,79 @@
+"""An interval as the analyses report it: with the weaknesses of the rows behind it."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from eval_assets.digits import TIE
+from eval_assets.results import IfAny, IfKnown
+from eval_assets.stats import Interval
+from eval_assets.stats.bounds import Shape
+from eval_assets.store.tables import counts, numbers, texts
+
+FINDING_COLUMNS = (
+    texts("status")
+    | numbers("estimate", "low", "high")
+    | counts("n", "missing", "n_a", "n_b")
+    | {"percentile": "DOUBLE[]"}
+    | numbers("confidence")
+    | texts("method", "reason")
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Interval):
+    n_a: IfKnown[int] = None
+    n_b: IfKnown[int] = None
+    shape: IfKnown[Shape] = None
+    dropped: IfAny[bool] = False
+    """Rows were left out that may be the worst ones."""
+    targeted: IfAny[bool] = False
+    """It rests on outputs that were chosen for review, and describes those alone."""
+    reported: IfAny[bool] = False
+    """The estimate is a published mean, with no rows behind it."""
+    not_applicable: IfAny[int] = 0
+    """How many items have an output marked n/a."""
+    mixed_graders: IfAny[str | None] = None
+    """Who graded each side, if that differs."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def numbers(self) -> tuple[float, float, float]:
+        """The estimate and its two bounds. Only a finding that is `ok` has them."""
+        if self.estimate is None or self.low is None or self.high is None:
+            raise ValueError(f"There is no interval. {self.reason}")
+        return self.estimate, self.low, self.high
+
+    @property
+    def side(self) -> int:
+        """1 or -1 if the whole interval lies on that side of zero, else 0."""
+        return (self.numbers[1] > TIE) - (self.numbers[2] < -TIE) if self.ok else 0
+
+    def core(self) -> dict[str, Any]:
+        """The fields that every finding has, from which to make one of a subclass."""
+        return {name: getattr(self, name) for name in _CORE}
+
+
+_CORE = [field.name for field in fields(Finding)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Finding):
+    """Between two systems, with the design that it was resampled by."""
+
+    design: str | None = None
+    basis: str | None = None
+    content_says: str | None = None
+    design_reason: str | None = None
+
+
+def as_finding(interval: Interval) -> Finding:
+    """With plain Python numbers, and its reason as a sentence."""
+    reason = interval.reason and f"{interval.reason[0].upper()}{interval.reason[1:]}."
+    return Finding.from_dict(interval.as_dict() | {"reason": reason})
+
+
+def blocked(reason: str, estimate: float | None = None) -> Finding:
+    return Finding.blocked(reason, estimate=estimate)

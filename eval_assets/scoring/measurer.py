@@ -1,0 +1,140 @@
+"""From a grid and a design to an interval: which items count, and which of them are missing."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eval_assets.scoring import gaps
+from eval_assets.scoring.design import Design
+from eval_assets.scoring.finding import Finding, as_finding, blocked
+from eval_assets.scoring.grid import Cell, Grid
+from eval_assets.stats import Interval, Term, contrast_interval
+from eval_assets.stats.arrays import Mask
+from eval_assets.suite import Scoring
+
+Weights = Mapping[Cell, float]
+
+
+@dataclass(frozen=True)
+class Measurer:
+    config: Scoring
+    grid: Grid
+    drop: bool | None = None
+    """None where the user has no such choice."""
+    confidence: float | None = None
+
+    def meant(self, cells: Sequence[Cell]) -> Mask:
+        """Items that all of `cells` were meant to cover. One that a system lacks is among them, as missing."""
+        columns = [self.grid.columns[cell] for cell in cells]
+        everywhere = np.all([column.due | (column.outputs == 0) for column in columns], axis=0)
+        return np.asarray(everywhere & np.any([column.due for column in columns], axis=0))
+
+    def paired(self, weights: Weights) -> Finding:
+        """A weighted sum of means over the same items. A weight of 0 only asks that the item be complete there too."""
+        return self.of_sides([weights])
+
+    def between(self, design: Design, a: Weights, b: Weights) -> Finding:
+        """`a` minus `b`, resampled as `design` says."""
+        sides = [a, {cell: -weight for cell, weight in b.items()}]
+        if design.design == "independent":
+            return self._independent(design, sides)
+        if design.design == "overlapping":
+            return self.of_sides(sides)
+        finding = self.paired({**sides[0], **sides[1]})
+        return replace(finding, dropped=True) if self.drop and design.only_a + design.only_b else finding
+
+    def _independent(self, design: Design, sides: Sequence[Weights]) -> Finding:
+        finding = self.of_sides(sides, separate_items=True, separate_clusters=True)
+        if self.grid.links and finding.ok:
+            # A cluster id on both sides may be one document, or a coincidence of numbering. This holds either way.
+            _, lows, highs = zip(finding.numbers, self.of_sides(sides, separate_items=True).numbers, strict=True)
+            finding = replace(finding, low=min(lows), high=max(highs))
+        if design.shared and finding.n:
+            scored = [self.grid.columns[cell].scored > 0 for side in sides for cell in side]
+            finding = replace(finding, n=finding.n - int(np.all(scored, axis=0).sum()))
+        return finding
+
+    def of_sides(
+        self,
+        sides: Sequence[Weights],
+        *,
+        separate_items: bool = False,
+        separate_clusters: bool = False,
+        masks: Sequence[Mask] | None = None,
+    ) -> Finding:
+        """Each side is averaged over its own items. Those on both sides are resampled together unless separate."""
+        masks = masks or [self.meant(list(side)) for side in sides]
+        for system, instrument in (cell for side in sides for cell in side):
+            if not (column := self.grid.columns[system, instrument]).scored.any():
+                cure = gaps.cure(self.config, {(system, instrument): column}, "Add or restore its per-item rows")
+                reason = f"{instrument} has no scores of {system}{gaps.causes_of(column)}. {cure}."
+                return replace(blocked(reason), missing=int(np.any(masks, axis=0).sum()))
+        size = len(self.grid.keys)
+        places, end = [], size * len(sides)
+        for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):
+            # Lost labels of a sample of known size have no item to sit on, so they get places past the end.
+            lost = self._lost(list(side), mask)
+            places.append(np.append(np.flatnonzero(mask) + size * index * separate_items, end + np.arange(lost)))
+            end += lost
+        used = np.zeros(end, dtype=bool)
+        used[np.concatenate(places)] = True
+        axis = np.flatnonzero(used)
+        real, item = axis < size * len(sides), axis % size
+        terms = []
+        for side, own in zip(sides, places, strict=True):
+            member = np.zeros(end, dtype=bool)
+            member[own] = True
+            usable = real.copy()
+            for cell in (cell for cell, weight in side.items() if not weight):
+                usable &= ~np.isnan(self.grid.columns[cell].score[item])
+            for column, weight in ((self.grid.columns[cell], weight) for cell, weight in side.items() if weight):
+                scores, unscored = (
+                    np.where(usable, column.score[item], np.nan),
+                    np.where(usable, column.unscored[item], 1),
+                )
+                terms.append(Term(weight, scores, unscored, member[axis]))
+        clusters = self.grid.clusters([cell for side in sides for cell in side])
+        if clusters is not None:
+            clusters = np.where(real, clusters[item] + size * (axis // size) * separate_clusters, -axis)
+        interval = contrast_interval(
+            terms,
+            scale=self.grid.scale.bounds,
+            confidence=self.confidence or self.config.confidence,
+            clusters=clusters,
+            drop_missing=bool(self.drop),
+        )
+        return self._describe(interval, sides, masks)
+
+    def _lost(self, cells: Sequence[Cell], meant: Mask) -> int:
+        """How many items are gone from samples that declare only their size."""
+        lost, sizes = 0, []
+        for column in (self.grid.columns[cell] for cell in cells):
+            items = int(np.count_nonzero(column.covered))
+            gone = math.ceil(column.lost * items / column.covered.sum()) if items else column.lost
+            lost += gone
+            sizes.append(items + gone)
+        # An item lost from two samples at once is one missing item.
+        return max(min(lost, min(sizes) - int(meant.sum())), 0)
+
+    def _describe(self, interval: Interval, sides: Sequence[Weights], masks: Sequence[Mask]) -> Finding:
+        cells = [(cell, mask) for side, mask in zip(sides, masks, strict=True) for cell in side]
+        columns = {cell: self.grid.columns[cell] for cell, _ in cells}
+        lacking = {cell: n for cell, mask in cells if (n := int(np.count_nonzero(columns[cell].unscored[mask])))}
+        if interval.status == "blocked" and lacking:
+            where = "; ".join(
+                f"{s} lacks {n} under {i}{gaps.causes_of(columns[s, i])}" for (s, i), n in lacking.items()
+            )
+            advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
+            cure = gaps.cure(self.config, columns, "Supply the scores")
+            if any(self.config.sampling(i) == "random" and columns[s, i].outputs.max() > 1 for s, i in columns):
+                cure += " (where items have unequal repeats, a random sample needs every repeat of its items)"
+            interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
+        marked, tilts = gaps.not_applicable(columns)
+        return replace(
+            as_finding(interval),
+            not_applicable=marked,
+            dropped=tilts or bool(self.drop and (interval.missing or lacking)),
+            targeted=any(self.config.sampling(instrument) == "targeted" for _, instrument in columns),
+        )

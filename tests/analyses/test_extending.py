@@ -1,0 +1,47 @@
+"""The analysis in docs/extending.md, added to a copy of the package just as that page says."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support.docs import code_blocks
+from support.examples import REPOSITORY
+from support.projects import Project, outputs, passes, ratings
+from support.reports import page_text
+
+ASK_DAGSTER = """
+from eval_assets import build_definitions
+graph = build_definitions(".").resolve_asset_graph()
+print(*(key.to_user_string() for key in [*graph.get_all_asset_keys(), *graph.asset_check_keys]))
+"""
+
+
+def test_one_file_and_one_line_add_an_analysis_to_every_interface(tmp_path):
+    source, line = code_blocks("docs/extending.md", "python")
+    package = shutil.copytree(REPOSITORY / "eval_assets", tmp_path / "code" / "eval_assets")
+    (package / "analyses" / "brevity.py").write_text(source)
+    registry = package / "analyses" / "__init__.py"
+    registry.write_text(registry.read_text().replace("_LISTED = [\n", f"_LISTED = [\n{line}"))
+
+    project = Project(tmp_path / "project")
+    rows = outputs("v2", range(100), output=lambda item: "x" * (400 if item < 95 else 401))
+    project.suite(rows, ratings("v2", passes(80, 100)), **yaml.safe_load(*code_blocks("docs/extending.md", "yaml")))
+
+    def python(*arguments):
+        env = os.environ | {"PYTHONPATH": str(package.parent), "COLUMNS": "200"}
+        done = subprocess.run([sys.executable, *arguments], cwd=project.root, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    summary = json.loads(python("-m", "eval_assets", "run", "--json"))["suites"]["demo"]
+    assert summary["brevity"]["v2"]["estimate"] == pytest.approx(0.95)
+    assert summary["gates"]["concise"]["status"] == "pass"
+    assert "95.0%" in page_text(project) and "Outputs of at most 400 characters" in page_text(project)
+    assert "Short enough" in python("-m", "eval_assets", "run")
+    assert "outputs.jsonl" in python("-m", "eval_assets", "explain", "brevity/v2")
+    keys = python("-c", ASK_DAGSTER).split()
+    assert "demo/brevity/v2" in keys and any(key.endswith(":gate_concise") for key in keys)

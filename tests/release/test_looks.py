@@ -1,0 +1,94 @@
+import shutil
+
+import pytest
+from scipy import stats
+from support.projects import Project, outputs, passes, ratings
+
+GATE = {"system": "a", "instrument": "judge", "at_least": 0.97}
+
+
+def look_at(project, n, gates=None, system="a", **columns):
+    """Every output passes, so the lower bound is Clopper and Pearson's."""
+    gates = gates or {"g": GATE}
+    project.suite(outputs(system, range(n), **columns), ratings(system, passes(n, n)), gates=gates)
+    return project.evaluate()["gates"][next(iter(gates))]
+
+
+def test_each_look_after_an_inconclusive_one_is_stricter(project):
+    for look, (n, risk) in enumerate([(60, 0.025), (130, 0.025 / 2), (170, 0.025 / 6)], 1):
+        gate = look_at(project, n)
+        assert (gate["status"], gate["look"]) == ("inconclusive", look)
+        assert gate["low"] == pytest.approx(stats.beta.ppf(risk, n, 1), abs=0.001)
+    assert look_at(project, 260)["status"] == "pass"
+    assert "This is look 4" in (project.reports / "report.html").read_text()
+    assert project.cli("verify", project.reports / "bundle.zip").exit_code == 0
+
+
+def test_the_advice_allows_for_the_next_look(project):
+    fewest = look_at(project, 60)["more_items_range"][0]
+    assert fewest == pytest.approx(144 - 60, abs=3)  # 0.97 ** 144 is just under 0.0125
+    assert look_at(project, 60 + fewest)["status"] == "pass"
+
+
+def test_running_again_is_no_look_and_neither_is_growth_after_a_pass(project):
+    assert [look_at(project, 60)["look"] for _ in range(2)] == [1, 1]
+    easy = {"g": GATE | {"at_least": 0.5}}
+    assert [look_at(project, n, easy)["look"] for n in (70, 80)] == [1, 1]
+
+
+def test_neither_a_clone_nor_a_new_name_for_the_gate_forgets_a_look(project, tmp_path):
+    look_at(project, 60)
+    shutil.copytree(project.root / "frozen", tmp_path / "clone" / "frozen")
+    gate = look_at(Project(tmp_path / "clone"), 130, {"renamed": GATE | {"at_least": 0.969}})
+    assert (gate["status"], gate["look"]) == ("inconclusive", 2)
+
+
+def test_a_new_candidate_under_the_same_name_starts_afresh(project):
+    look_at(project, 60)
+    project.write("outputs.jsonl", outputs("a", range(130), output=lambda i: f"New {i}.")).cli("freeze", "demo")
+    hashes = {row.split(",")[1]: row.split(",")[3] for row in (project.dir / "frozen.lock").read_text().splitlines()}
+    project.write("ratings.csv", [r | {"output_hash": hashes[r["item_id"]]} for r in ratings("a", passes(130, 130))])
+    gate = project.evaluate()["gates"]["g"]
+    assert (gate["status"], gate["look"]) == ("pass", 1)
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        {"comparison": "ab", "non_inferior": 0.001},
+        {"gap": "ladder", "at_most": 0.001},
+        {"corrected": "true", "at_least": 0.5},
+        {"agreement": "judge", "against": "people", "at_least": 0.999},
+        {"system": "a", "instrument": "judge", "criterion": "good", "at_least": 0.5},
+    ],
+    ids=lambda gate: next(iter(gate)),
+)
+def test_every_kind_of_gate_counts_its_looks(project, gate):
+    comparison = {"a": "a", "b": "b", "instrument": "judge"}
+    settings = {
+        "instruments": {
+            "judge": {"kind": "model", "ratings": "ratings.csv"},
+            "people": {"kind": "human", "ratings": "ratings.csv"},
+        },
+        "comparisons": {"ab": comparison, "same": comparison},
+        "ladder": {"system": "a", "rungs": ["judge", "people"]},
+        "corrected": {"true": {"system": "a", "judge": "judge", "labels": "people"}},
+    }
+    found = []
+    for n in (30, 60):
+        rows, scores = outputs("a", range(n)) + outputs("b", range(n)), [1, 0] * (n // 2)
+        gates = {"g": gate, "twin": {"comparison": "same", "superior": True}}
+        summary = project.suite(rows, ratings("a", scores) + ratings("b", scores), gates=gates, **settings).evaluate()
+        found.append([(g["status"], g["look"], g["confidence"]) for g in summary["gates"].values()])
+    assert found == [[("inconclusive", 1, 0.95)] * 2, [("inconclusive", 2, pytest.approx(0.975))] * 2]
+
+
+def test_a_harmless_change_of_setting_starts_no_new_count(project):
+    look_at(project, 60)
+    assert [look_at(project, 130, {"g": GATE | more})["look"] for more in ({"criterion": "good"}, {})] == [2, 2]
+
+
+def test_a_gate_has_its_record_before_it_is_ever_inconclusive(project):
+    """Otherwise a branch could add the file, and going back to the main branch would look like its loss."""
+    assert look_at(project, 60, {"g": GATE | {"at_least": 0.5}})["status"] == "pass"
+    assert len(list(project.dir.glob("locks/looks.*"))) == 1
