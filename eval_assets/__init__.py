@@ -1,18 +1,49 @@
-"""Honest intervals and release gates for LLM evaluations, as a Dagster asset graph."""
+"""Honest intervals and release gates for LLM evaluations.
+
+`evaluate` works on tables in memory, `open_project` on a project's folder, and `build_definitions` gives that project
+to Dagster. Each raises `EvalAssetsError` on bad input.
+"""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from eval_assets.errors import EvalAssetsError
 
 if TYPE_CHECKING:
     from dagster import Definitions
 
-__all__ = ["build_definitions"]
+    from eval_assets.api import OpenProject, Result, evaluate, open_project
+
+__all__ = ["EvalAssetsError", "OpenProject", "Result", "build_definitions", "evaluate", "open_project"]
+
+
+def __getattr__(name: str) -> Any:
+    # The API loads on first use, so that the command line and `eval_assets.stats` start without it.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from eval_assets import api
+
+    return getattr(api, name)
 
 
 def build_definitions(project: str | os.PathLike[str]) -> "Definitions":
-    """The assets, checks, jobs, schedules and sensors of the project in a folder, to merge into your own."""
-    # Imported here, so that `eval_assets.stats` loads without Dagster.
-    from eval_assets.defs import project_definitions
-    from eval_assets.suite import Project
+    """Make the Dagster definitions of a project, to merge into your own.
 
-    return project_definitions(Project.at(project))
+    Parameters
+    ----------
+    project : path
+        The folder that holds `frozen/`.
+
+    Returns
+    -------
+    dagster.Definitions
+        The assets, checks, jobs, schedules and sensors of every suite. No outputs are read to make them.
+
+    Examples
+    --------
+    >>> defs = dagster.Definitions.merge(my_definitions, build_definitions("my-evals"))  # doctest: +SKIP
+    """
+    from eval_assets.defs import project_definitions
+    from eval_assets.release import project_at
+
+    return project_definitions(project_at(project))

@@ -1,0 +1,123 @@
+"""`evaluate`: a suite's stages on tables in memory, in a project that lasts only as long as the call."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+from pydantic_core import to_jsonable_python
+
+from eval_assets.api.frames import is_frame, queried
+from eval_assets.api.result import Result
+from eval_assets.engine import Engine, Run
+from eval_assets.engine.engine import plain_errors
+from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.judging import live_judges
+from eval_assets.release import Config
+from eval_assets.release.decision import invalid_inputs
+from eval_assets.release.graph import stage_nodes
+from eval_assets.store import Store
+from eval_assets.suite import Project, slug
+
+SUITE = "evaluation"
+_FRAME = ".table.parquet"
+_TEMPORARY = re.compile(rf"(frozen/{SUITE}/)?suite\.yaml(, line \d+)?: |frozen/{SUITE}/|{re.escape(_FRAME)}")
+
+
+def evaluate(**settings: Any) -> Result:
+    """Compute a suite's scores, comparisons and gates from tables in memory.
+
+    Parameters
+    ----------
+    **settings
+        The keys of suite.yaml. `outputs`, `rubric` and `instruments` are required. A pandas, Polars or Arrow table may
+        stand wherever that file takes the path of a table. A path is taken from the working directory.
+
+    Returns
+    -------
+    Result
+        A gate that does not pass is no error: see `Result.released`.
+
+    Raises
+    ------
+    EvalAssetsError
+        If a setting or a table is invalid. The message names the key or the row, and what to do.
+
+    Notes
+    -----
+    It runs the same stages as `eval-assets run`, and so gives the same digits. It leaves no files and does not import
+    Dagster. It therefore remembers nothing: each call is a first look, and live judges need `open_project`.
+    docs/methods.md gives the statistical methods and their sources.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"item_id": range(40), "output": "An answer.", "correct": [1, 1, 1, 0] * 10})
+    >>> result = evaluate(
+    ...     outputs=rows,
+    ...     rubric={"scale": "pass_fail", "criteria": ["correct"]},
+    ...     instruments={"people": {"kind": "human", "ratings": rows}},
+    ... )
+    >>> result.scores["default"]["people"].estimate
+    0.75
+    """
+    with TemporaryDirectory(prefix="eval-assets-") as scratch, _without_temporary_names(), plain_errors():
+        project = Project(Path(scratch).resolve(), Config)
+        _write_suite(project.suite_dir(SUITE), settings)
+        suite = project.suite(SUITE)
+        if live := live_judges(suite):
+            raise InputError(
+                f"instruments.{live[0]} judges live, and what it pays for must be kept. Use a project: `open_project`."
+            )
+        with Engine(suite, stage_nodes(suite), Store(project), Run(uuid.uuid4().hex, may_spend=False)) as engine:
+            records = {name: engine.materialize(name) for name in engine.nodes}
+        if invalid := invalid_inputs(records):
+            raise InputError(*invalid)
+        stored = {path.relative_to(project.root): path.read_bytes() for path in project.store_dir.glob("[rt]*/**/*.*")}
+        return Result(suite, records, stored)
+
+
+def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
+    folder.mkdir(parents=True)
+    written: dict[int, str] = {}
+
+    def path_of(table: Any, name: str) -> Any:
+        if isinstance(table, list | tuple):
+            return [path_of(part, f"{name}_{number}") for number, part in enumerate(table, 1)]
+        if isinstance(table, str | os.PathLike):
+            return str(Path(table).absolute())
+        if table is not None and id(table) not in written:
+            written[id(table)] = slug(name) + _FRAME
+            with queried(table, name) as rows:
+                rows.write_parquet(str(folder / written[id(table)]), compression="uncompressed")
+        return written.get(id(table))
+
+    plain = {**settings, "outputs": path_of(settings.get("outputs"), "outputs")}
+    if isinstance(instruments := settings.get("instruments"), Mapping):
+        plain["instruments"] = {
+            name: {**own, "ratings": path_of(own.get("ratings"), f"ratings_of_{name}")}
+            if isinstance(own, Mapping)
+            else own
+            for name, own in instruments.items()
+        }
+    text = yaml.safe_dump(to_jsonable_python(plain, fallback=_plain), sort_keys=False)
+    (folder / "suite.yaml").write_text(text, encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    if is_frame(value) or not hasattr(value, "tolist"):
+        raise InputError(f"A setting cannot be a {type(value).__name__}. Tables go under `outputs` and `ratings`.")
+    return value.tolist()
+
+
+@contextmanager
+def _without_temporary_names() -> Iterator[None]:
+    try:
+        yield
+    except EvalAssetsError as error:
+        raise type(error)(*(_TEMPORARY.sub("", problem) for problem in error.problems)) from None

@@ -1,0 +1,166 @@
+"""`open_project`: adding to, running and reading the suites in a project's folder."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eval_assets import sql
+from eval_assets.api.frames import queried
+from eval_assets.api.result import Result
+from eval_assets.changes import changing
+from eval_assets.dataset.frozen import FROZEN, accept_outputs, frozen_outputs
+from eval_assets.engine import Engine, Run
+from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.files import replacing, restoring_on_error
+from eval_assets.readers import column_name
+from eval_assets.release import project_at
+from eval_assets.runs import suite_nodes
+from eval_assets.store import Store
+from eval_assets.suite import Project, Suite, slug
+from eval_assets.suite.editing import with_outputs
+
+
+def open_project(folder: str | os.PathLike[str] = ".") -> "OpenProject":
+    """Open a project that `eval-assets init` or `import` has made.
+
+    Parameters
+    ----------
+    folder : path
+        The folder that holds `frozen/`.
+
+    Returns
+    -------
+    OpenProject
+
+    Examples
+    --------
+    >>> open_project("my-evals").run("support").released  # doctest: +SKIP
+    True
+    """
+    return OpenProject(project_at(folder))
+
+
+@dataclass(frozen=True)
+class OpenProject:
+    _project: Project
+
+    @property
+    def suites(self) -> list[str]:
+        """The names of the project's suites."""
+        return self._project.suite_names()
+
+    def run(self, suite: str, *, rejudge: bool = False) -> Result:
+        """Run a suite as `eval-assets run` does: it calls live judges, writes the report, and is in Dagster's history.
+
+        Parameters
+        ----------
+        suite : str
+            The name of a folder in `frozen/`.
+        rejudge : bool
+            Whether to judge everything in a fresh round too, and check for drift.
+
+        Returns
+        -------
+        Result
+
+        Raises
+        ------
+        EvalAssetsError
+            Where the command would exit 2 or 3. Its `exit_code` says which.
+        """
+        from eval_assets.defs.launch import run_suites
+
+        outcome = run_suites(self._project, [suite], rejudge=rejudge)
+        if outcome.errors:
+            error = EvalAssetsError(*outcome.errors)
+            error.exit_code = outcome.exit_code
+            raise error
+        return self.results(suite)
+
+    def results(self, suite: str) -> Result:
+        """Give what is current, without running anything.
+
+        Parameters
+        ----------
+        suite : str
+            The name of a folder in `frozen/`.
+
+        Returns
+        -------
+        Result
+            A number whose files have changed since the last run is blocked, and says which file.
+        """
+        found = self._project.suite(suite)
+        with Engine(found, suite_nodes(found), Store(self._project), Run("reading", may_spend=False)) as engine:
+            return Result(found, engine.verify_all(reread=False))
+
+    def add(self, suite: str, outputs: Any, *, system: str, replace: bool = False) -> None:
+        """Add one system's outputs to a suite, in the file `outputs/SYSTEM.jsonl`.
+
+        Parameters
+        ----------
+        suite : str
+            The name of a folder in `frozen/`.
+        outputs : pandas, Polars or Arrow table
+            With the columns of the suite's other outputs: `item_id`, `output`, and usually `input`.
+        system : str
+            The name of the system that wrote them.
+        replace : bool
+            Whether these take the place of outputs that were added under this name before. Ratings of an output whose
+            text changes stop counting.
+
+        Raises
+        ------
+        EvalAssetsError
+            If the table is invalid, or the system has outputs already. The suite is then as it was.
+
+        Examples
+        --------
+        >>> project.add("support", frame, system="v3")  # doctest: +SKIP
+        """
+        with changing(self._project, suite), Store(self._project).lock(suite, FROZEN), sql.connect() as con:
+            before = self._project.suite(suite)
+            path = before.dir / "outputs" / f"{slug(system)}.jsonl"
+            if _has_outputs(before):
+                frozen_outputs(con, before)
+                _refuse_taken(con, before, system, path, replace=replace)
+            with ExitStack() as undoing:
+                for changed in (path, before.dir / "suite.yaml"):
+                    undoing.enter_context(restoring_on_error(changed))
+                _write(before, outputs, system, path)
+                after = with_outputs(before, path)
+                (accept_outputs if replace else frozen_outputs)(con, after)
+
+
+def _has_outputs(suite: Suite) -> bool:
+    return suite.lock_file.exists() or any(
+        any(suite.dir.glob(p)) for p in suite.config.outputs if not Path(p).is_absolute()
+    )
+
+
+def _refuse_taken(con: sql.Connection, suite: Suite, system: str, path: Path, *, replace: bool) -> None:
+    own = suite.project.show(path)
+    for (file,) in con.execute("SELECT DISTINCT file FROM outputs WHERE system = ?", [system]).fetchall():
+        if file != own:
+            raise InputError(f"{system} has outputs in {file}. Use another name, or edit that file and run `freeze`.")
+        if not replace:
+            raise InputError(f"{system} has outputs already. Use another name, or pass replace=True.")
+    if sql.scalar(
+        con, f"SELECT count(*) FROM outputs WHERE file = {sql.literal(own)} AND system <> {sql.literal(system)}"
+    ):
+        raise InputError(f"{own} holds the outputs of another system. Use another name.")
+
+
+def _write(suite: Suite, frame: Any, system: str, path: Path) -> None:
+    header = next((theirs for ours, theirs in suite.config.columns.items() if column_name(ours) == "system"), "system")
+    with queried(frame, f"The table of {system}") as rows, replacing(path) as scratch:
+        own = [name for name in rows.columns if column_name(name) == column_name(header)]
+        if own and len(rows.select(sql.identifier(own[0])).distinct().fetchall()) > 1:
+            raise InputError(f"The table of {system} has several systems in its column {own[0]!r}. Add each apart.")
+        if not rows.limit(1).count("*").fetchall()[0][0]:
+            raise InputError(f"The table of {system} has no rows.")
+        others = ", ".join(sql.identifier(name) for name in rows.columns if name not in own)
+        named = f"SELECT {sql.literal(system)} AS {sql.identifier(header)}, {others} FROM added"
+        rows.query("added", f"COPY ({named}) TO {sql.literal(str(scratch))} (FORMAT json)")

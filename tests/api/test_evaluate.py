@@ -1,0 +1,101 @@
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import yaml
+from support.projects import SHARED, Project, outputs, passes, ratings
+
+import eval_assets as ea
+
+OUTPUTS = outputs("a", range(60)) + outputs("b", range(60))
+RATINGS = ratings("a", passes(54, 60)) + ratings("b", passes(30, 60))
+ASKED = {
+    "rubric": {"scale": "pass_fail", "criteria": ["good"]},
+    "comparisons": {"ab": {"a": "a", "b": "b", "instrument": "judge"}},
+    "gates": {"better": {"comparison": "ab", "superior": True}},
+}
+NUMBERS = ["release", "scores", "comparisons", "gates", "ladder", "agreement", "leaderboard"]
+
+
+def evaluate(output_rows=OUTPUTS, rating_rows=RATINGS, table=pd.DataFrame, **settings):
+    instruments = {"judge": {"kind": "model", "ratings": table(rating_rows)}}
+    return ea.evaluate(**{"outputs": table(output_rows), "instruments": instruments} | ASKED | settings)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_each_kind_of_table_gives_the_numbers_of_the_same_rows_in_files(tmp_path, table):
+    result, from_files = evaluate(table=table), Project(tmp_path).suite(OUTPUTS, RATINGS, **ASKED).evaluate()
+
+    assert result.released and result.gates["better"].status == "pass"
+    assert result.comparisons["ab"].estimate == pytest.approx(24 / 60)
+    assert result.scores["a"]["judge"].estimate == pytest.approx(54 / 60)
+    assert [result.to_dict()[key] for key in NUMBERS] == [from_files[key] for key in NUMBERS]
+
+
+def test_a_result_has_the_rows_and_the_page_and_leaves_no_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    result = evaluate()
+
+    assert result.table("items").groupby("system").score.sum().to_dict() == {"a": 54, "b": 30}
+    assert "90.0%" in result.to_html() and result._repr_html_().startswith("<iframe sandbox")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(ea.EvalAssetsError, match="items"):
+        result.table("itmes")
+
+
+def test_it_does_not_import_dagster():
+    script = """
+import sys, polars, eval_assets
+rows = polars.DataFrame({"item_id": range(40), "output": ["An answer."] * 40, "good": [1, 0] * 20})
+rubric = {"scale": "pass_fail", "criteria": ["good"]}
+eval_assets.evaluate(outputs=rows, rubric=rubric, instruments={"people": {"kind": "human", "ratings": rows}})
+print("dagster" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), pd.NA])
+def test_missing_scores_block_the_interval_however_pandas_holds_them(missing):
+    result = evaluate(rating_rows=ratings("a", [*passes(50, 50), *[missing] * 10]) + ratings("b", passes(30, 60)))
+    assert (result.released, result.comparisons["ab"].status, result.comparisons["ab"].low) == (False, "blocked", None)
+
+
+def test_a_named_index_is_a_column():
+    assert evaluate(table=lambda rows: pd.DataFrame(rows).set_index(["system", "item_id"])).released
+
+
+@pytest.mark.parametrize(
+    ("changed", "says"),
+    [
+        ({"rating_rows": ratings("a", [7] * 60)}, "ratings_of_judge"),
+        ({"gatse": {}}, "gates"),
+        ({"outputs": OUTPUTS}, "pandas, Polars or Arrow"),
+        ({"output_rows": [{"answer": "No id."}]}, "item_id"),
+    ],
+)
+def test_bad_input_raises_the_one_error_and_names_no_temporary_file(changed, says):
+    with pytest.raises(ea.EvalAssetsError, match=says) as raised:
+        evaluate(**changed)
+    assert "parquet" not in str(raised.value) and "frozen/" not in str(raised.value)
+
+
+@pytest.mark.skipif(not (SHARED / "real").exists(), reason="needs the real data")
+@pytest.mark.parametrize("suite", ["tf1-fables", "tf2-translations", "d2t-football", "llm-rubric"])
+def test_real_data_gives_the_digits_of_the_command(tmp_path, suite):
+    project = Project(tmp_path, suite)
+    for path in (SHARED / "real" / "frozen" / suite).iterdir():
+        shutil.copyfile(path, project.dir / path.name)
+    settings = yaml.safe_load((project.dir / "suite.yaml").read_text())
+    settings["outputs"] = pd.read_json(project.dir / "outputs.jsonl", lines=True, dtype=False)
+    rated = pd.read_csv(project.dir / "ratings.csv", keep_default_na=False)
+    for instrument in settings["instruments"].values():
+        instrument["ratings"] = rated
+
+    found, printed = ea.evaluate(**settings).to_dict(), json.loads(project.cli("run", "--json").stdout)["suites"][suite]
+    assert [found[key] for key in NUMBERS] == [printed[key] for key in NUMBERS]

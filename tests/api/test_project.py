@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+from support.projects import Project, outputs, passes, ratings
+
+import eval_assets as ea
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Project(tmp_path).suite(outputs("a", range(40)), ratings("a", passes(30, 40)))
+
+
+def frame(system, **columns):
+    return pd.DataFrame(outputs(system, range(40), **columns)).drop(columns="system")
+
+
+def contents(project):
+    return {path: path.read_bytes() for path in project.dir.rglob("*") if path.is_file()}
+
+
+def test_results_are_blocked_until_a_run_and_again_once_a_file_changes(files):
+    project = ea.open_project(files.root)
+    assert project.suites == ["demo"] and not project.results("demo").released
+
+    ran = project.run("demo")
+    assert ran.released and project.results("demo").scores["a"]["judge"].estimate == 0.75
+    assert (files.reports / "report.html").exists()
+
+    files.write("ratings.csv", ratings("a", passes(10, 40)))
+    assert not project.results("demo").released
+    assert project.run("demo").scores["a"]["judge"].estimate == 0.25
+    assert ran.table("items").score.sum() == 30
+
+
+def test_an_added_system_joins_the_suite_and_is_replaced_only_on_request(files):
+    project = ea.open_project(files.root)
+    project.add("demo", frame("b"), system="b")
+    with pytest.raises(ea.EvalAssetsError, match="replace=True"):
+        project.add("demo", frame("b", output=lambda _: "Other."), system="b")
+    project.add("demo", frame("b", output=lambda _: "Other."), system="b", replace=True)
+
+    rows = project.run("demo").table("outputs")
+    assert rows.groupby("system").output.nunique().to_dict() == {"a": 40, "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("table", "system", "says"),
+    [
+        (frame("b").drop(columns="item_id"), "b", "item_id"),
+        (frame("b").assign(item_id="same"), "b", "same"),
+        (frame("b").head(0), "b", "no rows"),
+        (frame("b").assign(system=["x", "y"] * 20), "b", "several systems"),
+        (frame("b"), "a", "outputs.jsonl"),
+    ],
+)
+def test_a_refused_table_leaves_the_suite_as_it_was(files, table, system, says):
+    files.evaluate()
+    before = contents(files)
+    with pytest.raises(ea.EvalAssetsError, match=says):
+        ea.open_project(files.root).add("demo", table, system=system, replace=True)
+    assert contents(files) == before
+
+
+def test_a_run_on_invalid_files_raises_with_the_commands_exit_code(files):
+    files.write("ratings.csv", ratings("a", [7] * 40))
+    with pytest.raises(ea.EvalAssetsError, match=r"ratings\.csv") as raised:
+        ea.open_project(files.root).run("demo")
+    assert raised.value.exit_code == 2
