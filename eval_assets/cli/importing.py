@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from eval_assets.causes import Cause
 from eval_assets.cli.common import HERE, ProjectOption, printable
 from eval_assets.errors import InputError
 
 if TYPE_CHECKING:
-    from eval_assets.importers import Imported
-    from eval_assets.importers.runs import Answer, Run
+    from eval_assets.importers import Answer, Imported, SystemRun
 
 app = typer.Typer()
 _TABLES = "For a table or Label Studio"
@@ -102,7 +102,7 @@ def import_results(
         typer.echo(printable(line))
 
 
-def _summary(runs: "list[Run]", imported: "Imported", checked: list[str]) -> list[str]:
+def _summary(runs: "list[SystemRun]", imported: "Imported", checked: list[str]) -> list[str]:
     from eval_assets.display.units import count
 
     suite, lines = imported.suite, []
@@ -126,4 +126,4 @@ def _summary(runs: "list[Run]", imported: "Imported", checked: list[str]) -> lis
 
 
 def _is_scored(answer: "Answer") -> bool:
-    return any(not isinstance(mark.score, str) for marks in answer.marks.values() for mark in marks)
+    return any(not isinstance(mark.score, Cause) for marks in answer.marks.values() for mark in marks)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from eval_assets.importers.runs import PARTS, plain_name
+from eval_assets.importers.system_runs import PARTS
+from eval_assets.importers.values import plain_name
 
 ALL_PAIRS_UP_TO = 4
 EVERY_INSTRUMENT_UP_TO = 12

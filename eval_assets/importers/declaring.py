@@ -5,15 +5,15 @@ from typing import Any
 
 from eval_assets.errors import InputError
 from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
-from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
+from eval_assets.importers.system_runs import SystemRun
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Scale, SuiteConfig
 from eval_assets.suite.editing import SuiteEditor
 from eval_assets.suite.families import family_of
 
 
-def instruments_in(config: SuiteConfig | None, runs: Sequence[Run]) -> dict[str, str]:
+def instruments_in(config: SuiteConfig | None, runs: Sequence[SystemRun]) -> dict[str, str]:
     """The suite's name for each scorer that an earlier import declared; users may have renamed it since."""
     declared = config.instruments.items() if config else ()
     scorers = {name for run in runs for own, scorer in run.scorers.items() for name in (own, *scorer.aliases)}
@@ -32,7 +32,7 @@ def _rubric(criteria: Mapping[str, Scale], better: str) -> dict[str, Any]:
 
 
 def declare_instruments(
-    editor: SuiteEditor, config: SuiteConfig | None, runs: Sequence[Run], scales: Scales, notes: list[str]
+    editor: SuiteEditor, config: SuiteConfig | None, runs: Sequence[SystemRun], scales: Scales, notes: list[str]
 ) -> dict[str, str]:
     """Gives the suite's name for each scorer."""
     names = instruments_in(config, runs)
@@ -107,7 +107,7 @@ def _widen(
 def declare_systems(
     editor: SuiteEditor,
     config: SuiteConfig | None,
-    runs: Sequence[Run],
+    runs: Sequence[SystemRun],
     names: Mapping[str, str],
     with_rows: Mapping[str, Sequence[str]],
     notes: list[str],
@@ -146,7 +146,7 @@ def gate_example(comparisons: Mapping[str, Mapping[str, str]]) -> str:
     return "\n" + "".join(f"# {line}\n" for line in [*lines, "gates:", f"  {gate}"])
 
 
-def _reported(runs: Sequence[Run], names: Mapping[str, str], in_use: set[str]) -> dict[str, Any]:
+def _reported(runs: Sequence[SystemRun], names: Mapping[str, str], in_use: set[str]) -> dict[str, Any]:
     """The mean over the items of all the tasks, as per-item rows would give it."""
     means = {s: [(r.scorers[s].mean, r.items) for r in runs if s in r.scorers] for s in names}
     means = {scorer: found for scorer, found in means.items() if found and all(m is not None for m, _ in found)}

@@ -8,23 +8,18 @@ from typing import Any, Literal
 
 from pydantic.alias_generators import to_camel
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import (
-    STRING_MATCH,
-    Answer,
-    Departure,
+from eval_assets.importers.system_runs import STRING_MATCH, Answer, Recorded, Recount, Scorer, SystemRun, set_apart
+from eval_assets.importers.values import (
     Json,
-    Recorded,
-    Run,
-    Scorer,
     as_conversation,
     as_text,
     finite,
     numbered,
     plain_name,
     scalars,
-    set_apart,
     tool_call,
 )
 from eval_assets.readers import column_name
@@ -41,7 +36,7 @@ def find(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_file, dated)) or [*folder.glob(_LATEST), *folder.glob(f".deepeval/{_LATEST}")]
 
 
-def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
+def read(paths: Iterable[Path], options: Options) -> Iterator[SystemRun]:
     for path in paths:
         with expecting(path, "a DeepEval test run"):
             document = read_json(path)
@@ -69,12 +64,12 @@ def _turns(case: Json) -> list[Json]:
     return [_fields(turn) for turn in case.get("turns") or case.get("testCases") or case.get("messages") or ()]
 
 
-def _run(path: Path, saved: Json) -> Run:
+def _run(path: Path, saved: Json) -> SystemRun:
     stated = _fields(saved.get("hyperparameters") or {})
     model = next(
         (v for v in (stated.get("model"), stated.get("Model"), saved.get("model")) if isinstance(v, str)), None
     )
-    run = Run(str(path), model or saved.get("identifier") or path.stem.lstrip("."), model, None, {}, [])
+    run = SystemRun(str(path), model or saved.get("identifier") or path.stem.lstrip("."), model, None, {}, [])
     single = saved["testResults"] if "testResults" in saved else saved["testCases"]
     cases = [_fields(case) for case in [*single, *(saved.get("conversationalTestCases") or ())]]
     # Earlier versions also scored the turns of a conversation, which count towards the metrics and are no tests.
@@ -143,12 +138,12 @@ def _mark_case(answer: Answer, case: Json) -> None:
     every = [metric for part in [case, *_turns(case)] for metric in _metrics(part)]
     failed = [metric for metric in _metrics(case) if _decides(metric) and not metric["success"]]
     if case.get("success") is None:
-        answer.mark(PASSED, "n/a")
+        answer.mark(PASSED, Cause.NOT_APPLICABLE)
     elif case["success"] and not case.get("trace") and not any(map(_decides, every)):
-        answer.mark(PASSED, "n/a", None, [Departure("counts a test that no metric decided as a pass", 1.0)])
+        answer.mark(PASSED, Cause.NOT_APPLICABLE, None, [Recount("counts an undecided test as a pass", 1.0)])
     elif not case["success"] and failed and all(map(_erred, failed)):
         answer.failure = failed[0].get("error") or "A metric gave no score."
-        answer.mark(PASSED, "error", answer.failure, [Departure("counts a test whose metric erred as a fail", 0.0)])
+        answer.mark(PASSED, Cause.ERROR, answer.failure, [Recount("counts a test whose metric erred as a fail", 0.0)])
     else:
         answer.mark(PASSED, float(case["success"]), next((m.get("reason") for m in failed if not _erred(m)), None))
 
@@ -160,7 +155,7 @@ def _direction(metrics: Iterable[Json]) -> Literal["higher", "lower"] | None:
         if not _erred(metric) and metric.get("success") is not None and metric.get("threshold") is not None:
             if metric["score"] != metric["threshold"]:
                 higher.add(metric["success"] == (metric["score"] > metric["threshold"]))
-            elif metric.get("strictMode"):  # which puts the threshold at the best score
+            elif metric.get("strictMode"):  # This puts the threshold at the best score.
                 higher.add(metric["threshold"] > 0)
     return "higher" if higher == {True} else "lower" if higher == {False} else None
 
@@ -176,7 +171,7 @@ def _of_spans(saved: Json, name: str) -> list[Json]:
     return [total for span in steps for metric, total in span.items() if _instrument(metric) == name]
 
 
-def _add_metric(run: Run, name: str, results: dict[int, list[Json]], total: Json, spans: list[Json]) -> None:
+def _add_metric(run: SystemRun, name: str, results: dict[int, list[Json]], total: Json, spans: list[Json]) -> None:
     every = [metric for own in results.values() for metric in own]
     judges = {metric["evaluationModel"] for metric in every if metric.get("evaluationModel")}
     method = STRING_MATCH if name in _MATCHES and not judges else None
@@ -195,19 +190,19 @@ def _add_metric(run: Run, name: str, results: dict[int, list[Json]], total: Json
         _mark_metric(run, verdicts, "success", results)
 
 
-def _mark_metric(run: Run, instrument: str, key: str, results: dict[int, list[Json]]) -> None:
+def _mark_metric(run: SystemRun, instrument: str, key: str, results: dict[int, list[Json]]) -> None:
     for position, answer in enumerate(run.answers):
         own = results.get(position, [])
         values = [float(metric[key]) for metric in own if not _erred(metric) and metric.get(key) is not None]
         if not values:
             error = next((metric.get("error") or "No score." for metric in own if _erred(metric)), None)
             stale = [metric.get(key) for metric in own if finite(metric.get("score")) is not None]
-            departures = [Departure("counts the scores of metrics that erred", finite(v)) for v in stale[:1] if error]
-            answer.mark(instrument, "error" if error else "n/a", error, departures)
+            recounts = [Recount("counts the scores of metrics that erred", finite(v)) for v in stale[:1] if error]
+            answer.mark(instrument, Cause.ERROR if error else Cause.NOT_APPLICABLE, error, recounts)
             continue
-        departures = []
+        recounts = []
         if all(metric.get("success") is None for metric in own):
-            departures.append(Departure("leaves out scores that have no threshold", None))
+            recounts.append(Recount("leaves out scores that have no threshold", None))
         if len(values) > 1:
-            departures.append(Departure("counts a metric each time that a test has it", fmean(values), len(values)))
-        answer.mark(instrument, fmean(values), own[0].get("reason"), departures)
+            recounts.append(Recount("counts a metric each time that a test has it", fmean(values), len(values)))
+        answer.mark(instrument, fmean(values), own[0].get("reason"), recounts)

@@ -6,18 +6,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import Answer, Mark, Run
+from eval_assets.importers.system_runs import Answer, Mark, SystemRun
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.scores import ROUNDING
 
-Key = tuple[str, str]
+OutputKey = tuple[str, str]
 """A system and an item id."""
-Votes = dict[str, float | str]
+Votes = dict[str, float | Cause]
 """Rater: the score, or why there is none."""
-_NOT_GIVEN = ("blank", "absent")
+_NOT_GIVEN = (Cause.BLANK, Cause.ABSENT)
 
 
 def encodable(text: str) -> str:
@@ -34,24 +35,24 @@ def loosely(text: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", encodable(str(text or ""))).casefold().split())
 
 
-def _is_answer(score: float | str) -> bool:
-    return score == "n/a" or not isinstance(score, str)
+def _is_answer(score: float | Cause) -> bool:
+    return score == Cause.NOT_APPLICABLE or not isinstance(score, Cause)
 
 
-def _same(a: float | str, b: float | str) -> bool:
-    return a == b if isinstance(a, str) or isinstance(b, str) else abs(a - b) <= ROUNDING
+def _same(a: float | Cause, b: float | Cause) -> bool:
+    return a == b if isinstance(a, Cause) or isinstance(b, Cause) else abs(a - b) <= ROUNDING
 
 
 @dataclass
 class Held:
-    outputs: dict[Key, Answer] = field(default_factory=dict)
+    outputs: dict[OutputKey, Answer] = field(default_factory=dict)
     ratings: dict[str, dict[tuple[str, str, str], Votes]] = field(default_factory=dict)
     """By scorer, and then by system, item id and squashed criterion."""
     raters: dict[str, set[str]] = field(default_factory=dict)
     """By scorer, over all the suite's systems."""
     identity: Sequence[str] = ()
 
-    def new_answers(self, run: Run, notes: list[str]) -> list[Answer]:
+    def new_answers(self, run: SystemRun, notes: list[str]) -> list[Answer]:
         """Those that the suite lacks. Raises if any is another answer to an item that the system has answered."""
         new = []
         for answer in run.answers:
@@ -78,7 +79,7 @@ class Held:
         values = [cells.get(column_name(name)) for name in self.identity] or [answer.input or answer.context]
         return tuple(filter(None, map(loosely, values)))
 
-    def _refuse_rerun(self, run: Run, new: Sequence[Answer], earlier: Sequence[Answer]) -> None:
+    def _refuse_rerun(self, run: SystemRun, new: Sequence[Answer], earlier: Sequence[Answer]) -> None:
         """Whatever their ids, answers to one input would be averaged as repeats."""
         asked, asking = set(map(self._asked, earlier)), set(map(self._asked, new))
         # Two tasks may share a stray question. A task that was only renamed shares most.
@@ -88,10 +89,10 @@ class Held:
         if not other_task and () in asked | asking:
             raise _other_results(run, "without inputs, nothing shows that these are other items")
 
-    def _votes(self, run: Run, scorer: str, answer: Answer, mark: Mark) -> Votes:
+    def _votes(self, run: SystemRun, scorer: str, answer: Answer, mark: Mark) -> Votes:
         return self.ratings.get(scorer, {}).get((run.system, answer.item_id, squashed(mark.criterion)), {})
 
-    def new_rater(self, run: Run, scorer: str, answer: Answer, mark: Mark) -> str | None:
+    def new_rater(self, run: SystemRun, scorer: str, answer: Answer, mark: Mark) -> str | None:
         """The rater under whom the mark is added, or None if it adds nothing. Raises if it would change a rating."""
         rater, votes = encodable(run.rater(scorer, mark)), self._votes(run, scorer, answer, mark)
         if not votes:
@@ -110,12 +111,12 @@ class Held:
             run, f"item {quoted(answer.item_id)} has another {'score' if known else 'judge'} under {scorer}"
         )
 
-    def adopt_aliases(self, runs: Sequence[Run], declared: Mapping[str, Collection[str]]) -> None:
+    def adopt_aliases(self, runs: Sequence[SystemRun], declared: Mapping[str, Collection[str]]) -> None:
         """Use a scorer's alias where the suite has its questions and raters, or these very scores, under that name.
 
         `declared` gives the criteria of the suite's scorers.
         """
-        users: dict[tuple[str, str], list[Run]] = defaultdict(list)
+        users: dict[tuple[str, str], list[SystemRun]] = defaultdict(list)
         for run in runs:
             for name, scorer in run.scorers.items():
                 if name not in declared and (alias := next((a for a in scorer.aliases if a in declared), None)):
@@ -128,7 +129,7 @@ class Held:
                 for run in own:
                     _rename(run, name, alias)
 
-    def _has_scores(self, run: Run, name: str, alias: str) -> bool:
+    def _has_scores(self, run: SystemRun, name: str, alias: str) -> bool:
         return bool(run.scores(name)) and all(
             any(_same(vote, mark.score) for vote in self._votes(run, alias, answer, _as(mark, name, alias)).values())
             for answer, mark in run.marks(name)
@@ -140,7 +141,7 @@ def _as(mark: Mark, name: str, alias: str) -> Mark:
     return replace(mark, criterion=alias) if mark.criterion == name else mark
 
 
-def _rename(run: Run, name: str, alias: str) -> None:
+def _rename(run: SystemRun, name: str, alias: str) -> None:
     scorer = run.scorers.pop(name)
     run.scorers.setdefault(alias, scorer).judges |= scorer.judges
     for answer in run.answers:
@@ -148,7 +149,7 @@ def _rename(run: Run, name: str, alias: str) -> None:
             answer.marks.setdefault(alias, []).extend(_as(mark, name, alias) for mark in marks)
 
 
-def _other_results(run: Run, evidence: str) -> InputError:
+def _other_results(run: SystemRun, evidence: str) -> InputError:
     return InputError(
         f"The suite already has other results of {run.system!r} than those in {run.source}: {evidence}. Nothing is "
         "overwritten or averaged. Import a new run as another system, with --system NAME, and a table's further "

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import STRING_MATCH, Answer, Json, Recorded, Run, Scorer, as_text, finite, plain_name
+from eval_assets.importers.system_runs import STRING_MATCH, Answer, Recorded, Scorer, SystemRun
+from eval_assets.importers.values import Json, as_text, finite, plain_name
 from eval_assets.readers import limits, text
 from eval_assets.readers.documents import expecting, read_json, read_json_lines
 
@@ -57,7 +59,7 @@ def _read_samples(path: Path) -> Iterable[Json]:
     return read_json(path) if is_array else read_json_lines(path)
 
 
-def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
+def read(paths: Iterable[Path], options: Options) -> Iterator[SystemRun]:
     """Either kind of file stands for its run: the other kind is looked for beside it."""
     runs: dict[Path, dict[Path, None]] = {}
     whole = set()
@@ -111,10 +113,10 @@ def _method(metric: str, config: Json) -> str | None:
     return STRING_MATCH if _MATCHES.fullmatch(metric) else None
 
 
-def _run(source: Path, results: Json, model: str, task: str) -> Run:
+def _run(source: Path, results: Json, model: str, task: str) -> SystemRun:
     sizes = (results.get("n-samples") or {}).get(task) or {}
     size = sizes.get("effective")
-    run, config = Run(str(source), model, model, task, {}, [], size, size), results["configs"].get(task) or {}
+    run, config = SystemRun(str(source), model, model, task, {}, [], size, size), results["configs"].get(task) or {}
     run.note_limit(size, sizes.get("original"))
     higher = {entry["metric"]: entry.get("higher_is_better") for entry in config.get("metric_list") or ()}
     higher |= (results.get("higher_is_better") or {}).get(task) or {}
@@ -144,7 +146,7 @@ def _output(sample: Json) -> str:
     return as_text(continuations[max(range(len(responses)), key=lambda i: float(responses[i][0][0]))])
 
 
-def _add_samples(run: Run, samples: Iterable[Json], config: Json, filters: list[str]) -> None:
+def _add_samples(run: SystemRun, samples: Iterable[Json], config: Json, filters: list[str]) -> None:
     """An item has a sample for each filter. In logs from before December 2024, only their order tells which."""
     answers: dict[str, Answer] = {}
     seen: Counter[str] = Counter()
@@ -164,7 +166,7 @@ def _add_samples(run: Run, samples: Iterable[Json], config: Json, filters: list[
                 cure = "Keep one run" if filters else "If it has several filters, put its results file beside it"
                 raise InputError(f"{run.source} scores document {sample['doc_id']} twice on {metric}. {cure}.")
             run.scorers.setdefault(name, Scorer(method=_method(metric, config)))
-            answers[item_id].mark(name, "blank" if number is None else number)
+            answers[item_id].mark(name, Cause.BLANK if number is None else number)
     if not answers:
         raise InputError(f"{run.source} holds no samples. Remove it to import the run's aggregates alone.")
     run.answers = list(answers.values())

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import finite
+from eval_assets.importers.values import finite
 from eval_assets.suite import Scale
 
-_MEANINGS: dict[str, float | str] = {"pass": 1.0, "fail": 0.0, "n/a": "n/a", "missing": "blank"}
+_MEANINGS: dict[str, float | Cause] = {"pass": 1.0, "fail": 0.0, "n/a": Cause.NOT_APPLICABLE, "missing": Cause.BLANK}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Options:
     def score_headers(self) -> list[str]:
         return [*self.criteria, *self.raters, *self.metrics]
 
-    def meaning(self, value: object) -> float | str | None:
+    def meaning(self, value: object) -> float | Cause | None:
         """The score, or the cause of a gap, that the user gave for a value."""
         meant = self.words.get(_word(value)) if self.words else None
         return _MEANINGS[meant] if isinstance(meant, str) else meant

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.dataset.lock import read_lock
 from eval_assets.errors import InputError
 from eval_assets.importers.data_files import OUTPUTS
 from eval_assets.importers.held import Held
-from eval_assets.importers.runs import Answer, Run
+from eval_assets.importers.system_runs import Answer, SystemRun
 from eval_assets.readers import column_name, known_outputs, load_outputs, load_ratings
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Suite
@@ -35,7 +36,7 @@ def _read_ratings(con: sql.Connection, suite: Suite, instrument: str, outputs: s
     load_ratings(con, suite, instrument, suite.files(suite.config.instruments[instrument].ratings or ()), known)
 
 
-def read_held(con: sql.Connection, suite: Suite | None, runs: Sequence[Run], names: Mapping[str, str]) -> Held:
+def read_held(con: sql.Connection, suite: Suite | None, runs: Sequence[SystemRun], names: Mapping[str, str]) -> Held:
     """Also leaves the outputs of every system as `earlier`. `names` gives the suite's name for each scorer."""
     _read_outputs(con, suite, "earlier")
     if not suite:
@@ -52,7 +53,7 @@ def read_held(con: sql.Connection, suite: Suite | None, runs: Sequence[Run], nam
         votes = held.ratings[scorer] = defaultdict(dict)
         query = f"SELECT system, item_id, criterion, rater, score, cause FROM read_ratings WHERE {theirs}"
         for system, item, criterion, rater, score, cause in con.execute(query).fetchall():
-            votes[system, item, squashed(criterion)][rater] = cause or score
+            votes[system, item, squashed(criterion)][rater] = Cause(cause) if cause else score
     return held
 
 

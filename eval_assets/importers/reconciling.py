@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from itertools import combinations
 from math import fsum
 
-from eval_assets.importers.runs import Answer, Mark, Recorded, Run
+from eval_assets.importers.system_runs import Answer, Mark, Recorded, SystemRun
 from eval_assets.readers import limits
 
 Marks = Sequence[tuple[Answer, Mark]]
 _REPEATS = "counts each output as an item, while outputs with the same input are repeats of one item here"
 
 
-def reconcile(runs: Sequence[Run], tool: str, *, trust_rows: bool, takes_words: bool) -> list[str]:
+def reconcile(runs: Sequence[SystemRun], tool: str, *, trust_rows: bool, takes_words: bool) -> list[str]:
     """A sentence on the means that agree, and one on each that differs. Raises if a difference has no explanation."""
     agreed, differences, problems = 0, [], []
     for run in (run for run in runs if run.answers):
@@ -46,8 +46,8 @@ def reconcile(runs: Sequence[Run], tool: str, *, trust_rows: bool, takes_words: 
 
 
 def replays(marks: Marks) -> Iterator[tuple[list[str], float]]:
-    """The mean under each combination of the tool's ways of counting, those with the fewest departures first."""
-    known = sorted({departure.why for _, mark in marks for departure in mark.departures})
+    """The mean under each combination of the tool's ways of counting, those with the fewest recounts first."""
+    known = sorted({recount.why for _, mark in marks for recount in mark.recounts})
     for size in range(len(known) + 1):
         for chosen in combinations(known, size):
             if (mean := _mean(marks, _sample, chosen)) is not None:
@@ -58,9 +58,9 @@ def _reasons(marks: Marks, recorded: Recorded, ours: float) -> list[str]:
     if recorded.otherwise:
         return [recorded.otherwise]
     regrouped = abs((_mean(marks, _sample) or 0) - ours) > recorded.precision
-    for departures, mean in replays(marks):
+    for recounts, mean in replays(marks):
         if _matches(mean, recorded):
-            return departures + [_REPEATS] * (regrouped or not departures)
+            return recounts + [_REPEATS] * (regrouped or not recounts)
     return []
 
 
@@ -76,11 +76,11 @@ def _sample(answer: Answer) -> Hashable:
     return answer.sample or answer.item_id
 
 
-def _mean(marks: Marks, unit: Callable[[Answer], Hashable], departures: Collection[str] = ()) -> float | None:
+def _mean(marks: Marks, unit: Callable[[Answer], Hashable], recounts: Collection[str] = ()) -> float | None:
     """The weighted mean of the units' means."""
     units: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
     for answer, mark in marks:
-        taken = next((departure for departure in mark.departures if departure.why in departures), None)
+        taken = next((recount for recount in mark.recounts if recount.why in recounts), None)
         score, weight = (taken.score, taken.weight) if taken else (mark.score, 1.0)
         if isinstance(score, int | float):
             units[unit(answer)].append((score, weight))

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Mark, Run
+from eval_assets.importers.system_runs import Mark, SystemRun
 from eval_assets.readers.scores import ROUNDING
 from eval_assets.suite import Scale
 
@@ -26,21 +27,21 @@ def setting(scale: Scale) -> str | list[float]:
     return "pass_fail" if scale.pass_fail else [int(end) if end == int(end) else end for end in scale.bounds]
 
 
-def _seen_values(runs: Sequence[Run]) -> dict[str, dict[str, set[float]]]:
+def _seen_values(runs: Sequence[SystemRun]) -> dict[str, dict[str, set[float]]]:
     seen: dict[str, dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
     for run in runs:
         for instrument, scorer in run.scorers.items():
             if not run.answers and scorer.mean is not None:
                 seen[instrument][instrument].add(scorer.mean)
             for _, mark in run.marks(instrument):
-                if not isinstance(mark.score, str):
+                if not isinstance(mark.score, Cause):
                     seen[instrument][mark.criterion].add(mark.score)
-                elif mark.criterion in scorer.verdicts:  # its scale is known without any score
+                elif mark.criterion in scorer.verdicts:  # Its scale is known without any score.
                     seen[instrument].setdefault(mark.criterion, set())
     return seen
 
 
-def find_scales(runs: Sequence[Run], options: Options, declared: Scales, notes: list[str]) -> Scales:
+def find_scales(runs: Sequence[SystemRun], options: Options, declared: Scales, notes: list[str]) -> Scales:
     """The scale of each instrument that has one. `declared` are those that the suite has already."""
     seen, scales, unscaled, given = _seen_values(runs), {}, [], options.scale
     alone = sum(map(len, seen.values())) == 1
@@ -109,13 +110,13 @@ def _of_empty(criterion: str, declared: dict[str, Scale]) -> Scale:
     return declared[criterion]
 
 
-def drop_off_scale(runs: Sequence[Run], scales: Scales, notes: list[str]) -> None:
+def drop_off_scale(runs: Sequence[SystemRun], scales: Scales, notes: list[str]) -> None:
     """Make a missing score of each that is off its scale, which `find_scales` allows only if the user asked."""
 
     def checked(mark: Mark, scale: Scale) -> Mark:
-        if isinstance(mark.score, str) or fits([mark.score], scale):
+        if isinstance(mark.score, Cause) or fits([mark.score], scale):
             return mark
-        return replace(mark, score="unparseable", rationale=f"The score {mark.score:g} is off the scale.")
+        return replace(mark, score=Cause.UNPARSEABLE, rationale=f"The score {mark.score:g} is off the scale.")
 
     for run in runs:
         for instrument, criteria in scales.items():

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eval_assets.errors import InputError
-from eval_assets.importers import deepeval, inspect_ai, label_studio, lm_eval, promptfoo, table
+from eval_assets.importers import deepeval, inspect_ai, label_studio_tasks, lm_eval, promptfoo, tabular
 from eval_assets.importers.options import Options
 from eval_assets.importers.reconciling import reconcile
-from eval_assets.importers.runs import Run
+from eval_assets.importers.system_runs import SystemRun
 from eval_assets.readers import limits
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
-    read: Callable[[Sequence[Path], Options], Iterable[Run]]
+    read: Callable[[Sequence[Path], Options], Iterable[SystemRun]]
     find: Callable[[Path], list[Path]] = lambda folder: [folder]
     """The results that a folder stands for."""
     takes_words: bool = False
@@ -28,12 +28,12 @@ TOOLS = {
     "promptfoo": Tool("promptfoo", promptfoo.read, promptfoo.find),
     "lm-eval": Tool("lm-eval", lm_eval.read, lm_eval.find),
     "deepeval": Tool("DeepEval", deepeval.read, deepeval.find),
-    "label-studio": Tool("Label Studio", label_studio.read, takes_words=True),
-    "table": Tool("the file", table.read, takes_words=True),
+    "label-studio": Tool("Label Studio", label_studio_tasks.read, takes_words=True),
+    "table": Tool("the file", tabular.read, takes_words=True),
 }
 
 
-def read_runs(format: str, paths: Sequence[Path], options: Options) -> tuple[list[Run], list[str]]:
+def read_runs(format: str, paths: Sequence[Path], options: Options) -> tuple[list[SystemRun], list[str]]:
     """The runs in files and folders of one format, and sentences on how they square with the tool's own figures."""
     tool = TOOLS[format]
     files = [file for path in paths for file in (tool.find(path) if path.is_dir() else [path])]
@@ -46,9 +46,9 @@ def read_runs(format: str, paths: Sequence[Path], options: Options) -> tuple[lis
     return runs, reconcile(runs, tool.name, trust_rows=options.trust_rows, takes_words=tool.takes_words)
 
 
-def _check_complete(runs: Sequence[Run], options: Options) -> None:
+def _check_complete(runs: Sequence[SystemRun], options: Options) -> None:
     """The samples that a run lost may be its hardest, and nothing downstream could tell that they existed."""
-    by_source: dict[str, list[Run]] = defaultdict(list)
+    by_source: dict[str, list[SystemRun]] = defaultdict(list)
     for run in (run for run in runs if run.answers):
         by_source[run.source].append(run)
     problems = []
@@ -66,7 +66,7 @@ def _check_complete(runs: Sequence[Run], options: Options) -> None:
         limits.refuse(problems)
 
 
-def _lost_tasks(runs: Sequence[Run]) -> Iterable[Run]:
+def _lost_tasks(runs: Sequence[SystemRun]) -> Iterable[SystemRun]:
     """A system's score is over all its tasks, so one whose samples are lacking would drop out of it."""
     sampled: dict[str, set[str | None]] = defaultdict(set)
     for run in (run for run in runs if run.answers):
@@ -74,7 +74,7 @@ def _lost_tasks(runs: Sequence[Run]) -> Iterable[Run]:
     return (run for run in runs if run.system in sampled and run.task not in sampled[run.system])
 
 
-def _shortfalls(runs: list[Run], expect: int | None) -> Iterable[tuple[list[Run], str, str]]:
+def _shortfalls(runs: list[SystemRun], expect: int | None) -> Iterable[tuple[list[SystemRun], str, str]]:
     """The runs of one file that may lack samples, with the fault and the advice."""
     held, again = sum(len(run.answers) for run in runs), "Import a complete log"
     for run in runs:
@@ -89,7 +89,7 @@ def _shortfalls(runs: list[Run], expect: int | None) -> Iterable[tuple[list[Run]
         raise InputError(f"{runs[0].source} holds {held} results, and --expect says {expect}. Is it of several runs?")
 
 
-def _tell_apart(runs: Sequence[Run]) -> None:
+def _tell_apart(runs: Sequence[SystemRun]) -> None:
     """Two runs of one model on one task may differ in prompt or settings, so each is a system."""
     seen: dict[tuple[str, str | None], int] = {}
     for run in runs:
@@ -99,7 +99,7 @@ def _tell_apart(runs: Sequence[Run]) -> None:
             run.system = f"{run.system} ({count})"
 
 
-def _rename(runs: Sequence[Run], systems: Sequence[str]) -> None:
+def _rename(runs: Sequence[SystemRun], systems: Sequence[str]) -> None:
     found = list(dict.fromkeys(run.system for run in runs))
     systems = [name.strip() for name in systems]
     if systems and (len(set(systems) - {""}) != len(found) or len(systems) != len(found)):

@@ -24,5 +24,5 @@ def header_fit(cells: Sequence[str], keys: Collection[str]) -> tuple[int, int]:
     """How much a row looks like the header, which has the `keys` or, failing that, the most cells."""
     names = {squashed(cell) for cell in cells} - {""}
     hits = len(names & {squashed(key) for key in keys})
-    unnamed_index = len(names) > 1 and not cells[0]  # as pandas writes it
+    unnamed_index = len(names) > 1 and not cells[0]  # This is how pandas writes its index.
     return (hits, min(len(names), 2)) if hits else (0, len(names) + unnamed_index)

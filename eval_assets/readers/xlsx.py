@@ -14,7 +14,7 @@ from eval_assets.readers.delimited import copied
 from eval_assets.readers.headers import header_fit
 from eval_assets.readers.table import Source, Table
 
-EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
+EXACT_DIGITS = 15  # A spreadsheet keeps no more of a number.
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
@@ -55,7 +55,7 @@ def _check_extent(archive: zipfile.ZipFile, shown: str) -> None:
     for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
         with archive.open(name) as file:
             declared = _DIMENSION.findall(file.read(4096))
-        if not declared or _area(declared)[0] > limits.SHEET_CELLS:  # that counts cells which are only formatted
+        if not declared or _area(declared)[0] > limits.SHEET_CELLS:  # That counts cells which are only formatted.
             cells, corner = _area((cell[1], cell[2]) for cell in _FILLED_CELL.finditer(archive.read(name)))
             if cells > limits.SHEET_CELLS:
                 limit = f"the limit of {limits.SHEET_CELLS:,} cells"

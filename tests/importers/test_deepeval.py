@@ -72,7 +72,7 @@ def test_a_test_that_no_metric_decided_is_no_pass(project, table):
         case(1),
         case(2, metric("Tone", 0.25, False, flaky=True), success=True),
     ]
-    assert "counts a test that no metric decided as a pass" in project.imports("deepeval", table(saved(*cases)))
+    assert "counts an undecided test as a pass" in project.imports("deepeval", table(saved(*cases)))
     assert project.scores("passed") == [0, "n/a", "n/a"]
 
 

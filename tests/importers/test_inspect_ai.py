@@ -5,7 +5,7 @@ import pytest
 from support.logs import inspect_header, inspect_log, with_recorded_mean
 from support.projects import SHARED
 
-from eval_assets.importers.inspect_ai.archive import zipfile
+from eval_assets.importers.inspect_ai.eval_file import zipfile
 
 REAL = SHARED / "exports" / "inspect"
 needs_real_logs = pytest.mark.skipif(not REAL.exists(), reason="needs real Inspect logs")

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from eval_assets.importers.inspect_ai.archive import open_archive
+from eval_assets.importers.inspect_ai.eval_file import open_archive
+from eval_assets.importers.inspect_ai.marking import add_scores, find_units, recorded_scorers
 from eval_assets.importers.inspect_ai.messages import answer_of
-from eval_assets.importers.inspect_ai.scores import add_scores, find_units, recorded_scorers
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Json, Run, as_text, set_apart
+from eval_assets.importers.system_runs import SystemRun, set_apart
+from eval_assets.importers.values import Json, as_text
 from eval_assets.readers.documents import expecting, read_json
 
 
@@ -16,7 +17,7 @@ def find(folder: Path) -> list[Path]:
     return sorted([*folder.rglob("*.eval"), *folder.rglob("????-??-??T*.json")])
 
 
-def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
+def read(paths: Iterable[Path], options: Options) -> Iterator[SystemRun]:
     for path in paths:
         with expecting(path, "an Inspect AI log"):
             if path.suffix.lower() == ".eval":
@@ -28,11 +29,11 @@ def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
         yield run
 
 
-def _run(path: Path, log: Json, samples: Iterable[Json], options: Options) -> Run:
+def _run(path: Path, log: Json, samples: Iterable[Json], options: Options) -> SystemRun:
     spec, results = log["eval"], log.get("results") or {}
     task, config, dataset = spec["task"], spec.get("config") or {}, spec.get("dataset") or {}
     epochs = config.get("epochs") or 1
-    run = Run(str(path), spec["model"], spec["model"], task, recorded_scorers(log), [])
+    run = SystemRun(str(path), spec["model"], spec["model"], task, recorded_scorers(log), [])
     run.expected = results.get("total_samples") or len(dataset.get("sample_ids") or ()) * epochs or None
     run.items = (results.get("completed_samples") or 0) // epochs or None
     run.note_limit(len(dataset.get("sample_ids") or ()), dataset.get("samples"))

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from eval_assets.importers.runs import Answer, Json, as_conversation, as_text, scalars, tool_call
+from eval_assets.importers.system_runs import Answer
+from eval_assets.importers.values import Json, as_conversation, as_text, scalars, tool_call
 
 _ATTACHMENT = "attachment://"
 
@@ -24,7 +25,7 @@ def _text(content: str | list[Json] | None) -> str:
     def part(piece: Json) -> str:
         if piece["type"] == "text":
             return as_text(piece["text"])
-        if piece["type"] == "tool_use":  # a tool that the vendor's server ran
+        if piece["type"] == "tool_use":  # The vendor's server ran this tool.
             return f"[{piece.get('name')} {as_text(piece.get('arguments'))}: {as_text(piece.get('result'))}]"
         media = as_text(piece.get(piece["type"])).encode(errors="replace")
         return f"[{piece['type']} {hashlib.sha256(media).hexdigest()[:16]}]"
@@ -51,7 +52,7 @@ def _conversation(messages: list[Json], reply: str) -> str | None:
     if len(said) < 2 and not any(message.get("tool_calls") for message in said):
         return None
     turns = [_in_openai_form(message) for message in messages]
-    if reply.strip() not in _text(said[-1].get("content")):  # an agent's submitted answer is no message
+    if reply.strip() not in _text(said[-1].get("content")):  # An agent's submitted answer is no message.
         turns.append({"role": "assistant", "content": reply})
     return as_conversation(turns)
 

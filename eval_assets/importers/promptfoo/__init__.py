@@ -10,19 +10,8 @@ from eval_assets.importers.options import Options
 from eval_assets.importers.promptfoo import grading
 from eval_assets.importers.promptfoo.grading import PASSED, SCORE
 from eval_assets.importers.promptfoo.version_2 import label, numbered_results
-from eval_assets.importers.runs import (
-    PARTS,
-    Answer,
-    Json,
-    Recorded,
-    Run,
-    as_text,
-    finite,
-    numbered,
-    plain_name,
-    scalars,
-    set_apart,
-)
+from eval_assets.importers.system_runs import PARTS, Answer, Recorded, SystemRun, set_apart
+from eval_assets.importers.values import Json, as_text, finite, numbered, plain_name, scalars
 from eval_assets.readers.documents import expecting, read_json, read_json_lines
 
 LONGEST_LABEL = 60
@@ -35,7 +24,7 @@ def find(folder: Path) -> list[Path]:
     return sorted(path for path in [*folder.glob("*.json"), *lines] if not path.name.startswith("promptfooconfig"))
 
 
-def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
+def read(paths: Iterable[Path], options: Options) -> Iterator[SystemRun]:
     for path in paths:
         with expecting(path, "a promptfoo results file"):
             document: Json = {"results": _read_lines(path)} if path.suffix.lower() == ".jsonl" else read_json(path)
@@ -47,7 +36,7 @@ def read(paths: Iterable[Path], options: Options) -> Iterator[Run]:
                 columns = ((summary.get("table") or {}).get("head") or {}).get("prompts") or []
             totals = _totals(results, columns, summary.get("stats") or {})
             runs = list(_runs(path, results, columns, totals))
-            for run in runs:  # the lines of a .jsonl are written as tests finish, and a summary only at the end
+            for run in runs:  # The lines of a .jsonl are written as tests finish, and a summary only at the end.
                 run.doubt = _doubt(document, results) if totals or "version" in summary else "no total"
         yield from runs
 
@@ -111,7 +100,7 @@ def _system(provider: str, prompt: str, prompts: list[str]) -> str:
     return provider + PARTS + (prompt if readable else f"prompt {prompts.index(prompt) + 1}")
 
 
-def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int, Json]) -> Iterator[Run]:
+def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int, Json]) -> Iterator[SystemRun]:
     by_column: dict[int, list[Json]] = defaultdict(list)
     for result in sorted(results, key=lambda result: (result["promptIdx"], result["testIdx"])):
         by_column[result["promptIdx"]].append(result)
@@ -125,7 +114,7 @@ def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int
         system = _system(provider.get("label") or provider["id"], labels[index], prompts)
         passes, fails, errors = (own.get(f"test{kind}Count") or 0 for kind in ("Pass", "Fail", "Error"))
         if group or passes + fails:
-            run = Run(str(path), system, provider["id"], None, {}, [], passes + fails + errors, passes + fails)
+            run = SystemRun(str(path), system, provider["id"], None, {}, [], passes + fails + errors, passes + fails)
             passed = run.scorers[PASSED] = grading.scorer_of(group)
             passed.verdicts, passed.mean = {PASSED}, passes / run.items if run.items else None
             passed.recorded = _recorded(passes, run.expected)
@@ -151,7 +140,7 @@ def _input(result: Json, stored: set[str]) -> str | None:
     return "\n\n".join(f"{k}: {as_text(v)}" for k, v in sorted(variables.items())) or test.get("description")
 
 
-def _add_answers(run: Run, results: list[Json]) -> None:
+def _add_answers(run: SystemRun, results: list[Json]) -> None:
     tests = [result.get("testCase") or {} for result in results]
     stored = {"_conversation", *(str((test.get("options") or {}).get("storeOutputAs")) for test in tests)}
     turns: dict[str, list[str | None]] = defaultdict(list)
@@ -163,7 +152,7 @@ def _add_answers(run: Run, results: list[Json]) -> None:
         grading.mark_totals(answer, result)
         if _CONVERSATION in extra or "_conversation" in (result.get("vars") or ()):
             earlier = turns[conversation := str(extra.get(_CONVERSATION, ""))]
-            if earlier[-1:] != [answer.input]:  # the repeats of a test follow it directly
+            if earlier[-1:] != [answer.input]:  # The repeats of a test follow it directly.
                 earlier.append(answer.input)
             place = {"conversation": conversation, "turn": len(earlier), "after": earlier[-2:-1]}
             particulars.append((answer, as_text(place)))
@@ -179,7 +168,7 @@ def _add_answers(run: Run, results: list[Json]) -> None:
         )
 
 
-def _add_metrics(run: Run, results: list[Json], totals: Json) -> None:
+def _add_metrics(run: SystemRun, results: list[Json], totals: Json) -> None:
     metrics = sorted({name for result in results for name in result.get("namedScores") or ()})
     for derived in sorted(set(totals.get("namedScores") or ()) - set(metrics)):
         run.notes.append(f"{derived} is left out: the file has its total, and no test's score.")

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from eval_assets.importers.runs import CODE, STRING_MATCH, Answer, Departure, Json, Scorer, finite
+from eval_assets.causes import Cause
+from eval_assets.importers.system_runs import CODE, STRING_MATCH, Answer, Recount, Scorer
+from eval_assets.importers.values import Json, finite
 
 PASSED, SCORE = "passed", "score"
-_PROVIDER_ERROR = 2  # a result's failureReason; 1 is a failed assertion
+_PROVIDER_ERROR = 2  # This is a result's failureReason. A failed assertion has 1.
 _MATCHES = re.compile(r"equals|i?contains(-all|-any)?|regex|starts-with|levenshtein|rouge-.|bleu|gleu|meteor")
 _CODE = re.compile(r"(is|contains|trace)-.*|cost|latency|word-count|finish-reason|tool-call-f1|perplexity.*|max-score")
 # These may call a model, and the results do not say.
@@ -127,23 +129,23 @@ def mark_totals(answer: Answer, result: Json) -> None:
     reason = grading.get("reason")
     if result.get("failureReason") == _PROVIDER_ERROR or (result.get("error") and not grading):
         answer.failure = result.get("error") or "error"
-        answer.mark(PASSED, "error", answer.failure, [Departure(_ERRORS, passed)])
-        answer.mark(SCORE, "error", answer.failure, [Departure(_ERRORS, score)])
+        answer.mark(PASSED, Cause.ERROR, answer.failure, [Recount(_ERRORS, passed)])
+        answer.mark(SCORE, Cause.ERROR, answer.failure, [Recount(_ERRORS, score)])
     elif is_untested(result):
-        answer.mark(PASSED, "n/a", reason, [Departure(_UNTESTED, passed)])
-        answer.mark(SCORE, "n/a", None, [Departure(_UNTESTED, score)])
+        answer.mark(PASSED, Cause.NOT_APPLICABLE, reason, [Recount(_UNTESTED, passed)])
+        answer.mark(SCORE, Cause.NOT_APPLICABLE, None, [Recount(_UNTESTED, score)])
     elif _any_erred(grading):
         if passed or not (test.get("assertScoringFunction") or _at_best(grading, test.get("threshold"))[0]):
             answer.mark(PASSED, passed, reason)
         else:
             answer.failure = result.get("error") or reason or "error"
-            answer.mark(PASSED, "error", answer.failure, [Departure(_GRADERS, passed)])
-        answer.mark(SCORE, "error", reason, [Departure(_GRADERS, score)])
+            answer.mark(PASSED, Cause.ERROR, answer.failure, [Recount(_GRADERS, passed)])
+        answer.mark(SCORE, Cause.ERROR, reason, [Recount(_GRADERS, score)])
     else:
         earlier = _before_comparisons(grading, test.get("threshold"))
-        answer.mark(PASSED, passed, reason, [Departure(_COMPARISONS, float(earlier[0]))] if earlier else ())
-        departures = [Departure(_COMPARISONS, earlier[1])] if earlier else []
-        answer.mark(SCORE, "blank" if score is None else score, None, departures)
+        answer.mark(PASSED, passed, reason, [Recount(_COMPARISONS, float(earlier[0]))] if earlier else ())
+        recounts = [Recount(_COMPARISONS, earlier[1])] if earlier else []
+        answer.mark(SCORE, Cause.BLANK if score is None else score, None, recounts)
 
 
 def contributions(result: Json, metric: str) -> list[Json]:
@@ -155,7 +157,7 @@ def mark_metric(answer: Answer, result: Json, metric: str, instrument: str) -> N
     """A test's named score is the mean of its assertions in recent versions, and their sum in earlier ones."""
     if (recorded := finite((result.get("namedScores") or {}).get(metric))) is None:
         if not any(assertions(_stated(result), metric)):
-            answer.mark(instrument, "n/a")
+            answer.mark(instrument, Cause.NOT_APPLICABLE)
         return
     parts = contributions(result, metric)
     weight = ((result.get("gradingResult") or {}).get("namedScoreWeights") or {}).get(metric)
@@ -163,9 +165,9 @@ def mark_metric(answer: Answer, result: Json, metric: str, instrument: str) -> N
     score = recorded / len(parts) if weight is None and summed else recorded
     weight = (len(parts) or 1) if weight is None else weight
     if any(map(_any_erred, parts)):
-        departures = [Departure(_GRADERS, score, weight)]
-        answer.mark(instrument, "error", next(part.get("reason") for part in parts if _any_erred(part)), departures)
+        recounts = [Recount(_GRADERS, score, weight)]
+        answer.mark(instrument, Cause.ERROR, next(part.get("reason") for part in parts if _any_erred(part)), recounts)
     else:
-        departures = [Departure("weighs a test by its assertions", score, weight)] * (weight != 1)
-        departures += [Departure("adds up the assertions of a test", recorded)] * (score != recorded)
-        answer.mark(instrument, score, None, departures)
+        recounts = [Recount("weighs a test by its assertions", score, weight)] * (weight != 1)
+        recounts += [Recount("adds up the assertions of a test", recorded)] * (score != recorded)
+        answer.mark(instrument, score, None, recounts)

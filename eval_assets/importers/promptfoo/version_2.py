@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from eval_assets.importers.runs import Json, as_text
+from eval_assets.importers.values import Json, as_text
 
 
 def label(prompt: Json) -> str:

@@ -6,10 +6,11 @@ from itertools import product
 from typing import Literal
 
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Run, Scorer, plain_name
-from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.layout import ScoreColumn, is_judge, names_a_model
-from eval_assets.importers.table.roles import Roles
+from eval_assets.importers.system_runs import Scorer, SystemRun
+from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.layout import ScoreColumn, is_judge, names_a_model
+from eval_assets.importers.tabular.roles import Roles
+from eval_assets.importers.values import plain_name
 
 Grader = tuple[str, Scorer]
 """An instrument's name, and what is known of it."""
@@ -25,7 +26,7 @@ def _kind(rater: str | None, header: str, tool: Scorer | None) -> Literal["model
 
 
 def graders(
-    grid: Grid, roles: Roles, scored: Sequence[ScoreColumn], options: Options
+    grid: CellGrid, roles: Roles, scored: Sequence[ScoreColumn], options: Options
 ) -> dict[tuple[str, str | None], Grader]:
     """By the header of the scores and the cell of the rater's column."""
     cells: set[str | None] = {(cell or "").strip() for cell in grid[roles["rater"]]} if "rater" in roles else {None}
@@ -55,7 +56,7 @@ def _of_criteria(columns: Sequence[ScoreColumn]) -> Scorer | None:
     return Scorer(judges=judges, **{key: values.pop() for key, values in shared.items() if len(values) == 1})
 
 
-def name_judges(runs: Sequence[Run]) -> None:
+def name_judges(runs: Sequence[SystemRun]) -> None:
     """A sole judge's instrument has the plain name, and several are each named for their model."""
     names = {name: name.partition(_JUDGE) for run in runs for name in run.scorers}
     stems = [stem for stem, _, _ in names.values()]

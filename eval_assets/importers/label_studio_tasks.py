@@ -10,12 +10,13 @@ from typing import Any
 
 from eval_assets import sql
 from eval_assets.errors import InputError
-from eval_assets.importers import table
+from eval_assets.importers import tabular
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Json, Run
-from eval_assets.importers.table.grid import Grid, as_cell
-from eval_assets.importers.table.layout import ScoreColumn
-from eval_assets.importers.table.roles import role_of
+from eval_assets.importers.system_runs import SystemRun
+from eval_assets.importers.tabular.cell_grid import CellGrid, as_cell
+from eval_assets.importers.tabular.layout import ScoreColumn
+from eval_assets.importers.tabular.roles import role_of
+from eval_assets.importers.values import Json
 from eval_assets.labelling.form import LABEL_ID
 from eval_assets.readers import column_name
 from eval_assets.readers.documents import expecting, read_json
@@ -25,18 +26,18 @@ _SCORES = ("choices", "rating", "number")
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 
 
-def read(paths: Sequence[Path], options: Options) -> list[Run]:
+def read(paths: Sequence[Path], options: Options) -> list[SystemRun]:
     with sql.connect() as con:
-        return table.collect(con, [entry for path in paths for entry in _grids(con, path, options)], options)
+        return tabular.collect(con, [entry for path in paths for entry in _grids(con, path, options)], options)
 
 
-def _grids(con: sql.Connection, path: Path, options: Options) -> Iterator[tuple[Grid, list[ScoreColumn]]]:
+def _grids(con: sql.Connection, path: Path, options: Options) -> Iterator[tuple[CellGrid, list[ScoreColumn]]]:
     with expecting(path, "a Label Studio export"):
         tasks = read_json(path) if path.suffix.lower() == ".json" else []
         if tasks and isinstance(tasks[0].get("data"), dict):
             found = [_of_tasks(path, tasks, options)]
         else:
-            found = [(_of_flat(grid, options), []) for grid in table.read_grids(con, path, options)]
+            found = [(_of_flat(grid, options), []) for grid in tabular.read_grids(con, path, options)]
     for grid, _ in found:
         if LABEL_ID in grid.columns:
             raise InputError(f"{path} holds tasks from `labels export`. Read it with `eval-assets labels import`.")
@@ -49,7 +50,7 @@ def _need_scale(shown: str, stars: Sequence[str], options: Options) -> None:
         raise InputError(f"{shown} does not say how many stars {quoted(stars[0])} has. Pass them, such as --scale 1 5.")
 
 
-def _of_flat(grid: Grid, options: Options) -> Grid:
+def _of_flat(grid: CellGrid, options: Options) -> CellGrid:
     """These formats write a number as `[{"rating": 4}]`, and do not tell the answers from the task's data."""
     for header in _BOOKKEEPING:
         grid.columns.pop(header, None)
@@ -97,7 +98,7 @@ def _votes(task: Json, place: str, left_out: Counter[str]) -> dict[str, Json]:
     return votes
 
 
-def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, list[ScoreColumn]]:
+def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[CellGrid, list[ScoreColumn]]:
     left_out: Counter[str] = Counter()
     controls: dict[str, Json] = {}
     several: set[str] = set()
@@ -120,7 +121,7 @@ def _of_tasks(path: Path, tasks: list[Json], options: Options) -> tuple[Grid, li
         (place, {f"data.{k}" if column_name(k) in taken else k: v for k, v in d.items()} | own)
         for place, d, own in rows
     )
-    grid = Grid.of_records(str(path), path.stem, records)
+    grid = CellGrid.of_records(str(path), path.stem, records)
     scored = [name for name, result in controls.items() if result.get("type") in _SCORES and _is_wanted(name, options)]
     if tags := [name for name in scored if name in several]:
         cure = " ".join(f"--criterion {name}" for name in scored if name not in tags) or "--criterion"

@@ -6,18 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Departure, Recorded, Run, finite
 from eval_assets.importers.scales import UNIT, fits
-from eval_assets.importers.table import documents
-from eval_assets.importers.table.cells import ScoreReader
-from eval_assets.importers.table.collecting import Collector
-from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.instruments import name_judges
-from eval_assets.importers.table.layout import ScoreColumn, score_columns
-from eval_assets.importers.table.metrics import known_metrics, tidy_traces
-from eval_assets.importers.table.roles import NOT_KEPT, USUAL_NAMES, find_roles, names_of
+from eval_assets.importers.system_runs import Recorded, Recount, SystemRun
+from eval_assets.importers.tabular import json_rows
+from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.cells import ScoreReader
+from eval_assets.importers.tabular.collecting import Collector
+from eval_assets.importers.tabular.grader_names import name_judges
+from eval_assets.importers.tabular.layout import ScoreColumn, score_columns
+from eval_assets.importers.tabular.metrics import known_metrics, tidy_traces
+from eval_assets.importers.tabular.roles import NOT_KEPT, USUAL_NAMES, find_roles, names_of
+from eval_assets.importers.values import finite
 from eval_assets.readers import limits
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.headers import header_fit
@@ -28,20 +30,20 @@ _MEANS = r"(\w*(aggregate|average|mean|summary|overall)\w*\.|(metrics|scores)\.|
 _SIZE = re.compile(r"(\w+\.)?(total|(total|n|num)_(questions|samples|examples|items|cases|tests|rows))")
 
 
-def read(paths: Sequence[Path], options: Options) -> list[Run]:
+def read(paths: Sequence[Path], options: Options) -> list[SystemRun]:
     with sql.connect() as con:
         return collect(con, [(grid, []) for path in paths for grid in read_grids(con, path, options)], options)
 
 
-def read_grids(con: sql.Connection, path: Path, options: Options) -> list[Grid]:
-    if documents.is_document(path):
-        return list(documents.grids(path, options.rows))
+def read_grids(con: sql.Connection, path: Path, options: Options) -> list[CellGrid]:
+    if json_rows.is_document(path):
+        return list(json_rows.grids(path, options.rows))
     if options.rows:
         raise InputError(f"--rows names a key of a JSON object, and {path} is not one. Leave it out.")
     limits.check_file(path, str(path), limits.LOADED_WHOLE_BYTES)
 
-    def grids(tables: list[Table]) -> list[Grid]:
-        found = [Grid.of_table(table, table.sheet or path.stem) for table in tables]
+    def grids(tables: list[Table]) -> list[CellGrid]:
+        found = [CellGrid.of_table(table, table.sheet or path.stem) for table in tables]
         limits.refuse([problem for table in tables for problem in table.problems])
         return found
 
@@ -53,10 +55,12 @@ def read_grids(con: sql.Connection, path: Path, options: Options) -> list[Grid]:
     found = read_tables(con, {path: keys}, str, lambda tables: grids(tables) if has_keys(tables) else [], any_key=True)
     # Without outputs, the header is the row that best fits the other columns.
     others = [*options.columns.values(), *options.score_headers, *names_of("input"), *names_of("score"), "id"]
-    return found or read_tables(con, {path: others}, str, grids) or [Grid(str(path), path.stem, [], {})]
+    return found or read_tables(con, {path: others}, str, grids) or [CellGrid(str(path), path.stem, [], {})]
 
 
-def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]], options: Options) -> list[Run]:
+def collect(
+    con: sql.Connection, grids: Sequence[tuple[CellGrid, list[ScoreColumn]]], options: Options
+) -> list[SystemRun]:
     """Each grid comes with its columns of scores, if its format says which those are."""
     if unknown := [name for name in options.columns if name not in USUAL_NAMES]:
         raise InputError(f"--column: there is no column {unknown[0]!r}. {suggestion(unknown[0], USUAL_NAMES)}")
@@ -80,7 +84,7 @@ def collect(con: sql.Connection, grids: Sequence[tuple[Grid, list[ScoreColumn]]]
     return runs
 
 
-def _readable(grid: Grid, metrics: Sequence[ScoreColumn], reader: ScoreReader) -> list[ScoreColumn]:
+def _readable(grid: CellGrid, metrics: Sequence[ScoreColumn], reader: ScoreReader) -> list[ScoreColumn]:
     """A tool's metric may give categories or text, which must not keep its other metrics out."""
     read = {column.header: set(reader.read(grid[column.header]).values()) for column in metrics}
     worded = [c for c in metrics if None in read[c.header] and not any(isinstance(v, float) for v in read[c.header])]
@@ -90,7 +94,7 @@ def _readable(grid: Grid, metrics: Sequence[ScoreColumn], reader: ScoreReader) -
     return [column for column in metrics if column not in worded]
 
 
-def _add_recorded(run: Run, grid: Grid, scored: Sequence[ScoreColumn]) -> None:
+def _add_recorded(run: SystemRun, grid: CellGrid, scored: Sequence[ScoreColumn]) -> None:
     """The means that a document gives beside its rows, for the instruments that are one column."""
     for instrument, scorer in run.scorers.items() if grid.summary else ():
         criteria = {mark.criterion for _, mark in run.marks(instrument)}
@@ -107,11 +111,11 @@ def _add_recorded(run: Run, grid: Grid, scored: Sequence[ScoreColumn]) -> None:
                 mean, decimals = mean / 100, 2 if mean.is_integer() else decimals + 2
             scorer.recorded = Recorded(mean, precision=0.51 * 10.0 ** -min(max(decimals, 2), 4))
             for answer, mark in run.marks(instrument):
-                if mark.score == "blank":
-                    answer.marks[instrument] = [replace(mark, departures=(Departure("counts a blank as 0", 0.0),))]
+                if mark.score == Cause.BLANK:
+                    answer.marks[instrument] = [replace(mark, recounts=(Recount("counts a blank as 0", 0.0),))]
 
 
-def _check_size(run: Run, grid: Grid) -> None:
+def _check_size(run: SystemRun, grid: CellGrid) -> None:
     """A document may say how many rows its run has."""
     for key, size in grid.summary.items():
         if _SIZE.fullmatch(key) and isinstance(size, int) and size > len(grid.places):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
-from eval_assets.importers.table.grid import Grid
+from eval_assets.importers.tabular.cell_grid import CellGrid
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
 
@@ -56,7 +56,7 @@ def _named(headers: Iterable[str], names: Collection[str], *, last_key: bool = F
     return [h for h in headers if squashed(h.rpartition(".")[2] if last_key else h) in wanted]
 
 
-def find_roles(grid: Grid, options: Options, scores: Collection[str] = ()) -> Roles:
+def find_roles(grid: CellGrid, options: Options, scores: Collection[str] = ()) -> Roles:
     """`scores` are columns that are known to hold scores."""
     given = {name: header for name, header in options.columns.items() if (name, header) != ("output", NOT_KEPT)}
     roles = {name: grid.find(header) for name, header in given.items()}
@@ -83,7 +83,7 @@ def find_roles(grid: Grid, options: Options, scores: Collection[str] = ()) -> Ro
     return roles
 
 
-def _refuse_unnamed_output(grid: Grid, roles: Roles, rest: list[str]) -> None:
+def _refuse_unnamed_output(grid: CellGrid, roles: Roles, rest: list[str]) -> None:
     """A table may have kept only its scores, but not if some column looks like the outputs."""
 
     def could_be(header: str) -> bool:

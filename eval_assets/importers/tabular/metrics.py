@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from eval_assets.importers.runs import CODE, STRING_MATCH, Json, Scorer, finite, plain_name
 from eval_assets.importers.scales import COSINE, UNIT, fits
-from eval_assets.importers.table.grid import Grid, as_cell
-from eval_assets.importers.table.layout import ScoreColumn
+from eval_assets.importers.system_runs import CODE, STRING_MATCH, Scorer
+from eval_assets.importers.tabular.cell_grid import CellGrid, as_cell
+from eval_assets.importers.tabular.layout import ScoreColumn
+from eval_assets.importers.values import Json, finite, plain_name
 from eval_assets.readers import column_name
 from eval_assets.suite import Scale
 
@@ -34,11 +35,11 @@ def _scorer(name: str) -> Scorer:
     return Scorer(better="lower" if _LOWER.fullmatch(name) else None, method=method)
 
 
-def known_metrics(grid: Grid) -> list[ScoreColumn]:
+def known_metrics(grid: CellGrid) -> list[ScoreColumn]:
     return list(_of_mlflow(grid)) or list(_of_ragas(grid))
 
 
-def _of_ragas(grid: Grid) -> Iterator[ScoreColumn]:
+def _of_ragas(grid: CellGrid) -> Iterator[ScoreColumn]:
     names = {h: plain_name(column_name(h.rpartition(".")[2])) for h in [*grid.columns, *grid.fields]}
     if not any(name in _RAGAS_COLUMNS or _RAGAS_OWN.fullmatch(name) for name in names.values()):
         return
@@ -55,7 +56,7 @@ def _of_ragas(grid: Grid) -> Iterator[ScoreColumn]:
                 yield ScoreColumn(header, unique, instrument=unique, scorer=scorer)
 
 
-def _assessments(grid: Grid) -> dict[str, list[Json]]:
+def _assessments(grid: CellGrid) -> dict[str, list[Json]]:
     """By name. They tell a scorer's results from the expected answers, whose columns are headed alike."""
     by_name = defaultdict(list)
     for row in grid.values("assessments") if "assessments" in grid.columns else ():
@@ -65,7 +66,7 @@ def _assessments(grid: Grid) -> dict[str, list[Json]]:
     return by_name
 
 
-def _of_mlflow(grid: Grid) -> Iterator[ScoreColumn]:
+def _of_mlflow(grid: CellGrid) -> Iterator[ScoreColumn]:
     assessments = _assessments(grid)
     for header in grid.columns:
         if not (parts := _MLFLOW.fullmatch(header)):
@@ -84,7 +85,7 @@ def _of_mlflow(grid: Grid) -> Iterator[ScoreColumn]:
         yield ScoreColumn(header, plain_name(name), None, plain_name(name), scorer, reasons)
 
 
-def tidy_traces(grid: Grid) -> None:
+def tidy_traces(grid: CellGrid) -> None:
     """Drop MLflow's traces, which hold the paths of a machine, and write each request alike in CSV and JSON."""
     if not {"trace_id", "request"} <= grid.columns.keys():
         return

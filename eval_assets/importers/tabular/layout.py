@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import Scorer, plain_name
-from eval_assets.importers.table.cells import ScoreReader, plain_words
-from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.roles import REFERENCES, Roles, names_of, role_of, words_of
+from eval_assets.importers.system_runs import Scorer
+from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.cells import ScoreReader, plain_words
+from eval_assets.importers.tabular.roles import REFERENCES, Roles, names_of, role_of, words_of
+from eval_assets.importers.values import plain_name
 from eval_assets.readers import column_name
 from eval_assets.readers.limits import quoted
 from eval_assets.suite.families import family_of
@@ -64,21 +65,18 @@ def _by_rater(headers: Sequence[str]) -> list[ScoreColumn]:
     return columns if whole and len(raters) > 1 else []
 
 
-def _named(grid: Grid, reader: ScoreReader) -> list[ScoreColumn]:
+def _named(grid: CellGrid, reader: ScoreReader) -> list[ScoreColumn]:
     options = reader.options
     raters = list(map(grid.find, options.raters))
+    metrics = {header: plain_name(column_name(header)) for header in map(grid.find, options.metrics)}
     return [
         *(ScoreColumn(header, column_name(header)) for header in map(grid.find, options.criteria)),
         *(_by_rater(raters) or [ScoreColumn(header, "score", header.strip()) for header in raters]),
-        *(ScoreColumn(h, name, instrument=name) for h in map(grid.find, options.metrics) for name in [_metric(h)]),
+        *(ScoreColumn(h, name, instrument=name) for h, name in metrics.items()),
     ]
 
 
-def _metric(header: str) -> str:
-    return plain_name(column_name(header))
-
-
-def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequence[ScoreColumn]) -> list[ScoreColumn]:
+def score_columns(grid: CellGrid, roles: Roles, reader: ScoreReader, metrics: list[ScoreColumn]) -> list[ScoreColumn]:
     """Columns of numbers or of yes and no may be tokens, times or flags, so those count only if nothing else can.
 
     `metrics` are the columns that a known tool wrote.
@@ -86,7 +84,7 @@ def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequen
     options, known = reader.options, {column.header: column for column in metrics}
     if options.score_headers:
         return [_with_known(column, known.get(column.header)) for column in _named(grid, reader)]
-    if "score" in options.columns:  # it may have another header for each system, so the header does not name it
+    if "score" in options.columns:  # Its header may differ for each system, so it does not name the criterion.
         return [_with_known(ScoreColumn(roles["score"], "score"), known.get(roles["score"]))]
     rest = [header for header in grid.columns if header not in roles.values()]
     verdicts = _holding(grid, rest, _PASS_OR_FAIL)
@@ -95,7 +93,7 @@ def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequen
     if "score" in roles and ("criterion" in roles or not verdicts):
         return [ScoreColumn(roles["score"], column_name(roles["score"]))]
     if metrics and not verdicts:
-        return list(metrics)
+        return metrics
     if "score" not in roles:
         rest += [] if verdicts else [path for path in grid.fields if path not in roles.values()]
         rated = [h for h in rest if (c := _of_rater(h)) and c.criterion == "score" and reader.holds_scores(grid[h])]
@@ -118,7 +116,7 @@ def score_columns(grid: Grid, roles: Roles, reader: ScoreReader, metrics: Sequen
     )
 
 
-def _may_score(grid: Grid, header: str, reader: ScoreReader) -> bool:
+def _may_score(grid: CellGrid, header: str, reader: ScoreReader) -> bool:
     return not _NO_SCORES & set(words_of(header)) and reader.holds_scores(grid[header])
 
 
@@ -132,11 +130,11 @@ def _flags(flag: str, headers: Sequence[str]) -> str:
     return " ".join(f"{flag} {header!r}" for header in headers)
 
 
-def _holding(grid: Grid, headers: Sequence[str], words: set[str]) -> list[str]:
+def _holding(grid: CellGrid, headers: Sequence[str], words: set[str]) -> list[str]:
     return [header for header in headers if words & plain_words(grid[header])]
 
 
-def _as_criteria(grid: Grid, roles: Roles, verdicts: Sequence[str]) -> list[ScoreColumn]:
+def _as_criteria(grid: CellGrid, roles: Roles, verdicts: Sequence[str]) -> list[ScoreColumn]:
     """An output must pass every criterion, so columns that are really raters or systems would give too low a score."""
     if "output" in roles:
         _refuse_side_by_side(grid, roles["output"], verdicts)
@@ -157,7 +155,7 @@ def _as_criteria(grid: Grid, roles: Roles, verdicts: Sequence[str]) -> list[Scor
     return [ScoreColumn(header, column_name(header)) for header in verdicts]
 
 
-def _refuse_side_by_side(grid: Grid, output: str, verdicts: Sequence[str]) -> None:
+def _refuse_side_by_side(grid: CellGrid, output: str, verdicts: Sequence[str]) -> None:
     """Beside `Answer A` and `Score A`, `Score B` is another system's score, and no criterion."""
     marks = set(words_of(output)) - set(names_of("output"))
     if len({frozenset(marks.intersection(words_of(header))) for header in verdicts}) > 1:
@@ -167,7 +165,7 @@ def _refuse_side_by_side(grid: Grid, output: str, verdicts: Sequence[str]) -> No
         )
 
 
-def note_unused(grid: Grid, further: Sequence[str], reader: ScoreReader, *, numbers: bool) -> None:
+def note_unused(grid: CellGrid, further: Sequence[str], reader: ScoreReader, *, numbers: bool) -> None:
     """Name the columns that were passed over, in case they are scores: those of yes and no, or also of `numbers`."""
     possible = [header for header in further if _may_score(grid, header, reader)]
     if names := [quoted(header) for header in possible if numbers or reader.in_words(reader.read(grid[header]))]:

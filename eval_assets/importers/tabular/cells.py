@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
 from eval_assets.importers.scales import PASS_FAIL
-from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.roles import words_of
+from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.roles import words_of
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.scores import parse_scores
 from eval_assets.suite import Scale
 
-Values = dict[str | None, float | str | None]
+Values = dict[str | None, float | Cause | None]
 """A score, why there is none, or None for a cell that cannot be read."""
 _ANY_NUMBER = Scale(-1e12, 1e12)
 _FAULTS = re.compile(r"(toxic|hallucinat|violat|fabricat|harmful|offensive).*|harm|unsafe|bias(ed)?|wrong|incorrect")
@@ -35,14 +36,17 @@ class ScoreReader:
         """A criterion is read as passes and fails, unless it has other numbers."""
         meanings = {cell: self.options.meaning(cell) if cell else None for cell in set(cells)}
         own = [cell for cell, meaning in meanings.items() if meaning is None]
-        verdicts, numbers = (parse_scores(self.con, own, scale) for scale in (PASS_FAIL, _ANY_NUMBER))
-        if self.options.scale:  # on a small scale, the comma of 4,125 marks decimals
-            numbers |= {c: v for c, v in parse_scores(self.con, own, self.options.scale).items() if v is not None}
-        if "good" in plain_words(meanings):  # beside good, ok is a middle grade
+        verdicts, numbers = self._parse(own, PASS_FAIL), self._parse(own, _ANY_NUMBER)
+        if self.options.scale:  # On a small scale, the comma of 4,125 marks decimals.
+            numbers |= {c: v for c, v in self._parse(own, self.options.scale).items() if v is not None}
+        if "good" in plain_words(meanings):  # Beside good, ok is a middle grade.
             verdicts |= {cell: None for cell in own if plain_words([cell]) == {"ok"}}
         graded = any(isinstance(meaning, float) and not 0 <= meaning <= 1 for meaning in meanings.values())
         numeric = graded or any(verdicts[cell] is None and numbers[cell] is not None for cell in own)
         return meanings | (numbers if numeric else verdicts)
+
+    def _parse(self, cells: Iterable[str | None], scale: Scale) -> Values:
+        return {cell: Cause(v) if isinstance(v, str) else v for cell, v in parse_scores(self.con, cells, scale).items()}
 
     def holds_scores(self, cells: Iterable[str | None]) -> bool:
         values = self.read(cells).values()
@@ -54,7 +58,7 @@ class ScoreReader:
         words = (cell for cell in scores if not any(map(str.isdigit, cell)) and not self.options.is_number(cell))
         return all(0 <= value <= 1 for value in scores.values()) and any(words)
 
-    def check_direction(self, grid: Grid, name: str, values: Values) -> None:
+    def check_direction(self, grid: CellGrid, name: str, values: Values) -> None:
         """Under a name such as `toxic`, a yes or a high score is likely to be the bad one."""
         words = words_of(name)
         if not any(map(_FAULTS.fullmatch, words)) or _NEGATIONS.intersection(words):

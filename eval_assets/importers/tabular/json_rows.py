@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import Json
-from eval_assets.importers.table.grid import DEEPEST_SEARCH, Grid, at, leaves
-from eval_assets.importers.table.roles import role_of
+from eval_assets.importers.tabular.cell_grid import DEEPEST_SEARCH, CellGrid, at, leaves
+from eval_assets.importers.tabular.roles import role_of
+from eval_assets.importers.values import Json
 from eval_assets.readers import limits, text
 from eval_assets.readers.documents import read_json
 
@@ -79,7 +79,7 @@ def _key_of_rows(document: Json, path: Path) -> str:
     raise InputError(f"{path}: say where the rows are, with {choices}.{advice if tool else ''}")
 
 
-def grids(path: Path, keys: Sequence[str]) -> Iterator[Grid]:
+def grids(path: Path, keys: Sequence[str]) -> Iterator[CellGrid]:
     """Several keys are several tables, each named for its key."""
     document = read_json(path)
     for key in keys or [_key_of_rows(document, path)]:
@@ -90,6 +90,6 @@ def grids(path: Path, keys: Sequence[str]) -> Iterator[Grid]:
         judge = next((k for k, v in beside.items() if k in ("judge", "judge_model") and isinstance(v, str)), None)
         if judge and not any(role_of(header) == "rater" for header in records[0]):
             records = [{judge: beside[judge]} | record for record in records]
-        grid = Grid.of_records(shown, name, ((f"{shown}, record {n}", row) for n, row in enumerate(records, 1)))
+        grid = CellGrid.of_records(shown, name, ((f"{shown}, record {n}", row) for n, row in enumerate(records, 1)))
         grid.summary = beside
         yield grid

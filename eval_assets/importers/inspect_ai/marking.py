@@ -4,21 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from eval_assets.causes import Cause
 from eval_assets.importers.options import Options
 from eval_assets.importers.reconciling import replays
-from eval_assets.importers.runs import (
-    CODE,
-    STRING_MATCH,
-    Answer,
-    Departure,
-    Json,
-    Recorded,
-    Run,
-    Scorer,
-    finite,
-    plain_name,
-)
 from eval_assets.importers.scales import fits
+from eval_assets.importers.system_runs import CODE, STRING_MATCH, Answer, Recorded, Recount, Scorer, SystemRun
+from eval_assets.importers.values import Json, finite, plain_name
 from eval_assets.suite import Scale
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -65,14 +56,14 @@ def _over_groups(metric: Json) -> Json | None:
     return metric if isinstance(inner, dict) and inner.get("name") in ("accuracy", "mean") else None
 
 
-def find_units(run: Run) -> None:
+def find_units(run: SystemRun) -> None:
     """A recorded mean may be a percentage, as from vitals, or a share of a scale that the task gave its metric."""
     for instrument, scorer in run.scorers.items():
         if scorer.recorded and not scorer.recorded.otherwise and len(run.answers) >= (run.expected or 0):
             _find_unit(run, instrument, scorer, scorer.recorded)
 
 
-def _find_unit(run: Run, instrument: str, scorer: Scorer, recorded: Recorded) -> None:
+def _find_unit(run: SystemRun, instrument: str, scorer: Scorer, recorded: Recorded) -> None:
     means = [mean for _, mean in replays(list(run.marks(instrument)))]
     values = {value for _, value in run.scores(instrument)}
 
@@ -96,39 +87,39 @@ def _number(value: Any) -> float | None:
     return finite(_GRADES.get(value, _WORDS.get(value.lower(), value)) if isinstance(value, str) else value)
 
 
-def _value(value: Any, score: Json, options: Options) -> float | str:
+def _value(value: Any, score: Json, options: Options) -> float | Cause:
     """Inspect's own mapping, but for what it cannot read: that is missing here, where Inspect counts a zero."""
     # An edit leaves the grader's reason and explanation in place.
     edits: list[Json] = (score.get("history") or [])[1:]
     edited = any(edit.get("value", "UNCHANGED") != "UNCHANGED" for edit in edits)
     no_grade = score.get("reason") == "grader_failed" or (score.get("explanation") or "").startswith("Grade not found")
     if no_grade and not edited:
-        return "unparseable"
+        return Cause.UNPARSEABLE
     if (meant := options.meaning(value)) is not None:
         return meant
     if (number := _number(value)) is not None:
         return number
     if isinstance(value, str | list):
-        return "unparseable"
-    return "error" if score.get("reason") == "scoring_failed" else "blank"
+        return Cause.UNPARSEABLE
+    return Cause.ERROR if score.get("reason") == "scoring_failed" else Cause.BLANK
 
 
-def _departures(key: str | None, value: Any, ours: float | str, score: Json, sample: Json) -> Iterator[Departure]:
+def _recounts(key: str | None, value: Any, ours: float | Cause, score: Json, sample: Json) -> Iterator[Recount]:
     if len(history := score.get("history") or []) > 1:
         first = history[0].get("value")
         why = "did not work its mean out again after scores were edited"
-        yield Departure(why, _number(first.get(key) if isinstance(first, dict) else first))
+        yield Recount(why, _number(first.get(key) if isinstance(first, dict) else first))
     if sample.get("error"):
-        yield Departure("leaves out the scores of samples that ended in an error", None)
+        yield Recount("leaves out the scores of samples that ended in an error", None)
     if (theirs := _number(value)) is None and not isinstance(value, float):
-        yield Departure("counts a value that it cannot read as 0", 0.0)
+        yield Recount("counts a value that it cannot read as 0", 0.0)
     elif theirs is not None and theirs != ours:
         if sample.get("invalidation"):
-            yield Departure("counts samples that were invalidated", theirs)
-        elif ours == "unparseable":
-            yield Departure("counts a reply in which the grader gave no grade as 0", theirs)
+            yield Recount("counts samples that were invalidated", theirs)
+        elif ours == Cause.UNPARSEABLE:
+            yield Recount("counts a reply in which the grader gave no grade as 0", theirs)
         else:
-            yield Departure("does not map the values as --word does", theirs)
+            yield Recount("does not map the values as --word does", theirs)
 
 
 def _models_called(sample: Json) -> dict[str, list[str]]:
@@ -161,12 +152,12 @@ def _judges(score: Json, options: Json, spec: Json, called: list[str]) -> set[st
     return set([*_names([message for message in grading if isinstance(message, dict)]), *stated, *called][:1])
 
 
-def add_scores(run: Run, answer: Answer, sample: Json, spec: Json, options: Options) -> None:
+def add_scores(run: SystemRun, answer: Answer, sample: Json, spec: Json, options: Options) -> None:
     """A sample that ended in an error has scores only if the task asked for that, and those count."""
     if failure := sample.get("invalidation") or sample.get("error"):
         answer.failure = failure.get("message") or "The sample was invalidated."
     declared = {s.get("score_name") or s["name"]: s for s in spec.get("scorers") or ()}
-    only = (next(iter(run.scorers), "score"), sample.get("score"))  # the first logs have one scorer
+    only = (next(iter(run.scorers), "score"), sample.get("score"))  # The earliest logs have one scorer.
     called = _models_called(sample)
     for name, score in (sample.get("scores") or dict([only] if only[1] else [])).items():
         settings = declared.get(name, {})
@@ -180,7 +171,7 @@ def add_scores(run: Run, answer: Answer, sample: Json, spec: Json, options: Opti
             is_word = isinstance(value, str) and (value in _GRADES or value.lower() in _WORDS)
             if (is_word or isinstance(value, bool)) and options.meaning(value) is None:
                 scorer.verdicts.add(instrument)
-            ours = "error" if sample.get("invalidation") else _value(value, score, options)
-            if ours == "unparseable" and isinstance(value, str) and _number(value) is None and len(value) < 40:
+            ours = Cause.ERROR if sample.get("invalidation") else _value(value, score, options)
+            if ours == Cause.UNPARSEABLE and isinstance(value, str) and _number(value) is None and len(value) < 40:
                 run.notes.append(f"{instrument}: {value!r} counts as missing. Say what it stands for with --word.")
-            answer.mark(instrument, ours, score.get("explanation"), _departures(key, value, ours, score, sample))
+            answer.mark(instrument, ours, score.get("explanation"), _recounts(key, value, ours, score, sample))

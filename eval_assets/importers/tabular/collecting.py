@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import combinations, repeat
 
+from eval_assets.causes import Cause
 from eval_assets.importers.held import loosely
-from eval_assets.importers.runs import Answer, Mark, Run
 from eval_assets.importers.scales import UNIT, fits
-from eval_assets.importers.table.cells import ScoreReader, Values
-from eval_assets.importers.table.grid import Grid
-from eval_assets.importers.table.instruments import Grader, graders
-from eval_assets.importers.table.layout import ScoreColumn, note_unused
-from eval_assets.importers.table.roles import Roles
+from eval_assets.importers.system_runs import Answer, Mark, SystemRun
+from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.cells import ScoreReader, Values
+from eval_assets.importers.tabular.grader_names import Grader, graders
+from eval_assets.importers.tabular.layout import ScoreColumn, note_unused
+from eval_assets.importers.tabular.roles import Roles
 from eval_assets.readers.limits import quoted
 from eval_assets.suite import Scale
 
@@ -38,16 +39,16 @@ def _is_total(cells: Mapping[str, str], roles: Roles) -> bool:
 class Collector:
     def __init__(self, reader: ScoreReader) -> None:
         self.reader, self.options = reader, reader.options
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, SystemRun] = {}
         self.problems: list[str] = []
         self._answers: dict[tuple[str, str], tuple[str, Answer]] = {}
         self._repeats: dict[tuple[str, str], list[str]] = {}
-        self._given: dict[tuple[str, str, str, str | None, str], tuple[str, float | str]] = {}
+        self._given: dict[tuple[str, str, str, str | None, str], tuple[str, float | Cause]] = {}
         self._asked: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
         """By system and table."""
         self._said: set[tuple[str, ...]] = set()
 
-    def add(self, grid: Grid, roles: Roles, scored: Sequence[ScoreColumn]) -> None:
+    def add(self, grid: CellGrid, roles: Roles, scored: Sequence[ScoreColumn]) -> None:
         values = self._values(grid, roles, scored)
         verdicts = {criterion for criterion, by_cell in values.items() if self.reader.in_words(by_cell)}
         by = graders(grid, roles, scored, self.options)
@@ -62,7 +63,7 @@ class Collector:
             cells = {"output": ""} | {name: columns[header][row] or "" for name, header in roles.items()}
             named = {name: cells[name].strip() for name in naming}
             filled = [
-                c for c in scored if values[named.get("criterion", c.criterion)][columns[c.header][row]] != "blank"
+                c for c in scored if values[named.get("criterion", c.criterion)][columns[c.header][row]] != Cause.BLANK
             ]
             if filled and _is_total(cells, roles):
                 self.problems.append(f"{place}: this looks like a row of totals, and not like an output. Remove it.")
@@ -74,15 +75,15 @@ class Collector:
             answer = self._answer(run, grid, place, cells, {header: columns[header][row] for header in further})
             for column in scored if named.get("rater") != "" else ():
                 if column.rater and not any(other.rater == column.rater for other in filled):
-                    continue  # this rater was not given this output
+                    continue  # This rater was not given this output.
                 criterion, grader = named.get("criterion", column.criterion), by[column.header, named.get("rater")]
                 rationale = columns[column.rationale][row] if column.rationale else cells.get("rationale")
                 score = self._score(place, criterion, columns[column.header][row], values[criterion])
                 if score is not None:
                     mark = Mark(criterion, score, column.rater or named.get("rater"), rationale)
-                    self._add_mark(run, answer, grader, mark, place, is_verdict=criterion in verdicts)
+                    self._add_mark(run, answer, grader, mark, place, in_words=criterion in verdicts)
 
-    def _values(self, grid: Grid, roles: Roles, scored: Sequence[ScoreColumn]) -> dict[str, Values]:
+    def _values(self, grid: CellGrid, roles: Roles, scored: Sequence[ScoreColumn]) -> dict[str, Values]:
         """What the cells of each criterion stand for."""
         stated = [(cell or "").strip() for cell in grid[roles["criterion"]]] if "criterion" in roles else None
         written: dict[str, set[str | None]] = defaultdict(set)
@@ -100,7 +101,7 @@ class Collector:
             self._said.add(kind)
             self.problems.append(problem)
 
-    def _score(self, place: str, criterion: str, cell: str | None, values: Values) -> float | str | None:
+    def _score(self, place: str, criterion: str, cell: str | None, values: Values) -> float | Cause | None:
         value, scale = values[cell], self.options.scale
         if value is None:
             word = quoted(f"{(cell or '').strip()}=SCORE")
@@ -120,18 +121,18 @@ class Collector:
             return False
         return not fits([other for other in values.values() if isinstance(other, float)], UNIT)
 
-    def _run(self, system: str, grid: Grid, place: str) -> Run:
+    def _run(self, system: str, grid: CellGrid, place: str) -> SystemRun:
         if system not in self.runs:
             if alike := next((other for other in self.runs if loosely(other) == loosely(system)), None):
                 self.problems.append(
                     f"{place}: the system {quoted(system)} differs from {quoted(alike)} only in case or spacing. "
                     "Spell them alike, or name them apart."
                 )
-            self.runs[system] = Run(grid.shown, system, system, None, {}, [], notes=list(grid.notes))
+            self.runs[system] = SystemRun(grid.shown, system, system, None, {}, [], notes=list(grid.notes))
         return self.runs[system]
 
     def _answer(
-        self, run: Run, grid: Grid, place: str, cells: Mapping[str, str], extra: dict[str, str | None]
+        self, run: SystemRun, grid: CellGrid, place: str, cells: Mapping[str, str], extra: dict[str, str | None]
     ) -> Answer:
         item_id = cells["item_id"].strip() if "item_id" in cells else self._made_up_id(run, cells)
         answer = Answer(item_id, cells.get("input"), cells["output"], cells.get("context"), extra)
@@ -159,9 +160,9 @@ class Collector:
                         "each with its own --system. If they are repeats of one run, put them in one table.",
                     )
 
-    def _made_up_id(self, run: Run, cells: Mapping[str, str]) -> str:
+    def _made_up_id(self, run: SystemRun, cells: Mapping[str, str]) -> str:
         asked = f"{cells.get('input', '')}\0{cells.get('context', '')}"
-        if not asked.strip("\0 "):  # each row is then an item, unless rows repeat an output for a rater or criterion
+        if not asked.strip("\0 "):  # Each row is then an item, unless it repeats an output for a rater or criterion.
             asked = cells["output"] if {"rater", "criterion"} & set(cells) else str(len(run.answers))
         stem = "item-" + hashlib.sha256(asked.encode()).hexdigest()[:12]
         outputs = self._repeats.setdefault((run.system, stem), [])
@@ -174,14 +175,14 @@ class Collector:
             run.notes.append(_REPEATS)
         return stem if number == 1 else f"{stem}#{number}"
 
-    def _add_mark(self, run: Run, answer: Answer, grader: Grader, mark: Mark, place: str, *, is_verdict: bool) -> None:
-        instrument, scorer = grader
+    def _add_mark(self, run: SystemRun, answer: Answer, by: Grader, mark: Mark, place: str, *, in_words: bool) -> None:
+        instrument, scorer = by
         if instrument not in run.scorers:
             run.scorers[instrument] = deepcopy(scorer)
         run.scorers[instrument].judges |= scorer.judges
-        if is_verdict:
+        if in_words:
             run.scorers[instrument].verdicts.add(mark.criterion)
-        if mark.score != "blank":
+        if mark.score != Cause.BLANK:
             key = (run.system, answer.item_id, instrument, mark.rater, mark.criterion)
             first_place, first = self._given.setdefault(key, (place, mark.score))
             if first != mark.score:

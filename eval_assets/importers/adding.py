@@ -10,8 +10,8 @@ from eval_assets.changes import changing
 from eval_assets.errors import InputError
 from eval_assets.importers import comparisons, data_files, declaring, reading_back
 from eval_assets.importers.options import Options
-from eval_assets.importers.runs import Run
 from eval_assets.importers.scales import drop_off_scale, find_scales
+from eval_assets.importers.system_runs import SystemRun
 from eval_assets.release import Config
 from eval_assets.stats.interval import MIN_CLUSTERS
 from eval_assets.suite import Project, Suite, pending
@@ -28,7 +28,7 @@ class Imported:
     notes: list[str]
 
 
-def import_runs(root: Path, name: str, runs: Sequence[Run], options: Options) -> Imported:
+def import_runs(root: Path, name: str, runs: Sequence[SystemRun], options: Options) -> Imported:
     """Write the runs into the suite `name` of the project at `root`, creating either if need be."""
     if not name or Path(name).name != name or name.startswith("."):
         raise InputError(f"{name!r} cannot name a suite: it becomes a folder in frozen/. Use a plain name.")
@@ -43,7 +43,7 @@ def import_runs(root: Path, name: str, runs: Sequence[Run], options: Options) ->
 
 
 def _import(
-    con: sql.Connection, editor: SuiteEditor, before: Suite | None, runs: Sequence[Run], options: Options
+    con: sql.Connection, editor: SuiteEditor, before: Suite | None, runs: Sequence[SystemRun], options: Options
 ) -> Imported:
     config, folder = before.config if before else None, editor.path.parent
     caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.caveats))
@@ -65,7 +65,7 @@ def _import(
         declaring.declare_systems(editor, config, runs, names, scored_by, notes)
         suite = replace(editor.suite(), with_pending=True)
         if config and suite.config.named_systems != config.named_systems:
-            reading_back.check(con, suite, notes)  # a file with no `system` column relies on which systems are named
+            reading_back.check(con, suite, notes)  # A file with no `system` column depends on the systems named.
         added = _declare_comparisons(con, editor, suite, before, runs, scored_by, notes)
         if not before:
             _declare_groups(editor, runs, notes)
@@ -74,12 +74,12 @@ def _import(
     return Imported(editor.suite(), bool(files or settings), names, added, list(dict.fromkeys(notes)))
 
 
-def _declare_groups(editor: SuiteEditor, runs: Sequence[Run], notes: list[str]) -> None:
+def _declare_groups(editor: SuiteEditor, runs: Sequence[SystemRun], notes: list[str]) -> None:
     if len({run.task for run in runs if run.answers}) > 1:
         editor.set(["slices"], "task")
     if cluster := next((run.cluster for run in runs if run.cluster), None):
         groups = {answer.extra.get(cluster) for run in runs for answer in run.answers}
-        if None not in groups and len(groups) >= MIN_CLUSTERS:  # fewer would give no interval at all
+        if None not in groups and len(groups) >= MIN_CLUSTERS:  # Fewer would give no interval at all.
             editor.set(["cluster"], cluster)
         else:
             notes.append(f"Outputs that share a {cluster} are related, and the intervals take them as independent.")
@@ -90,7 +90,7 @@ def _declare_comparisons(
     editor: SuiteEditor,
     suite: Suite,
     before: Suite | None,
-    runs: Sequence[Run],
+    runs: Sequence[SystemRun],
     scored_by: Mapping[str, list[str]],
     notes: list[str],
 ) -> dict[str, dict[str, str]]:

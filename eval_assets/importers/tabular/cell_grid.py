@@ -19,7 +19,7 @@ DEEPEST_SEARCH = 3
 
 
 def as_cell(value: Any) -> str | None:
-    if value is None or value != value:  # the second is NaN
+    if value is None or value != value:  # Only NaN differs from itself.
         return None
     if not isinstance(value, str):
         value = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
@@ -61,7 +61,7 @@ def leaves(value: Any, path: str, depth: int = DEEPEST_SEARCH) -> Iterator[tuple
 
 
 @dataclass
-class Grid:
+class CellGrid:
     shown: str
     name: str
     """Its system's, unless a column gives that."""

@@ -1,23 +1,20 @@
 """What every importer gives: one system's scored answers to one task."""
 
-import json
-import math
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from eval_assets.causes import Cause
 from eval_assets.suite import Scale
 
-Json = dict[str, Any]
 STRING_MATCH, CODE = "string match", "code check"
 PARTS = " / "
 """What joins a provider and a prompt in a system's name."""
 
 
 @dataclass(frozen=True)
-class Departure:
+class Recount:
     """A way in which a tool, or some version of it, counts a mark other than as it stands."""
 
     why: str
@@ -30,11 +27,10 @@ class Departure:
 @dataclass(slots=True)
 class Mark:
     criterion: str
-    score: float | str
-    """A number, or why there is none: n/a, or a cause of a missing score."""
+    score: float | Cause
     rater: str | None = None
     rationale: str | None = None
-    departures: tuple[Departure, ...] = ()
+    recounts: tuple[Recount, ...] = ()
 
 
 @dataclass(slots=True)
@@ -54,10 +50,10 @@ class Answer:
     """Where `output` is a conversation. A suite that holds only this reply has the same output."""
 
     def mark(
-        self, instrument: str, score: float | str, rationale: str | None = None, departures: Iterable[Departure] = ()
+        self, instrument: str, score: float | Cause, rationale: str | None = None, recounts: Iterable[Recount] = ()
     ) -> None:
         """Record the score of an instrument that has a single criterion, of its own name."""
-        self.marks[instrument] = [Mark(instrument, score, None, rationale, tuple(departures))]
+        self.marks[instrument] = [Mark(instrument, score, None, rationale, tuple(recounts))]
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class Scorer:
 
 
 @dataclass
-class Run:
+class SystemRun:
     source: str
     system: str
     model: str | None
@@ -126,21 +122,13 @@ class Run:
 
     def scores(self, instrument: str) -> list[tuple[str, float]]:
         """The criterion and value of each mark that is a number."""
-        return [(mark.criterion, mark.score) for _, mark in self.marks(instrument) if not isinstance(mark.score, str)]
+        return [(mark.criterion, mark.score) for _, mark in self.marks(instrument) if not isinstance(mark.score, Cause)]
 
     def rater(self, instrument: str, mark: Mark) -> str:
         """Judges that gave one verdict together are one rater."""
         if mark.rater or not (scorer := self.scorers.get(instrument)):
             return mark.rater or instrument
         return (" + ".join(sorted(scorer.judges)) or instrument) + (f" ({scorer.settings})" if scorer.settings else "")
-
-
-def numbered(names: Iterable[str]) -> Iterator[str]:
-    """The names, with #2 and so on after those that came before."""
-    seen: Counter[str] = Counter()
-    for name in names:
-        seen[name] += 1
-        yield name if seen[name] == 1 else f"{name}#{seen[name]}"
 
 
 def set_apart(particulars: Iterable[tuple[Answer, str]]) -> None:
@@ -152,37 +140,3 @@ def set_apart(particulars: Iterable[tuple[Answer, str]]) -> None:
         if len({particular for _, particular in alike}) > 1:
             for answer, particular in alike:
                 answer.context = particular or None
-
-
-def plain_name(name: str) -> str:
-    """A name that is easy to type in suite.yaml and on the command line."""
-    return re.sub(r"\W+", "_", name).strip("_") or "score"
-
-
-def as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=1)
-
-
-def as_conversation(messages: Iterable[Json]) -> str:
-    """Messages in OpenAI's form."""
-    return json.dumps(list(messages), ensure_ascii=False, indent=1)
-
-
-def tool_call(call_id: str, name: str, arguments: Any) -> Json:
-    function = {"name": name, "arguments": json.dumps(arguments or {}, ensure_ascii=False, sort_keys=True)}
-    return {"id": call_id, "type": "function", "function": function}
-
-
-def finite(value: Any) -> float | None:
-    """None for what is not a number, or text that spells one."""
-    try:
-        return number if math.isfinite(number := float(value)) else None
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def scalars(metadata: dict[str, Any] | None) -> dict[str, Any]:
-    """The entries that could serve as a `cluster` or a slice."""
-    return {k: v for k, v in (metadata or {}).items() if isinstance(v, str | int | float) and len(str(v)) <= 200}

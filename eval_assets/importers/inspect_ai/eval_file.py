@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from eval_assets.errors import InputError
-from eval_assets.importers.runs import Json
+from eval_assets.importers.values import Json
 from eval_assets.readers import limits
 from eval_assets.readers.documents import parse_json
 
@@ -30,7 +30,7 @@ def open_archive(path: Path) -> Iterator[tuple[Json, Iterator[Json]]]:
     limits.check_file(path, str(path), limits.TABLE_BYTES)
     try:
         with zipfile.ZipFile(path) as archive:
-            members = dict.fromkeys(archive.namelist())  # a sample that ran again is there twice; the last counts
+            members = dict.fromkeys(archive.namelist())  # A sample that ran again is there twice. The last counts.
             chunks: dict[str, dict[int, str]] = defaultdict(dict)
             for name in members:
                 if (start := PurePosixPath(name).stem).isdecimal():
@@ -45,7 +45,7 @@ def open_archive(path: Path) -> Iterator[tuple[Json, Iterator[Json]]]:
 
             def sample(name: str) -> Json:
                 whole: Json = load(name)
-                if (folder := name.removesuffix("sample.json")) != name:  # a large sample is stored in pieces
+                if (folder := name.removesuffix("sample.json")) != name:  # A large sample is stored in pieces.
                     pool, ranges = sequence(f"{folder}messages"), whole.get("message_refs") or ()
                     whole["messages"] = [message for start, end in ranges for message in pool[start:end]]
                     whole["events"] = sequence(f"{folder}events")
