@@ -127,5 +127,5 @@ def test_a_family_comes_from_the_model_and_not_from_who_serves_it():
 def test_outputs_are_added_from_python_with_no_file_and_no_scores(project, table):
     project.imports("table", table("question,answer,score\nq,a,pass\n", "old.csv"))
     run = SystemRun("the rows", "new", None, None, {}, [Answer("1", "q", "b")])
-    assert import_runs(project.root, project.name, [run], Options()).changed
+    assert import_runs(project.root, project.name, [run], Options(unscored=True)).changed
     assert [(row["system"], row["output"]) for row in project.rows("outputs")] == [("new", "b"), ("old", "a")]
