@@ -37,6 +37,15 @@ def corrected_interval(
     alone = contrast_interval([own], scale=scale, confidence=confidence, clusters=clusters)
     if reason := alone.reason or _obstacle(judged, rated[labelled]):
         return Corrected(alone, alone, False, reason)
+    varied = alone.n - int(categories(rated[labelled])[1].max())
+    if varied < MIN_VARIED:
+        # Labels that vary little are the ones most likely to flatter, so they get half of the risk and the judge's
+        # correction the rest. With the whole of it, the two ways to be wrong would add up to more than is stated.
+        level = (1 + confidence) / 2 if varied else confidence
+        strict = contrast_interval([own], scale=scale, confidence=level, clusters=clusters)
+        need = f"learning the judge's errors needs at least {MIN_VARIED}"
+        reason = f"{varied} labels differ from the commonest, and {need}"
+        return Corrected(replace(alone, low=strict.low, high=strict.high), alone, False, reason)
     weight = _judge_weight(judged, rated)
     if weight < TOLERANCE:
         return Corrected(alone, alone, False, "the judge's scores do not rise with the labels")
@@ -68,9 +77,6 @@ def _obstacle(judge: Floats, labels: Floats) -> str | None:
         return "every item has a label"
     if len(labels) < MIN_LABELS:
         return f"{len(labels)} labels are too few to correct a judge, which needs at least {MIN_LABELS}"
-    varied = len(labels) - int(categories(labels)[1].max())
-    if varied < MIN_VARIED:
-        return f"{varied} labels differ from the commonest, and learning the judge's errors needs at least {MIN_VARIED}"
     return None
 
 

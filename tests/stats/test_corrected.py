@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from statsmodels.stats.proportion import proportion_confint
 
 from eval_assets.stats import corrected_interval, score_interval
 
@@ -55,3 +56,12 @@ def test_the_labels_stand_alone_where_the_judge_cannot_help(labelled, spoil, rea
     corrected = corrected_interval(spoil(judge), labels, scale=UNIT)
     assert (corrected.used_judge, corrected.interval) == (False, corrected.labels_only)
     assert reason in corrected.reason
+
+
+def test_labels_with_too_few_failures_to_correct_the_judge_get_half_the_risk():
+    judge, labels = evaluation(200, rate=1)
+    labels[:4] = 0
+    corrected = corrected_interval(judge, labels, scale=UNIT)
+    assert not corrected.used_judge
+    assert corrected.interval.low == pytest.approx(proportion_confint(196, 200, 0.025, "beta")[0], abs=0.001)
+    assert corrected.interval.low < corrected.labels_only.low
