@@ -53,13 +53,13 @@ def ours(folder, url, calls):
 
         def outputs(columns):
             for i in range(count):
-                yield judging.Output("v1", f"{i:07}", f"{i:016}", {"input": question(i), "output": answer(i)})
+                yield judging.OutputToJudge("v1", f"{i:07}", f"{i:016}", {"input": question(i), "output": answer(i)})
 
         endpoint = Resource(protocol="openai", base_url=url, concurrency=CONCURRENCY)
         live = judging.Judge.of(project_at(folder).suite(name), "judge", outputs, endpoint)
         assert not judging.update([live], "benchmark", say=lambda message: None)
         (summary,) = judging.Rounds(live.suite, "judge").finished().values()
-        assert (summary["verdicts"], summary["mean"]) == (count, 1)
+        assert (summary.verdicts, summary.mean) == (count, 1)
 
     judge("warm", 5)
     return timed(lambda: judge("timed", calls))

@@ -24,3 +24,15 @@ class Cause(StrEnum):
     OTHER_QUESTION = "other question"
     EARLIER_TEXT = "changed since rated"
     """Stored as `absent`, on an output that is marked as changed."""
+
+
+# A ratings file may give these in its `cause` column. The others are only ever found by reading it.
+STATED_IN_FILES = (
+    Cause.NOT_APPLICABLE,
+    Cause.ABSENT,
+    Cause.REFUSED,
+    Cause.TRUNCATED,
+    Cause.PROMPT_CUT,
+    Cause.UNPARSEABLE,
+    Cause.ERROR,
+)

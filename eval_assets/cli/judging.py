@@ -57,7 +57,7 @@ def rewrite(
     """Restyle the probe's originals with a third model, and add the rewrites to the frozen set."""
     from eval_assets.analyses.probe.rewrites import update_rewrites
     from eval_assets.changes import changing
-    from eval_assets.judging.progress import to_stderr
+    from eval_assets.judging.spending_progress import to_stderr
     from eval_assets.release import project_at
     from eval_assets.suite import Instrument
     from eval_assets.suite.instrument import Price

@@ -145,7 +145,7 @@ class Tabulating(Stage[Covered]):
             lost = f"CASE WHEN {asked} OR {found} > 0 THEN greatest({drawn} - {found}, 0) ELSE 0 END"
         return f"""
             SELECT system, item_id, scores.* EXCLUDE (system, item_id) REPLACE (
-                       CASE WHEN score IS NULL THEN coalesce(cause, 'absent') END AS cause,
+                       CASE WHEN score IS NULL THEN coalesce(cause, '{Cause.ABSENT}') END AS cause,
                        coalesce(raters, 0) AS raters, coalesce(unfinished_raters, 0) AS unfinished_raters),
                    covered, {lost} AS lost_labels
             FROM (SELECT system, item_id, {covered} AS covered FROM {outputs})

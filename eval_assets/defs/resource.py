@@ -9,7 +9,7 @@ from eval_assets.defs.judges import limits_of
 from eval_assets.defs.mirror import Mirror
 from eval_assets.defs.sources import changed_files, files_hash
 from eval_assets.engine import Run
-from eval_assets.judging.progress import to_stderr
+from eval_assets.judging.spending_progress import to_stderr
 from eval_assets.runs import SuiteRun
 
 RESOURCE_KEY = "eval_assets"

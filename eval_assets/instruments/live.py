@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from eval_assets import judging, sql
+from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, output_column, require_column
 from eval_assets.dataset.ratings import USABLE, LostVerdicts, Rated, ratings_asset
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Run, Stage
 from eval_assets.errors import InputError, JudgingError, RefusedError
 from eval_assets.instruments.recorded import known_in, ratings_product
 from eval_assets.instruments.unshown import unshown_columns
-from eval_assets.judging.causes import SAME_CALL, explain
-from eval_assets.judging.progress import to_stderr
+from eval_assets.judging.advice import explain
+from eval_assets.judging.spending_progress import to_stderr
 from eval_assets.readers import load_outputs, load_ratings
 from eval_assets.suite import Suite, SuiteConfig
 from eval_assets.suite.names import suggestion
@@ -122,18 +123,22 @@ def _count_each_call_once(judge: judging.Judge, con: sql.Connection) -> None:
     repeats = {call.slot[:2] for call in judge.calls() if call.repeat}
     update = """UPDATE read_ratings SET score = NULL, rationale = NULL, cause = $cause WHERE score IS NOT NULL
                 AND (system, item_id) IN (SELECT (unnest($systems::VARCHAR[]), unnest($items::VARCHAR[])))"""
-    values = {"cause": SAME_CALL, "systems": [pair[0] for pair in repeats], "items": [pair[1] for pair in repeats]}
+    values = {
+        "cause": Cause.SAME_CALL,
+        "systems": [pair[0] for pair in repeats],
+        "items": [pair[1] for pair in repeats],
+    }
     con.execute(update, values)
 
 
-def stream_outputs(con: sql.Connection, outputs: str, columns: list[str]) -> Iterator[judging.Output]:
+def stream_outputs(con: sql.Connection, outputs: str, columns: list[str]) -> Iterator[judging.OutputToJudge]:
     """`outputs` must be visible to a new cursor, as a temporary table is not."""
     cells = ", ".join(map(output_column, columns))
     with con.cursor() as cursor:
         cursor.execute(f"SELECT system, item_id, output_hash, {cells} FROM {outputs} ORDER BY system, item_id")
         while rows := cursor.fetchmany(ROWS_AT_A_TIME):
             for system, item_id, output_hash, *texts in rows:
-                yield judging.Output(system, item_id, output_hash, dict(zip(columns, texts, strict=True)))
+                yield judging.OutputToJudge(system, item_id, output_hash, dict(zip(columns, texts, strict=True)))
 
 
 def judges_over(

@@ -2,7 +2,7 @@
 
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.judge import Judge, Output, Outputs
+from eval_assets.judging.judge import Judge, OutputStream, OutputToJudge
 from eval_assets.judging.pinned import Pin, coverage
 from eval_assets.judging.pinning import accept_lost_verdicts, pin
 from eval_assets.judging.rounds import Rounds, begin_rejudging, live_judges, round_to_rejudge
@@ -11,8 +11,8 @@ from eval_assets.judging.updating import estimate, update
 
 __all__ = [
     "Judge",
-    "Output",
-    "Outputs",
+    "OutputStream",
+    "OutputToJudge",
     "Pin",
     "Rounds",
     "Spent",

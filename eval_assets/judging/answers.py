@@ -15,7 +15,7 @@ _THINKING_ENDS = re.compile(
     rf"<\|channel\|>final[^{{]{{0,40}}<\|message\|>",
     re.IGNORECASE,
 )
-# Markdown's fences, a tag around the answer, and a model's special tokens.
+# An answer may be wrapped in Markdown's fences, in a tag, or in a model's special tokens.
 _FENCE = r"[`~]+(?: *\w+(?=\s*\{))?"
 _TAG = rf"</?(?:answer|json|output|response|result|final|s)>|(?!{_THINKING_BEGINS.pattern})<\|\w+\|>|<end_of_turn>"
 _WRAPPERS = re.compile(rf"(?:[\s\ufeff]|{_FENCE}|{_TAG})*+", re.IGNORECASE)

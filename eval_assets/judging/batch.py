@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eval_assets.files import write_text
-from eval_assets.judging.judge import Asked, Call, Slot
-from eval_assets.judging.prompt import Question
+from eval_assets.judging.judge import Call, SentCall, Slot
+from eval_assets.judging.prompt import JudgeQuestion
 from eval_assets.judging.replies import CallFailedError
 from eval_assets.judging.runner import Runner
 from eval_assets.judging.trial import TRIAL_CALLS
 from eval_assets.suite import Scale
 
 T = TypeVar("T")
-# Well inside both vendors' limits, and small enough to hold in memory.
+# A batch of this size is well inside both vendors' limits, and fits in memory.
 LARGEST_BATCH = 10_000
 LARGEST_BATCH_TOKENS = 10_000_000
 FIRST_POLL_SECONDS = 1.0
@@ -153,7 +153,7 @@ class Batches:
 
     async def _download(self, batch_id: str, note: dict[str, Any]) -> None:
         # The rubric may have changed since, so replies are read on the scales that were asked for.
-        questions = {name: Question(name, "", "", {}, Scale(**scale)) for name, scale in note["scales"].items()}
+        questions = {name: JudgeQuestion(name, "", "", {}, Scale(**scale)) for name, scale in note["scales"].items()}
         with self._runner.awaited():
             # All are read before any is taken in, so that a download that breaks off counts nothing twice.
             results = [pair async for pair in self._endpoint.results(batch_id)]
@@ -165,7 +165,7 @@ class Batches:
                 slot = Slot(*note["slots"][key])
                 if not self._work.journal.has(slot.key):
                     tokens = note.get("tokens", {}).get(key, ())
-                    self._runner.settle(Asked(slot, questions[slot.criterion], *tokens), result)
+                    self._runner.settle(SentCall(slot, questions[slot.criterion], *tokens), result)
             elif custom_id is None and isinstance(result, CallFailedError):
                 self._runner.fail(result)
 

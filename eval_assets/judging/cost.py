@@ -12,7 +12,7 @@ TYPICAL_REPLY_TOKENS = 200
 
 class Usage(NamedTuple):
     input_tokens: int
-    """Cached tokens included."""
+    """This includes the cached tokens."""
     output_tokens: int
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0

@@ -131,14 +131,3 @@ class Endpoint(ABC):
         # Only the system's own errors are quoted: the libraries' may hold the request.
         why = excerpt(str(error)) if isinstance(error, OSError) and error.errno else type(error).__name__
         return CallFailedError("transient", f"the connection to {host} failed ({why})")
-
-
-def connect(judge: Judge) -> Endpoint:
-    """Each SDK takes up to a second to import, so only the one in use is loaded."""
-    if judge.resource.protocol == "openai":
-        from eval_assets.judging.openai_chat import OpenAIChat
-
-        return OpenAIChat(judge)
-    from eval_assets.judging.anthropic_messages import AnthropicMessages
-
-    return AnthropicMessages(judge)

@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from eval_assets.causes import Cause
 from eval_assets.judging.cost import Usage
-from eval_assets.judging.replies import CallFailedError, Cause, Reply, classify, excerpt
+from eval_assets.judging.replies import CallFailedError, Reply, classify, excerpt
 
 Body = dict[str, Any]
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 # Gateways pass on the reason of whichever vendor answered, so both protocols take them all.
 STOP_REASONS: dict[str, Cause | None] = {
     **dict.fromkeys(("", "stop", "end_turn", "eos", "eos_token", "stop_sequence", "tool_calls", "tool_use")),
-    **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "truncated"),
-    **dict.fromkeys(("content_filter", "refusal", "safety"), "refused"),
+    **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), Cause.TRUNCATED),
+    **dict.fromkeys(("content_filter", "refusal", "safety"), Cause.REFUSED),
 }
 
 
 def _cause(reason: str | None) -> Cause | None:
     # Gemini appends a detail, as in "content_filter: OTHER".
-    return STOP_REASONS.get((reason or "").partition(":")[0].lower(), "unparseable")
+    return STOP_REASONS.get((reason or "").partition(":")[0].lower(), Cause.UNPARSEABLE)
 
 
 def _text(content: Any) -> str:
@@ -40,7 +41,7 @@ def _chat(body: Body) -> tuple[str, Cause | None]:
     choice = body["choices"][0]
     message = choice.get("message") or {}
     calls = "".join(_text(call["function"]["arguments"]) for call in message.get("tool_calls") or ())
-    cause = "refused" if message.get("refusal") else _cause(choice.get("finish_reason"))
+    cause = Cause.REFUSED if message.get("refusal") else _cause(choice.get("finish_reason"))
     return _text(message.get("content")) + calls, cause
 
 

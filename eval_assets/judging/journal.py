@@ -13,31 +13,31 @@ from typing import Any, Self
 from eval_assets.judging.judge import Slot
 from eval_assets.judging.prompt import digest
 
-Verdict = dict[str, Any]
+JournalRow = dict[str, Any]
 SYNC_SECONDS = 1.0
-# The start of the key of a paid reply that is no verdict.
+# The key of a paid reply that is no verdict starts with this.
 ASIDE = "aside-"
 UNPAID = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0, "shared": True}
 # Marks a second row for one reply, which was read again or carried to another key. Its cost counts once.
 COPY = {"is_copy": True}
 
 
-def encode(verdict: Verdict) -> bytes:
+def encode(verdict: JournalRow) -> bytes:
     # A lone surrogate, written as an escape, would make the whole file unreadable to DuckDB.
     return json.dumps(verdict, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
-def slot_of(verdict: Verdict) -> Slot:
+def slot_of(verdict: JournalRow) -> Slot:
     return Slot(*(str(verdict[field]) for field in Slot._fields))
 
 
-def mark_of(verdict: Verdict) -> str:
+def mark_of(verdict: JournalRow) -> str:
     """A short hash of what a verdict says and of who gave it, by which the lock notices an edit."""
     score = "" if verdict["score"] is None else repr(float(verdict["score"]))
     return digest(score, str(verdict.get("cause")), str(verdict.get("returned_model")), length=6)
 
 
-def read_journal(path: Path, start: int = 0) -> Iterator[Verdict]:
+def read_journal(path: Path, start: int = 0) -> Iterator[JournalRow]:
     """A file's sound lines, from the byte `start` on."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         file.seek(start)
@@ -99,13 +99,13 @@ class Journal:
     def size(self) -> int:
         return self._end
 
-    def _note(self, verdict: Verdict, line: bytes, *, is_in_file: bool = True) -> None:
+    def _note(self, verdict: JournalRow, line: bytes, *, is_in_file: bool = True) -> None:
         cap = cap if isinstance(cap := verdict.get("max_tokens"), int) else None
         row = (*slot_of(verdict), mark_of(verdict), cap, self._end, len(line), None if is_in_file else line)
         self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def append(self, verdict: Verdict) -> None:
-        """Unbuffered, so that a killed process loses nothing. A power cut loses a second at most."""
+    def append(self, verdict: JournalRow) -> None:
+        """Nothing is buffered, so that a killed process loses nothing. A power cut loses a second at most."""
         line, written = encode(verdict), 0
         if self._read_only:
             return self._note(verdict, line, is_in_file=False)
@@ -121,7 +121,7 @@ class Journal:
             os.fsync(self._file)
         self._synced = time.monotonic()
 
-    def adopt(self, verdicts: Iterable[Verdict]) -> None:
+    def adopt(self, verdicts: Iterable[JournalRow]) -> None:
         """Take in committed verdicts, which a fresh clone lacks and which win over this machine's."""
         for verdict in verdicts:
             if self._read_only or self._find(slot_of(verdict)) != verdict:
@@ -149,33 +149,33 @@ class Journal:
     def release_claims(self) -> None:
         self._index.execute("DELETE FROM claimed")
 
-    def _read(self, condition: str, values: tuple[str, ...]) -> Verdict | None:
+    def _read(self, condition: str, values: tuple[str, ...]) -> JournalRow | None:
         place = self._index.execute(f"SELECT size, start, line FROM lines WHERE {condition} LIMIT 1", values).fetchone()
         return self._at(*place) if place else None
 
-    def _at(self, size: int, start: int, line: bytes | None) -> Verdict:
+    def _at(self, size: int, start: int, line: bytes | None) -> JournalRow:
         return dict(json.loads(line or os.pread(self._open(), size, start)))
 
     def caps(self) -> set[int | None]:
         """Each `max_tokens` that a reply was given under. None stands for the replies of release 0.1."""
         return {cap for (cap,) in self._index.execute("SELECT DISTINCT cap FROM lines")}
 
-    def rows(self) -> Iterator[Verdict]:
+    def rows(self) -> Iterator[JournalRow]:
         return starmap(self._at, self._index.execute("SELECT size, start, line FROM lines"))
 
-    def answers(self, key: str) -> list[Verdict]:
+    def answers(self, key: str) -> list[JournalRow]:
         """One call's verdict, for each rating that it has filled."""
         return list(starmap(self._at, self._index.execute("SELECT size, start, line FROM lines WHERE key = ?", (key,))))
 
-    def apart_from(self, keys: Container[str]) -> Iterator[Verdict]:
+    def apart_from(self, keys: Container[str]) -> Iterator[JournalRow]:
         """The first verdict on each other call, in the order of their keys."""
         places = self._index.execute("SELECT key, size, min(start), line FROM lines GROUP BY key ORDER BY key")
         return (self._at(*place) for key, *place in places if key not in keys and not key.startswith(ASIDE))
 
-    def _find(self, slot: Slot) -> Verdict | None:
+    def _find(self, slot: Slot) -> JournalRow | None:
         return self._read("(system, item_id, criterion, output_hash, key) = (?, ?, ?, ?, ?)", slot)
 
-    def verdict(self, slot: Slot) -> Verdict | None:
+    def verdict(self, slot: Slot) -> JournalRow | None:
         """The slot's verdict. One that was given for the very same call is copied to it, at no cost."""
         if found := self._find(slot):
             return found

@@ -9,11 +9,12 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.judging.answers import decoys_in
 from eval_assets.judging.cost import Prices
 from eval_assets.judging.cutting import least_tokens, was_cut
-from eval_assets.judging.prompt import Prompt, Question, Unshown, digest
+from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest
 from eval_assets.judging.replies import Reply
 from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
@@ -24,7 +25,7 @@ RESERVED_PARAMS = ("model", "messages", "stream", "n", "response_format", "fallb
 VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
-class Output(NamedTuple):
+class OutputToJudge(NamedTuple):
     system: str
     item_id: str
     output_hash: str
@@ -32,7 +33,7 @@ class Output(NamedTuple):
     """The columns that the prompt names, and those that make the item."""
 
 
-Outputs = Callable[[list[str]], Iterable[Output]]
+OutputStream = Callable[[list[str]], Iterable[OutputToJudge]]
 """Given column names, streams the frozen outputs in the order of system and item_id."""
 
 
@@ -46,11 +47,11 @@ class Slot(NamedTuple):
     key: str
 
 
-class Asked(NamedTuple):
+class SentCall(NamedTuple):
     """What is needed of a call to read its reply. A batch keeps this, and not the prompts."""
 
     slot: Slot
-    question: Question
+    question: JudgeQuestion
     input_tokens: int = 0
     least_tokens: int = 0
     decoys: Sequence[object] = ()
@@ -59,18 +60,18 @@ class Asked(NamedTuple):
         """The score with its evidence, or the cause of there being none."""
         score, evidence, cause = None, None, reply.cause
         if reply.usage and was_cut(reply.usage.input_tokens, self.least_tokens):
-            cause = "prompt_cut"
+            cause = Cause.PROMPT_CUT
         if cause is None:
             try:
                 score, evidence = self.question.read(reply.text, self.decoys)
             except ValueError:
-                cause = "unparseable"
+                cause = Cause.UNPARSEABLE
         return {"score": score, "cause": cause, "rationale": evidence}
 
 
 class Call(NamedTuple):
     slot: Slot
-    question: Question
+    question: JudgeQuestion
     shared_part: str
     own_part: str
     repeat: int = 0
@@ -78,13 +79,13 @@ class Call(NamedTuple):
 
     @property
     def input_tokens(self) -> int:
-        """An estimate. Bytes, since scripts that take more bytes also take more tokens."""
+        """This is estimated from bytes, since scripts that take more bytes also take more tokens."""
         return len((self.shared_part + self.own_part).encode(errors="replace")) * 2 // 7 + 50
 
     @property
-    def asked(self) -> Asked:
+    def asked(self) -> SentCall:
         prompt = self.shared_part + self.own_part
-        return Asked(self.slot, self.question, self.input_tokens, least_tokens(prompt), decoys_in(prompt))
+        return SentCall(self.slot, self.question, self.input_tokens, least_tokens(prompt), decoys_in(prompt))
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,9 @@ class Judge:
     settings: Instrument
     resource: Resource
     prompt: Prompt
-    outputs: Outputs
+    outputs: OutputStream
     identity: Sequence[str]
-    """The columns that make an item."""
+    """These columns make an item."""
     unshown: Unshown = Unshown()  # noqa: RUF009
     is_as_released: bool = False
     """Asks as release 0.1 did: without further columns of `identity`, and once for all items with the same prompt."""
@@ -104,7 +105,7 @@ class Judge:
     """The criteria and prompt files of its pinned verdicts, whose spacing it keeps."""
 
     @classmethod
-    def of(cls, suite: Suite, name: str, outputs: Outputs, resource: Resource | None = None) -> "Judge":
+    def of(cls, suite: Suite, name: str, outputs: OutputStream, resource: Resource | None = None) -> "Judge":
         settings = suite.config.instruments[name]
         if reserved := [key for key in RESERVED_PARAMS if settings.params.get(key) is not None]:
             raise InputError(
@@ -174,7 +175,7 @@ class Judge:
 
     @cached_property
     def server(self) -> str:
-        """Who answers: a hash of the host and path, since verdicts are committed and bundled."""
+        """A hash stands for the host and path that answer, since verdicts are committed and bundled."""
         return value_hash(re.sub(r"^(\w+://)?([^/]*@)?|\?.*", "", self.base_url))[:12]
 
     @cached_property

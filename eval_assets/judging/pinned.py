@@ -10,9 +10,9 @@ from pydantic import BaseModel, field_validator
 
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
-from eval_assets.judging.journal import Journal, Verdict, encode, mark_of, slot_of
+from eval_assets.judging.journal import Journal, JournalRow, encode, mark_of, slot_of
 from eval_assets.judging.judge import Judge
-from eval_assets.judging.names import is_round_name
+from eval_assets.judging.round_names import is_round_name
 from eval_assets.store.ledger import Ledger
 from eval_assets.suite import Suite
 
@@ -23,7 +23,7 @@ class PinLock(BaseModel):
     texts: list[str] = []
     """Each criterion and prompt file as it was first asked. Later calls keep this spacing."""
     verdicts: dict[str, str] = {}
-    """The key of each call that the round has answered: the mark of its verdict."""
+    """Maps the key of each call that the round has answered to the mark of its verdict."""
     lost: dict[str, Literal["noticed", "accepted"]] = {}
     """The keys among them whose verdict is in no file any more."""
 
@@ -74,7 +74,7 @@ class Pin:
     def _lock_or_new(self, name: str) -> PinLock:
         return self.lock(name) or PinLock(judge=self.instrument, round=name, texts=self.texts())
 
-    def read(self, path: Path, lock: PinLock | None = None) -> Iterator[Verdict]:
+    def read(self, path: Path, lock: PinLock | None = None) -> Iterator[JournalRow]:
         """The verdicts in one of the two files, each of which must be as `lock` has it."""
         if not path.exists():
             return
@@ -112,7 +112,7 @@ class Pin:
         )
 
     def write(
-        self, judge: Judge, name: str, verdicts: Iterable[Verdict], journal: Journal, *, is_written: bool = False
+        self, judge: Judge, name: str, verdicts: Iterable[JournalRow], journal: Journal, *, is_written: bool = False
     ) -> PinLock:
         """Commit a round: `verdicts` to the pinned file unless it has them, and the journal's others beside it."""
         before = self._lock_or_new(name)
@@ -139,19 +139,19 @@ class Pin:
         )
 
 
-class Coverage(NamedTuple):
+class PinCoverage(NamedTuple):
     judge: Judge
-    """As it was asked in the pinned round."""
+    """This is the judge as it was asked in the pinned round."""
     is_whole: bool
     """Whether the pinned file answers exactly the calls that the suite asks today, but for those known to be lost."""
     lost: int = 0
     unaccepted: int = 0
 
 
-def coverage(judge: Judge) -> Coverage:
+def coverage(judge: Judge) -> PinCoverage:
     pin = Pin(judge.suite, judge.name)
     if not (lock := pin.lock(pin.round() or "")):
-        return Coverage(judge, is_whole=False)
+        return PinCoverage(judge, is_whole=False)
     rows, lost = map(slot_of, pin.read(pin.file, lock)), []
     row = next(rows, None)
     judge = judge.spaced_as(lock.texts).as_asked_in(pin.read(pin.file, lock))
@@ -161,11 +161,11 @@ def coverage(judge: Judge) -> Coverage:
         elif state := lock.lost.get(call.slot.key):
             lost.append(state)
         else:
-            return Coverage(judge, is_whole=False)
-    return Coverage(judge, row is None, len(lost), lost.count("noticed"))
+            return PinCoverage(judge, is_whole=False)
+    return PinCoverage(judge, row is None, len(lost), lost.count("noticed"))
 
 
-def _parsed(line: bytes, name: str | None) -> Verdict | None:
+def _parsed(line: bytes, name: str | None) -> JournalRow | None:
     try:
         verdict = dict(json.loads(line))
         slot_of(verdict)
@@ -176,13 +176,13 @@ def _parsed(line: bytes, name: str | None) -> Verdict | None:
     return verdict if is_in_round and is_sound else None
 
 
-def _marking(verdicts: Iterable[Verdict], marks: dict[str, str]) -> Iterator[Verdict]:
+def _marking(verdicts: Iterable[JournalRow], marks: dict[str, str]) -> Iterator[JournalRow]:
     for verdict in verdicts:
         marks.setdefault(verdict["key"], mark_of(verdict))
         yield verdict
 
 
-def _write(path: Path, verdicts: Iterator[Verdict]) -> None:
+def _write(path: Path, verdicts: Iterator[JournalRow]) -> None:
     """With no verdicts, there is no file."""
     if not (first := next(verdicts, None)):
         path.unlink(missing_ok=True)

@@ -7,9 +7,9 @@ from eval_assets.errors import InputError
 from eval_assets.judging.journal import Journal
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.pinned import Pin
-from eval_assets.judging.progress import Say, to_stderr
 from eval_assets.judging.renaming import follow_renames
 from eval_assets.judging.rounds import Rounds, live_judges
+from eval_assets.judging.spending_progress import Say, to_stderr
 from eval_assets.judging.updating import exclusively, keep_in_journal
 from eval_assets.judging.work import Work
 from eval_assets.suite import Suite

@@ -37,11 +37,11 @@ class Unshown(NamedTuple):
 
     prose: Sequence[str] = ()
     maybe_questions: Sequence[str] = ()
-    """Those of outputs that have no input."""
+    """These belong to outputs that have no input, so one of them may hold the question."""
 
 
 def default_template(identity: Sequence[str]) -> str:
-    """With the further columns that make an item after the input."""
+    """The built-in template, which shows the further columns that make an item after the input."""
     further = sorted(set(identity) - {*HIDDEN_COLUMNS, *PLACEHOLDER.findall(DEFAULT_TEMPLATE)})
     return DEFAULT_TEMPLATE.replace(
         "{{ context }}", "".join(f"{{{{ {name} }}}}\n" for name in further) + "{{ context }}"
@@ -74,7 +74,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Question:
+class JudgeQuestion:
     """One criterion, as it is put to a judge."""
 
     name: str
@@ -96,7 +96,7 @@ class Question:
         raise ValueError("no valid verdict")
 
 
-def _question(name: str, criterion: Criterion, reading: str, better: str, asked: Sequence[str]) -> Question:
+def _question(name: str, criterion: Criterion, reading: str, better: str, asked: Sequence[str]) -> JudgeQuestion:
     scale = criterion.scale
     low, high = int(scale.low), int(scale.high)
     field: dict[str, Any]
@@ -114,13 +114,13 @@ def _question(name: str, criterion: Criterion, reading: str, better: str, asked:
         f'Its second, "verdict", is {verdict}.'
     )
     schema = object_schema({"evidence": {"type": "string"}, "verdict": field})
-    return Question(name, _as_first_asked((criterion.text or "").strip(), asked), instructions, schema, scale)
+    return JudgeQuestion(name, _as_first_asked((criterion.text or "").strip(), asked), instructions, schema, scale)
 
 
 class Prompt:
     """A template and the questions that are put through it."""
 
-    def __init__(self, template: str, questions: list[Question]) -> None:
+    def __init__(self, template: str, questions: list[JudgeQuestion]) -> None:
         self.template = template
         self.questions = sorted(questions, key=lambda question: question.name)
         self.version = digest(template, length=12)
@@ -142,7 +142,7 @@ class Prompt:
         """The prompt up to the criterion, which is the same for every question about one output."""
         return PLACEHOLDER.sub(lambda match: fence(match[1], fields.get(match[1])), self._head)
 
-    def own_part(self, fields: Mapping[str, str | None], question: Question) -> str:
+    def own_part(self, fields: Mapping[str, str | None], question: JudgeQuestion) -> str:
         def fill(match: re.Match[str]) -> str:
             return question.text if match[1] == "criterion" else fence(match[1], fields.get(match[1]))
 

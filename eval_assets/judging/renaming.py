@@ -13,8 +13,8 @@ from eval_assets.errors import InputError
 from eval_assets.judging.journal import read_journal
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.pinned import Pin, PinLock
-from eval_assets.judging.progress import Say
 from eval_assets.judging.rounds import Rounds, journal_dir, live_judges, read_state
+from eval_assets.judging.spending_progress import Say
 from eval_assets.suite import Suite, slug
 
 

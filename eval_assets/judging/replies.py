@@ -7,9 +7,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal, NamedTuple
 
+from eval_assets.causes import Cause
 from eval_assets.judging.cost import Usage
 
-Cause = Literal["refused", "truncated", "prompt_cut", "unparseable", "error"]
 Kind = Literal["fatal", "throttled", "transient", "late", "rejected", "too_long", "filtered", "queue_full"]
 LONGEST_EXCERPT = 400
 # These speak of the connection, the server's load or its upstream, and not of the request.
@@ -50,7 +50,7 @@ class CallFailedError(Exception):
     def reply(self) -> Reply | None:
         """The final answer that this amounts to, where asking again would end the same way."""
         if self.kind in ("too_long", "filtered"):
-            return Reply(str(self), cause="refused" if self.kind == "filtered" else "error")
+            return Reply(str(self), cause=Cause.REFUSED if self.kind == "filtered" else Cause.ERROR)
         return None
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from eval_assets.causes import Cause
 from eval_assets.judging.answers import read_object
-from eval_assets.judging.journal import Journal, Verdict
-from eval_assets.judging.judge import Judge, Outputs
-from eval_assets.judging.progress import Say
-from eval_assets.judging.prompt import Prompt, Question, object_schema
+from eval_assets.judging.journal import Journal
+from eval_assets.judging.judge import Judge, OutputStream
+from eval_assets.judging.prompt import JudgeQuestion, Prompt, object_schema
 from eval_assets.judging.rounds import Rounds, journal_dir
+from eval_assets.judging.spending_progress import Say
 from eval_assets.judging.updating import exclusively, pay
 from eval_assets.judging.work import Work
 from eval_assets.suite import Instrument, Scale, Suite, slug
@@ -26,15 +27,17 @@ TASK = (
 )
 
 
-class _Rewrite(Question):
+class _Rewrite(JudgeQuestion):
     def read(self, reply: str, decoys: Sequence[object] = ()) -> tuple[None, str]:
         if not isinstance(text := read_object(reply, decoys).get("rewrite"), str) or not text.strip():
             raise ValueError("no rewrite")
         return None, text
 
 
-def rewrite(suite: Suite, system: str, writer: Instrument, originals: Outputs, say: Say) -> Iterator[Verdict]:
-    """A row for each original, with its rewrite as `rationale`, or else a `cause`."""
+def rewrite(
+    suite: Suite, system: str, writer: Instrument, originals: OutputStream, say: Say
+) -> Iterator[tuple[str, str | Cause]]:
+    """Gives each original's item with its rewrite, or with the cause of there being none."""
     reply_format = 'Reply with one JSON object and nothing else. Its only field, "rewrite", is the rewritten text.'
     question = _Rewrite("rewrite", TASK, reply_format, object_schema({"rewrite": {"type": "string"}}), Scale(0, 1))
     resource = suite.project.resource(str(writer.resource))
@@ -46,4 +49,5 @@ def rewrite(suite: Suite, system: str, writer: Instrument, originals: Outputs, s
         work.plan()
         if work.needs_endpoint and (errors := pay([work], "rewrite", say)):
             raise errors[system]
-        yield from work.verdicts()
+        for row in work.verdicts():
+            yield row["item_id"], Cause(row["cause"]) if row["cause"] else row["rationale"]

@@ -11,18 +11,35 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from pydantic import BaseModel
 
 from eval_assets.errors import StoreError
 from eval_assets.files import write_text
-from eval_assets.judging.journal import Verdict, read_journal
-from eval_assets.judging.names import is_round_name, round_name, round_time
+from eval_assets.judging.journal import JournalRow, read_journal
 from eval_assets.judging.pinned import Pin
+from eval_assets.judging.round_names import is_round_name, round_name, round_time
 from eval_assets.store.hashing import DIGITS, file_hash, value_hash
 from eval_assets.suite import Suite, slug
 
-# Longer than a retry waits, and shorter than the gap between two nights.
+# This is longer than a retry waits, and shorter than the gap between two nights.
 RESUMED_WITHIN = timedelta(hours=20)
 _UNFINISHED = {"unfinished": True}
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class RoundSummary(BaseModel, frozen=True):
+    """What a finished round came to. Release 0.1 did not record the fields that have defaults."""
+
+    setup: str
+    verdicts: int
+    missing: int
+    mean: float | None
+    cost: float | None
+    models: list[str]
+    lost: int = 0
+    ran: datetime = _UNDATED
+    lines: int | None = None
+    hash: str | None = None
 
 
 def journal_dir(suite: Suite) -> Path:
@@ -81,9 +98,9 @@ class Rounds:
         """Every round that has a file or a note."""
         return {path.stem for pattern in ("*Z.jsonl", "notes/*Z.json") for path in self.dir.glob(pattern)}
 
-    def finished(self) -> dict[str, dict[str, Any]]:
-        """In the order that they ran, which their names need not show."""
-        return read_state(self.index_file)
+    def finished(self) -> dict[str, RoundSummary]:
+        """The finished rounds, in the order that they ran, which their names need not show."""
+        return {name: RoundSummary(**summary) for name, summary in read_state(self.index_file).items()}
 
     def unrecorded(self) -> list[str]:
         """The rounds that may have finished, though the index does not have them."""
@@ -94,42 +111,42 @@ class Rounds:
         if not self.note_file(name).exists():
             write_text(self.note_file(name), json.dumps(_UNFINISHED))
 
-    def finish(self, name: str, summary: dict[str, Any], *, is_pinned: bool) -> None:
+    def finish(self, name: str, summary: RoundSummary, *, is_pinned: bool) -> None:
         finished = self.finished()
         if name in finished:
-            ran = _ran(finished[name])
+            ran = finished[name].ran
         elif is_pinned:  # It may have been judged long ago, on another machine.
             ran = self._first_judged(name)
         else:
-            ran = max([datetime.now(UTC), *(_ran(other) + timedelta(milliseconds=1) for other in finished.values())])
-        finished[name] = summary | {"ran": ran.isoformat(), **self._seal(name)}
-        write_text(self.note_file(name), json.dumps(finished[name]))
+            ran = max([datetime.now(UTC), *(other.ran + timedelta(milliseconds=1) for other in finished.values())])
+        finished[name] = summary.model_copy(update={"ran": ran, **self._seal(name)})
+        write_text(self.note_file(name), finished[name].model_dump_json())
         self._write_index(finished)
 
     def mend(self) -> None:
         """Make the index and the notes agree, where one was lost or an earlier release wrote no notes."""
         finished = self.finished()
-        noted = {name: note for name in self.unrecorded() if (note := self._note(name))}
+        noted = {name: RoundSummary(**note) for name in self.unrecorded() if (note := self._note(name))}
         undated = {
-            name: summary | {"ran": self._first_judged(name).isoformat()}
+            name: summary.model_copy(update={"ran": self._first_judged(name)})
             for name, summary in finished.items()
-            if "ran" not in summary
+            if summary.ran == _UNDATED
         }
         finished |= noted | undated
         for name in finished.keys() - {path.stem for path in self.dir.glob("notes/*.json")}:
-            write_text(self.note_file(name), json.dumps(finished[name]))
+            write_text(self.note_file(name), finished[name].model_dump_json())
         if noted or undated:
             self._write_index(finished)
         for name in self.unrecorded():
             # Whether it finished no longer matters once a later round has.
-            if any(_ran(summary) > self._first_judged(name) for summary in finished.values()):
+            if any(summary.ran > self._first_judged(name) for summary in finished.values()):
                 self.begin(name)
 
-    def is_intact(self, name: str, summary: dict[str, Any]) -> bool:
+    def is_intact(self, name: str, summary: RoundSummary) -> bool:
         """Whether a finished round's file still has all the verdicts that it finished with."""
-        lines = summary.get("lines", summary["verdicts"])
+        lines = summary.verdicts if summary.lines is None else summary.lines
         found = self._seal(name, lines)
-        return not summary.get("lost") and found == {"lines": lines, "hash": summary.get("hash", found["hash"])}
+        return not summary.lost and found == {"lines": lines, "hash": summary.hash or found["hash"]}
 
     def _seal(self, name: str, most: int | None = None) -> dict[str, Any]:
         """The count and hash of the file's first lines. It is only ever added to, so they stay the same."""
@@ -151,10 +168,11 @@ class Rounds:
 
         return min(times(), default=min(round_time(name), datetime.now(UTC)))
 
-    def _write_index(self, finished: dict[str, dict[str, Any]]) -> None:
-        write_text(self.index_file, json.dumps(dict(sorted(finished.items(), key=lambda entry: _ran(entry[1])))))
+    def _write_index(self, finished: dict[str, RoundSummary]) -> None:
+        in_order = sorted(finished, key=lambda name: finished[name].ran)
+        write_text(self.index_file, json.dumps({name: finished[name].model_dump(mode="json") for name in in_order}))
 
-    def pinned_verdicts(self) -> Iterator[Verdict]:
+    def pinned_verdicts(self) -> Iterator[JournalRow]:
         return self.pin.read(self.pinned_file)
 
     def pinned(self) -> str | None:
@@ -174,10 +192,6 @@ class Rounds:
     def _files_hash(self, name: str) -> str:
         files = self.pin.file, self.pin.earlier_file, self.pin.ledger.path, self.file(name)
         return value_hash([self.instrument, *map(file_hash, files)])
-
-
-def _ran(summary: dict[str, Any]) -> datetime:
-    return datetime.fromisoformat(summary["ran"])
 
 
 def new_round(judges: Iterable[Rounds]) -> str:

@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from threading import Event
 
+from eval_assets.causes import Cause
 from eval_assets.judging.endpoint import Endpoint
-from eval_assets.judging.journal import Verdict
-from eval_assets.judging.judge import Asked, Call
-from eval_assets.judging.limits import Limits
-from eval_assets.judging.progress import Progress
+from eval_assets.judging.journal import JournalRow
+from eval_assets.judging.judge import Call, SentCall
+from eval_assets.judging.pacing import Limits
 from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError, Reply
 from eval_assets.judging.rounds import give_up_rejudging
+from eval_assets.judging.spending_progress import SpendingProgress
 from eval_assets.judging.trial import Trial
 from eval_assets.judging.work import Work
 
@@ -39,7 +40,7 @@ class RoundRefusedError(Exception):
 class Shared:
     """What all the runners of a suite have in common. Once one cannot go on, the run cannot finish."""
 
-    progress: Progress
+    progress: SpendingProgress
     purse: Purse
     stopped: Event = field(default_factory=Event)
 
@@ -59,7 +60,7 @@ class Runner:
         self.reason: Exception | None = None
         self._failure: CallFailedError | None = None
         self._failures_in_a_row = self._longest_reply = 0
-        self._rejected: list[tuple[Asked, CallFailedError]] = []
+        self._rejected: list[tuple[SentCall, CallFailedError]] = []
 
     @property
     def is_stopped(self) -> bool:
@@ -102,7 +103,7 @@ class Runner:
 
     @contextmanager
     def awaited(self) -> Iterator[None]:
-        """Around a request whose answer is paid for, and which a stop therefore waits for."""
+        """Wraps a request whose answer is paid for, so that a stop waits for it."""
         self.in_flight += 1
         try:
             yield
@@ -111,7 +112,7 @@ class Runner:
 
     @contextmanager
     def paying(self) -> Iterator[None]:
-        """Around a request that costs money. None starts after a stop."""
+        """Wraps a request that costs money. None starts after a stop."""
         if self.is_stopped:
             raise _StoppedError
         with self.awaited():
@@ -148,7 +149,7 @@ class Runner:
         if self._failure and self._failures_in_a_row >= patience:
             self._stop(self._failure)
 
-    def settle(self, asked: Asked, result: Reply | CallFailedError, *, seconds: float | None = None) -> None:
+    def settle(self, asked: SentCall, result: Reply | CallFailedError, *, seconds: float | None = None) -> None:
         """Take in what came of a call. A batch's replies have no `seconds`."""
         if isinstance(result, Reply):
             reply = result
@@ -173,12 +174,12 @@ class Runner:
                 self._keep(verdict)
         self.progress.add(reply.usage, verdict["cost"])
 
-    def _keep(self, verdict: Verdict) -> None:
+    def _keep(self, verdict: JournalRow) -> None:
         self.work.journal.append(verdict)
         if verdict["cause"]:
             self.missing[verdict["cause"]] += 1
 
-    def _refuse_model(self, verdict: Verdict) -> None:
+    def _refuse_model(self, verdict: JournalRow) -> None:
         work = self.work
         work.set_aside(verdict)
         give_up_rejudging(work.judge.suite, work.round)
@@ -205,7 +206,7 @@ class Runner:
         for verdict in trial.unusable:
             store(verdict)
 
-    def fail(self, error: CallFailedError, asked: Asked | None = None) -> None:
+    def fail(self, error: CallFailedError, asked: SentCall | None = None) -> None:
         if error.kind == "rejected" and asked:
             self._rejected.append((asked, error))
         else:
@@ -224,7 +225,7 @@ class Runner:
             raise self.reason
         if not self._stopped.is_set():
             for asked, error in self._rejected:
-                self._keep(self.work.read(asked, Reply(str(error), cause="error"), None))
+                self._keep(self.work.read(asked, Reply(str(error), cause=Cause.ERROR), None))
                 self.progress.add(None, None)
         if call := next(self.work.pending(), None):
             reason = self._failure or ("the run stopped" if self._stopped.is_set() else "a batch lacks results")

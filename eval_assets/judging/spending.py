@@ -15,15 +15,16 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import JudgingError
+from eval_assets.judging.advice import explain
 from eval_assets.judging.batch import Batches
-from eval_assets.judging.causes import explain
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.endpoint import connect
-from eval_assets.judging.limits import Limits
-from eval_assets.judging.progress import Progress, Say
+from eval_assets.judging.endpoint import Endpoint
+from eval_assets.judging.judge import Judge
+from eval_assets.judging.pacing import Limits
 from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError
 from eval_assets.judging.runner import RoundRefusedError, Runner, Shared
+from eval_assets.judging.spending_progress import Say, SpendingProgress
 from eval_assets.judging.work import Work
 from eval_assets.suite import slug
 
@@ -36,7 +37,7 @@ LOOK_SECONDS = 0.02
 def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
     """Make the calls that one suite's `works` lack. Returns, by instrument, why any is unfinished."""
     planned = sum((work.estimate for work in works), Tally())
-    progress = Progress(works[0].judge.suite.name, planned.calls, say)
+    progress = SpendingProgress(works[0].judge.suite.name, planned.calls, say)
     progress.say(f"{planned.calls:,} judge calls to make, estimate: {planned.show_cost()}")
     errors = {}
     runners = _run_until_stopped(works, Shared(progress, Purse(works[0].judge.suite.config.budget.dollars)))
@@ -53,6 +54,17 @@ def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
             progress.say(f"{judge.name}: some scores are missing. {explain(runner.missing)}")
     progress.say(progress.so_far())
     return errors
+
+
+def _connect(judge: Judge) -> Endpoint:
+    """Each SDK takes up to a second to import, so only the one in use is loaded."""
+    if judge.resource.protocol == "openai":
+        from eval_assets.judging.openai_chat import OpenAIChat
+
+        return OpenAIChat(judge)
+    from eval_assets.judging.anthropic_messages import AnthropicMessages
+
+    return AnthropicMessages(judge)
 
 
 def _unfinished(work: Work, error: CallFailedError) -> JudgingError:
@@ -76,7 +88,7 @@ def _termination_raises() -> Iterator[None]:
 
 
 def _run_until_stopped(works: Sequence[Work], shared: Shared) -> list[Runner]:
-    """In a thread of its own: the caller may be running a loop already, and Ctrl-C must not land mid-verdict."""
+    """Uses a thread, since the caller may be running a loop already, and Ctrl-C must not land mid-verdict."""
     interruptions: list[float] = []
     with _termination_raises(), ThreadPoolExecutor(1) as pool:
         running = pool.submit(asyncio.run, _run(works, shared, interruptions))
@@ -97,7 +109,7 @@ async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]
     async with AsyncExitStack() as clients:
         for work in works:
             try:
-                endpoint = connect(work.judge)
+                endpoint = _connect(work.judge)
             except CallFailedError as error:
                 raise _unfinished(work, error) from None
             await clients.enter_async_context(endpoint.client)
@@ -117,7 +129,7 @@ async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]
     return everyone
 
 
-async def _await_replies(runners: list[Runner], progress: Progress, interruptions: list[float]) -> None:
+async def _await_replies(runners: list[Runner], progress: SpendingProgress, interruptions: list[float]) -> None:
     """Calls in flight are paid for, so a stop waits for their replies, each up to its deadline."""
     if interruptions and (count := sum(runner.in_flight for runner in runners)):
         progress.say(f"stopping once the {count:,} replies that are paid for are in. Interrupt again to give them up")
@@ -149,7 +161,7 @@ async def _use_resource(name: str, runners: list[Runner]) -> None:
 
 
 @asynccontextmanager
-async def _in_turn(path: Path, resource: str, progress: Progress) -> AsyncIterator[None]:
+async def _in_turn(path: Path, resource: str, progress: SpendingProgress) -> AsyncIterator[None]:
     """Runs take turns on a resource, so its limits hold across suites, processes and hosts."""
     lock, is_first_try = FileLock(path), True
     while not lock.is_locked:

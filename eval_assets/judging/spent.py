@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from eval_assets.files import write_text
 from eval_assets.judging.cost import Tally, Usage
-from eval_assets.judging.journal import Verdict
+from eval_assets.judging.journal import JournalRow
 from eval_assets.judging.rounds import Rounds, read_state
 from eval_assets.suite import Suite
 
@@ -18,10 +18,10 @@ class Spent:
     round: str | None
     """The round that finished last."""
     round_cost: float | None
-    """In dollars. None if the price is unknown."""
+    """That round's cost in dollars, or None if the price is unknown."""
 
 
-def note_spent(rounds: Rounds, run_id: str, verdicts: Iterable[Verdict]) -> None:
+def note_spent(rounds: Rounds, run_id: str, verdicts: Iterable[JournalRow]) -> None:
     tally = Tally()
     for verdict in (verdict for verdict in verdicts if not verdict["shared"]):
         tally.add(Usage(verdict["input_tokens"] or 0, verdict["output_tokens"] or 0), verdict["cost"])
@@ -31,5 +31,7 @@ def note_spent(rounds: Rounds, run_id: str, verdicts: Iterable[Verdict]) -> None
 def spent(suite: Suite, judge: str, run_id: str) -> Spent:
     """Ask right after the judge's asset was materialized: only the last run that paid is remembered."""
     rounds = Rounds(suite, judge)
-    name, summary = next(reversed(rounds.finished().items()), (None, {}))
-    return Spent(Tally(**read_state(rounds.dir / "spent.json").get(run_id, {})), name, summary.get("cost"))
+    name, summary = next(reversed(rounds.finished().items()), (None, None))
+    return Spent(
+        Tally(**read_state(rounds.dir / "spent.json").get(run_id, {})), name, summary.cost if summary else None
+    )

@@ -3,16 +3,17 @@
 from collections import Counter
 from dataclasses import replace
 
+from eval_assets.causes import Cause
 from eval_assets.judging.cutting import was_cut
 from eval_assets.judging.envelopes import read_envelope
-from eval_assets.judging.journal import COPY, Journal, Verdict
+from eval_assets.judging.journal import COPY, Journal, JournalRow
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import Reply
 from eval_assets.suite import Instrument
 
 DEFAULT_CAP = Instrument.model_fields["max_tokens"].default
-# What a reply would have come to under any cap that it fits in.
-FINAL_CAUSES = (None, "refused", "unparseable")
+# A reply with one of these causes would have had it under any cap that it fits in.
+FINAL_CAUSES = (None, Cause.REFUSED, Cause.UNPARSEABLE)
 CAPS_GUESSED = 3
 
 
@@ -28,18 +29,18 @@ def read_again(judge: Judge, journal: Journal) -> set[str]:
     return changed
 
 
-def _paid(answers: list[Verdict]) -> Verdict:
+def _paid(answers: list[JournalRow]) -> JournalRow:
     """Of one call's verdicts, the one with the counts of tokens."""
     return min(answers, key=lambda verdict: bool(verdict.get("shared")))
 
 
-def _other_outcome(judge: Judge, call: Call, verdict: Verdict) -> Verdict | None:
+def _other_outcome(judge: Judge, call: Call, verdict: JournalRow) -> JournalRow | None:
     if verdict["score"] is not None:
         is_cut = was_cut(verdict.get("input_tokens") or 0, call.asked.least_tokens)
-        return {"score": None, "cause": "prompt_cut"} if is_cut else None
-    if verdict.get("cause") == "unparseable":
+        return {"score": None, "cause": Cause.PROMPT_CUT} if is_cut else None
+    if verdict.get("cause") == Cause.UNPARSEABLE:
         reply = read_envelope(judge.resource.protocol, str(verdict.get("reply")))
-        if isinstance(reply, Reply) and (outcome := call.asked.outcome(reply))["cause"] != "unparseable":
+        if isinstance(reply, Reply) and (outcome := call.asked.outcome(reply))["cause"] != Cause.UNPARSEABLE:
             return outcome
     return None
 
@@ -60,6 +61,6 @@ def _caps(journal: Journal) -> set[int]:
     """Release 0.1 did not record the cap, but a reply that was truncated has just that many tokens."""
     caps = journal.caps()
     if None in caps:
-        lengths = Counter(row.get("output_tokens") for row in journal.rows() if row.get("cause") == "truncated")
+        lengths = Counter(row.get("output_tokens") for row in journal.rows() if row.get("cause") == Cause.TRUNCATED)
         caps |= {DEFAULT_CAP, *(length for length, _ in lengths.most_common(CAPS_GUESSED))}
     return {cap for cap in caps if isinstance(cap, int)}

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from eval_assets.judging.causes import explain
+from eval_assets.causes import Cause
+from eval_assets.judging.advice import explain
 from eval_assets.judging.cost import show_dollars
-from eval_assets.judging.journal import Verdict
+from eval_assets.judging.journal import JournalRow
 from eval_assets.judging.judge import Call
 from eval_assets.judging.replies import excerpt
 from eval_assets.judging.work import Work
@@ -21,8 +22,8 @@ NEGLIGIBLE_DOLLARS = 0.1
 
 class Trial:
     def __init__(self, work: Work, usable_before: int) -> None:
-        self.unusable: list[Verdict] = []
-        """Held back: they are final only if the trial passes."""
+        self.unusable: list[JournalRow] = []
+        """These are held back, since they are final only if the trial passes."""
         self.replies = 0
         self._work, self._usable_before = work, usable_before
         self._left = work.estimate.calls
@@ -37,7 +38,7 @@ class Trial:
         self._left = planned - len(calls)
         return calls
 
-    def add(self, verdict: Verdict, said: str, expected_cost: float | None) -> None:
+    def add(self, verdict: JournalRow, said: str, expected_cost: float | None) -> None:
         self.replies += 1
         if verdict["cause"]:
             self.unusable.append(verdict)
@@ -58,9 +59,9 @@ class Trial:
         causes = Counter(verdict["cause"] for verdict in self.unusable)
         usable = self.replies - len(self.unusable)
         is_hopeless = len(self.unusable) > usable and (self._left or not usable + self._usable_before)
-        if not (is_hopeless or causes["prompt_cut"]):
+        if not (is_hopeless or causes[Cause.PROMPT_CUT]):
             return None
-        example = f" One said: {excerpt(self._example)!r}." if self._example and not causes["prompt_cut"] else ""
+        example = f" One said: {excerpt(self._example)!r}." if self._example and not causes[Cause.PROMPT_CUT] else ""
         return f"its first replies were unusable, {len(self.unusable)} of {self.replies}. {explain(causes)}{example}"
 
     def _overrun(self) -> str | None:

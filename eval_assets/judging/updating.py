@@ -13,15 +13,15 @@ from eval_assets.errors import InputError, JudgingError
 from eval_assets.files import write_text
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.journal import Journal, Verdict, read_journal
+from eval_assets.judging.journal import Journal, JournalRow, read_journal
 from eval_assets.judging.judge import Judge
-from eval_assets.judging.names import is_round_name
 from eval_assets.judging.pinned import coverage
-from eval_assets.judging.progress import Say, to_stderr
 from eval_assets.judging.renaming import follow_renames, locate
+from eval_assets.judging.round_names import is_round_name
 from eval_assets.judging.rounds import Rounds, begin_rejudging, give_up_rejudging, journal_dir, new_round, read_state
+from eval_assets.judging.spending_progress import Say, to_stderr
 from eval_assets.judging.spent import note_spent
-from eval_assets.judging.work import Summary, Work
+from eval_assets.judging.work import RoundCounter, Work
 from eval_assets.suite import Suite
 
 
@@ -77,7 +77,7 @@ def _pinned_work(judge: Judge, rounds: Rounds, name: str, journal: Journal, *, r
 def _read_others_again(judge: Judge, rounds: Rounds, pinned: str) -> None:
     """Drift would otherwise take the better reading of the pinned round for a change in the judge."""
     for name, summary in rounds.finished().items():
-        if name != pinned and summary["missing"] and rounds.is_intact(name, summary):
+        if name != pinned and summary.missing and rounds.is_intact(name, summary):
             with Journal(rounds.file(name)) as journal:
                 if (work := Work(judge, rounds, name, journal)).take_stock():
                     _finish(work)
@@ -188,7 +188,7 @@ def _without_question(judge: Judge) -> str:
     )
 
 
-def _from_elsewhere(judge: Judge, verdicts: Iterable[Verdict]) -> bool:
+def _from_elsewhere(judge: Judge, verdicts: Iterable[JournalRow]) -> bool:
     """Whether the environment now chooses another server than the one that gave any of these verdicts."""
     return not judge.resource.base_url and any(row.get("server", judge.server) != judge.server for row in verdicts)
 
@@ -231,13 +231,13 @@ def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]
 
 
 def _finish(work: Work) -> None:
-    rounds, summary, lost = work.rounds, Summary(work.judge), 0
-    verdicts = summary.counting(work.verdicts())
+    rounds, counter, lost = work.rounds, RoundCounter(work.judge), 0
+    verdicts = counter.counting(work.verdicts())
     if work.pins:
         lost = len(rounds.pin.write(work.judge, work.round, verdicts, work.journal, is_written=work.is_written).lost)
     else:
         deque(verdicts, maxlen=0)
     work.journal.sync()
-    rounds.finish(work.round, summary.as_dict() | {"lost": lost}, is_pinned=work.pins)
+    rounds.finish(work.round, counter.summary(lost), is_pinned=work.pins)
     if work.pins:
         rounds.remember_pinned(work.round, in_step=True)

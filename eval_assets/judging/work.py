@@ -9,16 +9,17 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from eval_assets.causes import Cause
 from eval_assets.judging.cost import TYPICAL_REPLY_TOKENS, Tally, Usage
-from eval_assets.judging.journal import ASIDE, Journal, Verdict
-from eval_assets.judging.judge import Asked, Call, Judge
+from eval_assets.judging.journal import ASIDE, Journal, JournalRow
+from eval_assets.judging.judge import Call, Judge, SentCall
 from eval_assets.judging.replies import Reply
-from eval_assets.judging.rounds import Rounds, read_state
+from eval_assets.judging.rounds import Rounds, RoundSummary, read_state
 from eval_assets.judging.stored import carry_over, read_again
 
 LONGEST_RAW_REPLY = 100_000
 REPLIES_TO_LEARN_FROM = 200
-# A chat template and the schema, which some servers put in the prompt.
+# Some servers add a chat template and the schema to the prompt.
 MOST_ADDED_TOKENS = 500
 
 
@@ -124,12 +125,12 @@ class Work:
         while window := list(islice(outputs, 2 * self.judge.resource.concurrency)):
             yield from sorted((call for group in window for call in group), key=lambda call: call.slot.criterion)
 
-    def read(self, asked: Asked, reply: Reply, seconds: float | None) -> Verdict:
+    def read(self, asked: SentCall, reply: Reply, seconds: float | None) -> JournalRow:
         """A reply as a row of the journal. A batch's replies have no `seconds`."""
         slot, usage = asked.slot, reply.usage
         outcome = asked.outcome(reply)
-        if outcome["cause"] == "unparseable" and usage and usage.output_tokens == self.judge.max_tokens:
-            outcome["cause"] = "truncated"  # Some servers give no stop reason, or the usual one, at the cap.
+        if outcome["cause"] == Cause.UNPARSEABLE and usage and usage.output_tokens == self.judge.max_tokens:
+            outcome["cause"] = Cause.TRUNCATED  # Some servers give no stop reason, or the usual one, at the cap.
         return {
             "item_id": slot.item_id,
             "system": slot.system,
@@ -156,17 +157,17 @@ class Work:
             "key": slot.key,
         }
 
-    def set_aside(self, verdict: Verdict) -> None:
+    def set_aside(self, verdict: JournalRow) -> None:
         """Keep a reply and its cost on record, while its call stays unanswered."""
         self.journal.append(verdict | {"key": ASIDE + verdict["key"], "score": None})
 
-    def verdicts(self) -> Iterator[Verdict]:
+    def verdicts(self) -> Iterator[JournalRow]:
         """The round's verdicts on today's outputs and rubric, sorted by system, item and criterion."""
         return filter(None, (self.journal.verdict(call.slot) for call in self.judge.calls()))
 
 
-class Summary:
-    """What the trend shows of a round."""
+class RoundCounter:
+    """Adds up a round's summary while its verdicts stream past."""
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
@@ -175,7 +176,7 @@ class Summary:
         self._models: set[str] = set()
         self._total = self._dollars = 0.0
 
-    def counting(self, verdicts: Iterator[Verdict]) -> Iterator[Verdict]:
+    def counting(self, verdicts: Iterator[JournalRow]) -> Iterator[JournalRow]:
         for verdict in verdicts:
             self._counts["verdicts"] += 1
             self._counts["unpriced"] += verdict.get("cost") is None and verdict["score"] is not None
@@ -189,13 +190,11 @@ class Summary:
                 self._total += (verdict["score"] - scale.low) / (scale.high - scale.low)
             yield verdict
 
-    def as_dict(self) -> dict[str, Any]:
+    def summary(self, lost: int) -> RoundSummary:
         verdicts, missing = self._counts["verdicts"], self._counts["missing"]
-        return {
-            "setup": self._judge.setup,
-            "verdicts": verdicts,
-            "missing": missing,
-            "mean": self._total / (verdicts - missing) if verdicts > missing else None,
-            "cost": None if self._counts["unpriced"] or verdicts == missing else self._dollars,
-            "models": sorted(self._models),
-        }
+        mean = self._total / (verdicts - missing) if verdicts > missing else None
+        cost = None if self._counts["unpriced"] or verdicts == missing else self._dollars
+        setup, models = self._judge.setup, sorted(self._models)
+        return RoundSummary(
+            setup=setup, verdicts=verdicts, missing=missing, mean=mean, cost=cost, models=models, lost=lost
+        )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.files import restoring_on_error
 from eval_assets.instruments.questions import Questions
@@ -115,7 +116,9 @@ def _labels(
     values = {q.criterion: parse_scores(con, (r.cells[q.criterion] for r in responses), q.scale) for q in asked}
     for response in responses:
         shown, form = blinding.parts(response.label_id)
-        answers = {q: value for q in asked if (value := values[q.criterion][response.cells[q.criterion]]) != "blank"}
+        answers = {
+            q: value for q in asked if (value := values[q.criterion][response.cells[q.criterion]]) != Cause.BLANK
+        }
         if not answers:
             returned.left_out["comments without a score"] += bool(response.comment.strip())
         elif not response.label_id or not response.rater.strip():

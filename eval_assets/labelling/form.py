@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from eval_assets.causes import Cause
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.text import formula_safe
 from eval_assets.suite import Grading, Scale, Suite
@@ -38,12 +39,12 @@ class Question:
         """Empty where a list could not hold the scale."""
         low, high = self.scale.bounds
         if self.scale.pass_fail:
-            return ["pass", "fail", "n/a"]
+            return ["pass", "fail", Cause.NOT_APPLICABLE.value]
         if (low, high) == (0, 1):
-            return ["0", "0.5", "1", "n/a"]
+            return ["0", "0.5", "1", Cause.NOT_APPLICABLE.value]
         if low % 1 or high % 1 or high - low >= MOST_CHOICES:
             return []
-        return [*map(str, range(int(low), int(high) + 1)), "n/a"]
+        return [*map(str, range(int(low), int(high) + 1)), Cause.NOT_APPLICABLE.value]
 
     def wording(self, better: str) -> str:
         answer = "pass or fail" if self.scale.pass_fail else f"{self.scale}, where {better} is better"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.recorded import recorded_files
 from eval_assets.labelling import records, sampling
@@ -34,7 +35,7 @@ def _answered(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) ->
     lock.hold()
     return con.execute(f"""
         SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM read_ratings
-        WHERE score IS NOT NULL OR cause = 'n/a' GROUP BY ALL ORDER BY ALL""").fetchall()
+        WHERE score IS NOT NULL OR cause = '{Cause.NOT_APPLICABLE}' GROUP BY ALL ORDER BY ALL""").fetchall()
 
 
 def not_to_ask(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -> dict[str, set[Output]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.readers import limits
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
@@ -129,7 +130,8 @@ def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) ->
 
 
 def conflicts(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) -> Iterator[str]:
-    answers = "(score IS NOT NULL OR cause = 'n/a')"
+    skipped = Cause.NOT_APPLICABLE.value
+    answers = f"(score IS NOT NULL OR cause = '{skipped}')"
     differing = f"""
         SELECT key FROM read_ratings WHERE {answers} GROUP BY ALL
         HAVING min(coalesce(score, 'inf')) < max(coalesce(score, 'inf'))"""
@@ -145,6 +147,6 @@ def conflicts(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) -> I
         fix = "Keep one" if "rater" in layout.columns else "Keep one, or add a `rater` column if two people gave them"
         yield (
             f"{layout.table.place(second[1])}: {quoted(rater)} scores {criterion!r} of item {quoted(item_id)} as "
-            f"{quoted(second[2] or 'n/a')}, but as {quoted(first[2] or 'n/a')} in "
+            f"{quoted(second[2] or skipped)}, but as {quoted(first[2] or skipped)} in "
             f"{layouts[first[0]].table.place(first[1])}. {fix}."
         )

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eval_assets import sql
-from eval_assets.causes import Cause
+from eval_assets.causes import STATED_IN_FILES, Cause
 from eval_assets.readers.headers import SEPARATORS, squashed
 from eval_assets.readers.rating_layout import COLUMNS, Layout
-from eval_assets.readers.scores import CAUSES, gap_of, is_one_of, score_of
+from eval_assets.readers.scores import gap_of, is_one_of, score_of
 from eval_assets.readers.text import person, trimmed
 from eval_assets.suite import Grading
 
 KEY = "system, item_id, rater, criterion"
 # While ratings load, `cause` also marks the rows that will not stay as they are.
 OTHER, REMOVED, STALE, FAULTY = "other", "removed", "stale", "faulty"
-_STATES_CAUSE = is_one_of("lower(cause)", (*CAUSES, "n/a"))
+_STATES_CAUSE = is_one_of("lower(cause)", STATED_IN_FILES)
 
 
 @dataclass(frozen=True)

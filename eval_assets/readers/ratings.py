@@ -112,7 +112,7 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
     duplicates = _collapse_repeats(con) if repeats else 0
     con.execute("ALTER TABLE read_ratings DROP COLUMN key")
     if STALE in tally:
-        con.execute(f"UPDATE read_ratings SET cause = 'absent' WHERE cause = '{STALE}'")
+        con.execute(f"UPDATE read_ratings SET cause = '{Cause.ABSENT}' WHERE cause = '{STALE}'")
     return {
         "rows": sql.scalar(con, "SELECT count(*) FROM read_ratings"),
         "other_criteria": tally.get(OTHER, 0),
@@ -132,7 +132,7 @@ def _may_repeat(con: sql.Connection) -> bool:
 
 def _collapse_repeats(con: sql.Connection) -> int:
     """Keep one row of each key: fresh before stale, an answer before a gap. Returns how many fresh ones went."""
-    order = f"{_OUTDATED}, score, cause <> 'n/a', cause = 'blank', cause, rationale"
+    order = f"{_OUTDATED}, score, cause <> '{Cause.NOT_APPLICABLE}', cause = '{Cause.BLANK}', cause, rationale"
     gone = con.execute(f"""
         DELETE FROM read_ratings WHERE rowid IN (
             SELECT rowid FROM read_ratings

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from eval_assets import sql
+from eval_assets.causes import Cause
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.text import trimmed
 from eval_assets.suite import Scale
@@ -12,9 +13,8 @@ FAIL = ["fail", "failed", "f", "no", "n", "false", "not ok", "incorrect", "bad",
 # What Excel writes for TRUE and FALSE in German, French, Spanish, Italian, Portuguese and Dutch.
 PASS += ["wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"]
 FAIL += ["falsch", "faux", "falso", "onwaar"]
-NOT_APPLICABLE = ("n/a", "n.a.", "not applicable")
+NOT_APPLICABLE = (Cause.NOT_APPLICABLE, "n.a.", "not applicable")
 BLANK = ("nan", "na", "<na>", "#n/a", "null", "none")  # how R, pandas, Excel and databases write a gap
-CAUSES = ("absent", "refused", "truncated", "prompt_cut", "unparseable", "error")
 ROUNDING = 1e-6
 """How far past an end of its scale arithmetic in single precision may leave a score."""
 
@@ -45,7 +45,8 @@ def gap_of(cell: str) -> str:
     """SQL for why a cell has no score: 'n/a' or 'blank'; NULL if it claims to have one."""
     word = f"lower({trimmed(cell)})"
     blank = f"{word} IS NULL OR {is_one_of(word, BLANK)}"
-    return f"CASE WHEN {blank} THEN 'blank' WHEN {is_one_of(word, NOT_APPLICABLE)} THEN 'n/a' END"
+    skipped = is_one_of(word, NOT_APPLICABLE)
+    return f"CASE WHEN {blank} THEN '{Cause.BLANK}' WHEN {skipped} THEN '{Cause.NOT_APPLICABLE}' END"
 
 
 def parse_scores(

@@ -45,7 +45,7 @@ def rater_scores(ratings: str, grading: Grading) -> str:
         SELECT * EXCLUDE (combined, why), combined AS score, CASE WHEN combined IS NULL THEN why END AS cause FROM (
             SELECT system, item_id, rater, {criteria}, {score} AS combined, max(prompt_version) AS prompt_version,
                    coalesce(bool_or(cause = '{Cause.VANISHED}'), false) AS vanished,
-                   CASE WHEN {finished} THEN {_NA} ELSE coalesce(max(nullif(cause, {_NA})), 'absent') END AS why
+                   CASE WHEN {finished} THEN {_NA} ELSE coalesce(max(nullif(cause, {_NA})), '{Cause.ABSENT}') END AS why
             FROM {ratings} GROUP BY system, item_id, rater)"""
 
 

@@ -97,8 +97,8 @@ def load_grid(
     rows = f"""
         SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped, {whole} AS skipped_whole,
-               CASE WHEN changed AND cause = 'absent' THEN '{Cause.EARLIER_TEXT}'
-                    ELSE coalesce(cause, 'absent') END AS cause
+               CASE WHEN changed AND cause = '{Cause.ABSENT}' THEN '{Cause.EARLIER_TEXT}'
+                    ELSE coalesce(cause, '{Cause.ABSENT}') END AS cause
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
         JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
     if same_outputs:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from eval_assets.errors import InputError
 from eval_assets.suite.execution import Execution
+from eval_assets.suite.judge_resource import Resource
 from eval_assets.suite.loading import load_model
 from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
 from eval_assets.suite.pending import pending_files
 from eval_assets.suite.references import find_problems
-from eval_assets.suite.resource import Resource
 
 _SIGN_OF_A_SUITE = re.compile(r"suites?\.(ya?ml|json|toml)(\.txt|\.ya?ml)?\s*|frozen\.lock", re.IGNORECASE)
 

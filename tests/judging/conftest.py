@@ -2,12 +2,12 @@ import pytest
 from support.judge_server import JudgeServer
 from support.live_project import LiveProject
 
-from eval_assets.judging import batch, limits, spending
+from eval_assets.judging import batch, pacing, spending
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(limits, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0.005)
     monkeypatch.setattr(batch, "FIRST_POLL_SECONDS", 0.02)
     monkeypatch.setattr(spending, "INTERRUPTED_GRACE_SECONDS", 0)
 

@@ -52,7 +52,7 @@ def test_a_batch_whose_receipt_was_lost_is_found_and_not_submitted_again(batched
     server.drop_batch_receipt = False
     batched.judge(rejudge=True)
     assert len(server.batches) == 2
-    assert [summary["mean"] for summary in batched.rounds().finished().values()] == [1, 0]
+    assert [summary.mean for summary in batched.rounds().finished().values()] == [1, 0]
 
 
 def test_the_next_night_collects_a_waiting_batch_before_it_starts_another_round(batched, server):

@@ -7,7 +7,7 @@ from support.live_project import judge_settings
 
 from eval_assets import judging
 from eval_assets.errors import JudgingError
-from eval_assets.judging import progress
+from eval_assets.judging import spending_progress
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -175,7 +175,7 @@ def test_a_run_that_may_not_spend_does_not(small, server):
 
 
 def test_progress_gives_an_eta_and_the_running_cost(small, monkeypatch):
-    monkeypatch.setattr(progress, "FIRST_REPORT_SECONDS", 0)
+    monkeypatch.setattr(spending_progress, "FIRST_REPORT_SECONDS", 0)
     small.settings["price"] = {"input": 1000, "output": 0}  # A dollar for each call.
     small.judge()
     assert small.said[1].startswith("demo: 2 of 20 calls answered, $2.00, ETA 0:00:")

@@ -101,7 +101,7 @@ def test_each_night_is_fresh_and_its_retry_asks_only_for_the_rest(small, server)
         judging.pin(small.judges(), NIGHTS[1])
     server.answer = lambda request: verdict("fail")
     assert [calls_made(small, server, rejudge=NIGHTS[1]) for _ in range(2)] == [8, 0]
-    assert [summary["mean"] for summary in small.rounds().finished().values()] == [1, 0, 0]
+    assert [summary.mean for summary in small.rounds().finished().values()] == [1, 0, 0]
     assert small.pinned() == pinned
 
 

@@ -40,7 +40,7 @@ def night(live, server, says, name=True):
 def as_an_earlier_release_left_it(live):
     rounds = live.rounds()
     kept = ("setup", "verdicts", "missing", "mean", "cost", "models")
-    index = {name: {key: summary[key] for key in kept} for name, summary in sorted(rounds.finished().items())}
+    index = {name: {key: getattr(summary, key) for key in kept} for name, summary in sorted(rounds.finished().items())}
     rounds.index_file.write_text(json.dumps(index))
     (rounds.dir / "pinned.json").write_text(json.dumps({"round": rounds.pinned()}))
     for folder in (rounds.dir / "notes", live.dir / "locks", live.root / "store" / "remembered"):

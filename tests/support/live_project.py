@@ -82,7 +82,9 @@ def read_lines(path):
 def judges_of(suite):
     rows = sorted(read_lines(suite.dir / "outputs.jsonl"), key=lambda row: (row["system"], row["item_id"]))
     outputs = [
-        judging.Output(row["system"], row["item_id"], hashlib.sha256(row["output"].encode()).hexdigest()[:16], row)
+        judging.OutputToJudge(
+            row["system"], row["item_id"], hashlib.sha256(row["output"].encode()).hexdigest()[:16], row
+        )
         for row in rows
     ]
     return [judging.Judge.of(suite, name, lambda columns: outputs) for name in judging.live_judges(suite)]

@@ -22,7 +22,6 @@ from eval_assets.suite import Grading, SuiteConfig
 
 STABLE = CheckSpec("judge_stable", "The latest round differs from the pinned one by no more than the judge's noise.")
 FLIPS_SHOWN = 20
-TREND = ("verdicts", "missing", "mean", "cost", "models")
 # A round that shares less of the pinned round than this says too little about it.
 LEAST_SHARED = 0.5
 REJUDGE = "Judge again with `eval-assets run --rejudge`, or wait for the nightly run."
@@ -108,8 +107,10 @@ class ComparingRounds(Estimating[Drifted]):
             result = Drifted("blocked", f"No round has finished since the pinned one, {pinned}. {REJUDGE}")
         comparable = set(alike)
         trend = [
-            Night(name, name == pinned, name in comparable, **{key: summary[key] for key in TREND})
-            for name, summary in finished.items()
+            Night(
+                name, name == pinned, name in comparable, past.verdicts, past.missing, past.mean, past.cost, past.models
+            )
+            for name, past in finished.items()
         ]
         check = STABLE.outcome(result.status != "fail", result.reason)
         return Product(replace(result, baseline=pinned, trend=trend), {DRIFT_FLIPS: flips}, [check])
@@ -128,8 +129,8 @@ class ComparingRounds(Estimating[Drifted]):
 def _alike(rounds: Rounds) -> list[str]:
     """The finished rounds with the pinned round's model, endpoint and prompt, in the order that they ran."""
     finished = rounds.finished()
-    setup = finished.get(rounds.pinned() or "", {}).get("setup")
-    return [name for name, summary in finished.items() if summary["setup"] == setup]
+    pinned = finished.get(rounds.pinned() or "")
+    return [name for name, summary in finished.items() if pinned and summary.setup == pinned.setup]
 
 
 def _compared(rounds: Rounds) -> list[str]:

@@ -18,13 +18,14 @@ from eval_assets.analyses.probe.originals import (
     pairs,
     stale_rewrites,
 )
+from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import FROZEN, accept_outputs, frozen_outputs
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.judging.journal import encode
-from eval_assets.judging.judge import Output
-from eval_assets.judging.progress import Say
+from eval_assets.judging.judge import OutputToJudge
 from eval_assets.judging.rewriting import rewrite
+from eval_assets.judging.spending_progress import Say
 from eval_assets.readers import column_name
 from eval_assets.store import Store
 from eval_assets.suite import Instrument, Suite, slug
@@ -136,14 +137,14 @@ def _rewrites_of(
         if kept := originals.replaced.get(row["item_id"], {}).get(row["text_hash"]):
             found[row["item_id"]] = kept
         elif row["output"].strip():
-            asked.append(Output(probe.original, row["item_id"], row["text_hash"], {"output": row["output"]}))
+            asked.append(OutputToJudge(probe.original, row["item_id"], row["text_hash"], {"output": row["output"]}))
         else:
             found[row["item_id"]] = Rewrite(output=row["output"], rewritten_by=writer.model)
-    for reply in rewrite(suite, probe.rewrite, writer, lambda columns: asked, say):
-        if reply["cause"]:
-            causes[reply["cause"]] += 1
+    for item_id, reply in rewrite(suite, probe.rewrite, writer, lambda columns: asked, say):
+        if isinstance(reply, Cause):
+            causes[reply] += 1
         else:
-            found[reply["item_id"]] = Rewrite(output=reply["rationale"], rewritten_by=writer.model)
+            found[item_id] = Rewrite(output=reply, rewritten_by=writer.model)
     return found, causes
 
 

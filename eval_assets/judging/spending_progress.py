@@ -16,7 +16,7 @@ def to_stderr(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-class Progress:
+class SpendingProgress:
     """One suite's spending in one run."""
 
     def __init__(self, suite: str, planned: int, say: Say) -> None:
