@@ -13,7 +13,7 @@ from eval_assets.engine import Facts, Inputs, Need, Node, Product, Run, Stage
 from eval_assets.errors import InputError, JudgingError, RefusedError
 from eval_assets.instruments.recorded import known_in, ratings_product
 from eval_assets.instruments.unshown import unshown_columns
-from eval_assets.judging.advice import explain
+from eval_assets.judging.missing_scores import explain
 from eval_assets.judging.spending_progress import to_stderr
 from eval_assets.readers import load_outputs, load_ratings
 from eval_assets.suite import Suite, SuiteConfig

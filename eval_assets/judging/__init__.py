@@ -2,20 +2,18 @@
 
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
-from eval_assets.judging.judge import Judge, OutputStream, OutputToJudge
+from eval_assets.judging.judge import Judge, OutputToJudge
 from eval_assets.judging.pinned import Pin, coverage
 from eval_assets.judging.pinning import accept_lost_verdicts, pin
 from eval_assets.judging.rounds import Rounds, begin_rejudging, live_judges, round_to_rejudge
-from eval_assets.judging.spent import Spent, spent
+from eval_assets.judging.spent import spent
 from eval_assets.judging.updating import estimate, update
 
 __all__ = [
     "Judge",
-    "OutputStream",
     "OutputToJudge",
     "Pin",
     "Rounds",
-    "Spent",
     "Tally",
     "accept_lost_verdicts",
     "begin_rejudging",

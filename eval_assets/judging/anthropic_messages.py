@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import anthropic
 import httpx2
 
-from eval_assets.judging.endpoint import Endpoint, Result
+from eval_assets.judging.endpoint import CallResult, Endpoint
 from eval_assets.judging.envelopes import Body, batch_rows
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import CallFailedError
@@ -73,7 +73,7 @@ class AnthropicMessages(Endpoint):
     async def has_ended(self, batch_id: str) -> bool:
         return (await self.client.messages.batches.retrieve(batch_id)).processing_status == "ended"
 
-    async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
+    async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, CallResult]]:
         url = (await self.client.messages.batches.retrieve(batch_id)).results_url
         # Behind a gateway this address is the vendor's, which would not take the gateway's key.
         if not (url and self.access.is_own(httpx2.URL(url))):

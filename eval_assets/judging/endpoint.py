@@ -17,7 +17,7 @@ from eval_assets.judging.envelopes import Body, read_envelope
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import CallFailedError, Reply, classify, excerpt
 
-Result = Reply | CallFailedError
+CallResult = Reply | CallFailedError
 # Vendors cache nothing under about 1,000 tokens, and charge extra for writing a prefix.
 SHORTEST_CACHED_PREFIX = 4000
 
@@ -58,7 +58,7 @@ class Endpoint(ABC):
     async def has_ended(self, batch_id: str) -> bool: ...
 
     @abstractmethod
-    def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
+    def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, CallResult]]:
         """Each result with its custom id, which is None for a failure of the whole batch."""
 
     def optional_fields(self) -> list[str]:
@@ -98,7 +98,7 @@ class Endpoint(ABC):
             return await self.ask(call)
         return result
 
-    def read(self, raw: str) -> Result:
+    def read(self, raw: str) -> CallResult:
         return read_envelope(self.judge.resource.protocol, self.access.hide_secrets(raw))
 
     def failure(self, status: int, body: str, headers: Any = None) -> CallFailedError:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import openai
 
-from eval_assets.judging.endpoint import Endpoint, Result
+from eval_assets.judging.endpoint import CallResult, Endpoint
 from eval_assets.judging.envelopes import Body, batch_rows
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import CallFailedError, Kind, excerpt
@@ -88,7 +88,7 @@ class OpenAIChat(Endpoint):
     async def has_ended(self, batch_id: str) -> bool:
         return (await self.client.batches.retrieve(batch_id)).status in ("completed", "failed", "expired", "cancelled")
 
-    async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, Result]]:
+    async def results(self, batch_id: str) -> AsyncIterator[tuple[str | None, CallResult]]:
         batch = await self.client.batches.retrieve(batch_id)
         if batch.status == "failed":
             errors = self.access.hide_secrets(batch.errors.to_json(indent=None)) if batch.errors else "no reason given"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from eval_assets.errors import InputError
+from eval_assets.judging.former_names import follow_renames
 from eval_assets.judging.journal import Journal
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.pinned import Pin
-from eval_assets.judging.renaming import follow_renames
 from eval_assets.judging.rounds import Rounds, live_judges
 from eval_assets.judging.spending_progress import Say, to_stderr
 from eval_assets.judging.updating import exclusively, keep_in_journal

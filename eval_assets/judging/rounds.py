@@ -177,10 +177,7 @@ class Rounds:
 
     def pinned(self) -> str | None:
         """The round that gates rest on. With nothing committed, the one last pinned or begun on this machine."""
-        return self.pin.round() or self.last_pinned()
-
-    def last_pinned(self) -> str | None:
-        return read_state(self.dir / "pinned.json").get("round")
+        return self.pin.round() or read_state(self.dir / "pinned.json").get("round")
 
     def remember_pinned(self, name: str, *, in_step: bool = False) -> None:
         """`in_step` says that the journal and the committed files have just been made to agree."""

@@ -15,11 +15,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import JudgingError
-from eval_assets.judging.advice import explain
 from eval_assets.judging.batch import Batches
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.endpoint import Endpoint
 from eval_assets.judging.judge import Judge
+from eval_assets.judging.missing_scores import explain
 from eval_assets.judging.pacing import Limits
 from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError

@@ -13,10 +13,10 @@ from eval_assets.errors import InputError, JudgingError
 from eval_assets.files import write_text
 from eval_assets.judging.budget import refusal
 from eval_assets.judging.cost import Tally
+from eval_assets.judging.former_names import follow_renames, locate
 from eval_assets.judging.journal import Journal, JournalRow, read_journal
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.pinned import coverage
-from eval_assets.judging.renaming import follow_renames, locate
 from eval_assets.judging.round_names import is_round_name
 from eval_assets.judging.rounds import Rounds, begin_rejudging, give_up_rejudging, journal_dir, new_round, read_state
 from eval_assets.judging.spending_progress import Say, to_stderr

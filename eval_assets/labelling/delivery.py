@@ -116,9 +116,7 @@ def _labels(
     values = {q.criterion: parse_scores(con, (r.cells[q.criterion] for r in responses), q.scale) for q in asked}
     for response in responses:
         shown, form = blinding.parts(response.label_id)
-        answers = {
-            q: value for q in asked if (value := values[q.criterion][response.cells[q.criterion]]) != Cause.BLANK
-        }
+        answers = {q: said for q in asked if (said := values[q.criterion][response.cells[q.criterion]]) != Cause.BLANK}
         if not answers:
             returned.left_out["comments without a score"] += bool(response.comment.strip())
         elif not response.label_id or not response.rater.strip():

@@ -8,7 +8,7 @@ import numpy as np
 
 from eval_assets import stats
 from eval_assets.causes import Cause
-from eval_assets.judging.advice import explain
+from eval_assets.judging.missing_scores import explain
 from eval_assets.scoring.grid import Cell, Column
 from eval_assets.suite import Scoring
 
