@@ -54,9 +54,9 @@ def measure(root: Path, path: Path, ratings: int, repeats: int) -> tuple[float, 
             con.execute("SET enable_progress_bar = false")
             con.execute(f"CREATE TEMP TABLE known AS {outputs(ratings)}")
             start = time.perf_counter()
-            counts = load_ratings(con, suite, "people", [path], "known")
+            read = load_ratings(con, suite, "people", [path], "known")
             loaded.append(time.perf_counter() - start)
-            assert counts["rows"] == ratings
+            assert sql.scalar(con, f"SELECT count(*) FROM {read.table}") == ratings
         peak = peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
         with sql.connect(root / "spill") as con:
             con.execute("SET enable_progress_bar = false")

@@ -69,9 +69,14 @@ def text_hash(expression: str) -> str:
     return f"left(sha256({expression}), 16)"
 
 
+def table_name() -> str:
+    """A name that no other temporary table has. A function that makes a table gives its name to the caller."""
+    return f"kept_{next(_KEPT)}"
+
+
 def keep(con: Connection, query: str) -> str:
     """Run a query once, and give the name of a temporary table with its rows."""
-    name = f"kept_{next(_KEPT)}"
+    name = table_name()
     con.execute(f"CREATE TEMP TABLE {name} AS {query}")
     return name
 

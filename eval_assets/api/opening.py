@@ -124,8 +124,7 @@ class OpenProject:
             before = self._project.suite(suite)
             path = before.dir / "outputs" / f"{slug(system)}.jsonl"
             if _has_outputs(before):
-                frozen_outputs(con, before)
-                _refuse_taken(con, before, system, path, replace=replace)
+                _refuse_taken(con, frozen_outputs(con, before).hashes, before, system, path, replace=replace)
             with ExitStack() as undoing:
                 for changed in (path, before.dir / "suite.yaml"):
                     undoing.enter_context(restoring_on_error(changed))
@@ -140,15 +139,15 @@ def _has_outputs(suite: Suite) -> bool:
     )
 
 
-def _refuse_taken(con: sql.Connection, suite: Suite, system: str, path: Path, *, replace: bool) -> None:
+def _refuse_taken(con: sql.Connection, frozen: str, suite: Suite, system: str, path: Path, *, replace: bool) -> None:
     own = suite.project.show(path)
-    for (file,) in con.execute("SELECT DISTINCT file FROM outputs WHERE system = ?", [system]).fetchall():
+    for (file,) in con.execute(f"SELECT DISTINCT file FROM {frozen} WHERE system = ?", [system]).fetchall():
         if file != own:
             raise InputError(f"{system} has outputs in {file}. Use another name, or edit that file and run `freeze`.")
         if not replace:
             raise InputError(f"{system} has outputs already. Use another name, or pass replace=True.")
     if sql.scalar(
-        con, f"SELECT count(*) FROM outputs WHERE file = {sql.literal(own)} AND system <> {sql.literal(system)}"
+        con, f"SELECT count(*) FROM {frozen} WHERE file = {sql.literal(own)} AND system <> {sql.literal(system)}"
     ):
         raise InputError(f"{own} holds the outputs of another system. Use another name.")
 

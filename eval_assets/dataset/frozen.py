@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eval_assets import sql
-from eval_assets.dataset.lock import bind_to_content, differences, first_hash_column, read_lock, update_lock
+from eval_assets.dataset.lock import OutputLock, first_hash_column
 from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.readers import column_name, load_outputs
@@ -14,8 +14,6 @@ from eval_assets.suite.model import System
 
 FROZEN = "frozen"
 ROWS_NAMED = 20
-FROZEN_TABLES = "outputs", "(FROM locked WHERE removed)"
-"""The present outputs and the removed ones, once `frozen_outputs` has run."""
 _OWN_COLUMNS = ("system", "item_id", "input", "context", "output")
 MATCHES_LOCK = CheckSpec("matches_lock", "No frozen output was changed or removed.", "block")
 OUTPUTS = TableSpec(
@@ -43,18 +41,27 @@ class FrozenSet:
 
 
 @dataclass(frozen=True)
+class FrozenTables:
+    version: int
+    outputs: str
+    hashes: str
+    """The outputs without their texts, which is quicker to read."""
+    removed: str
+
+
+@dataclass(frozen=True)
 class Freezing(Stage[FrozenSet]):
     config: SuiteConfig
 
     def compute(self, inputs: Inputs) -> Product[FrozenSet]:
-        version = frozen_outputs(inputs.con, inputs.folder.under(self.config))
+        frozen = frozen_outputs(inputs.con, inputs.folder.under(self.config))
         sizes = inputs.con.execute(
-            "SELECT system, count(*), count(DISTINCT item_hash) FROM hashes GROUP BY 1 ORDER BY 1"
+            f"SELECT system, count(*), count(DISTINCT item_hash) FROM {frozen.hashes} GROUP BY 1 ORDER BY 1"
         )
         return Product(
-            FrozenSet(version, {system: Size(*size) for system, *size in sizes.fetchall()}),
-            {OUTPUTS: "SELECT * FROM outputs", REMOVED_OUTPUTS: "SELECT system, item_id FROM locked WHERE removed"},
-            [MATCHES_LOCK.outcome(True, f"The outputs match version {version} of frozen.lock.")],
+            FrozenSet(frozen.version, {system: Size(*size) for system, *size in sizes.fetchall()}),
+            {OUTPUTS: f"FROM {frozen.outputs}", REMOVED_OUTPUTS: f"SELECT system, item_id FROM {frozen.removed}"},
+            [MATCHES_LOCK.outcome(True, f"The outputs match version {frozen.version} of frozen.lock.")],
         )
 
     def facts(self, result: FrozenSet) -> Facts:
@@ -95,24 +102,24 @@ def require_column(con: sql.Connection, outputs: str, name: str, setting: str) -
         )
 
 
-def frozen_outputs(con: sql.Connection, suite: Suite) -> int:
-    """Read the outputs as `outputs`, stop if one was changed or removed, and lock new ones. Gives their version."""
-    further = _load(con, suite)
-    if found := differences(con, suite, further):
+def frozen_outputs(con: sql.Connection, suite: Suite) -> FrozenTables:
+    """Read the outputs, stop if one was changed or removed, and lock new ones."""
+    lock, outputs, hashes = _load(con, suite)
+    if found := lock.differences(hashes):
         raise InputError(
             *found[:ROWS_NAMED],
             *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
             f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
             "if it carries the output_hash in frozen.lock.",
         )
-    return update_lock(con, suite, further, new_version=False)
+    return FrozenTables(lock.update(hashes, new_version=False), outputs, hashes, lock.removed)
 
 
-def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[int, list[str]]:
-    """Read the outputs as `outputs`, and lock them as they are. Gives their version, and what differed."""
-    further = _load(con, suite)
-    found = differences(con, suite, further)
-    return update_lock(con, suite, further, new_version=bool(found)), found
+def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[FrozenTables, list[str]]:
+    """Read the outputs, and lock them as they are. Also gives what differed."""
+    lock, outputs, hashes = _load(con, suite)
+    found = lock.differences(hashes)
+    return FrozenTables(lock.update(hashes, new_version=bool(found)), outputs, hashes, lock.removed), found
 
 
 def _rated_columns(config: SuiteConfig) -> list[str]:
@@ -125,47 +132,43 @@ def _content_hash(expression: str) -> str:
     return sql.text_hash(f"nfc_normalize({trimmed(expression)})")
 
 
-def _load(con: sql.Connection, suite: Suite) -> list[str]:
-    """Create `outputs`, `hashes` and `locked`. Gives the further columns that the lock holds to."""
-    config = suite.config
-    load_outputs(con, suite)
-    if not sql.scalar(con, "SELECT count(*) FROM read_outputs"):
+def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
+    """Gives the lock, a table of the outputs, and one of their hashes alone."""
+    config, read = suite.config, load_outputs(con, suite)
+    if not sql.scalar(con, f"SELECT count(*) FROM {read}"):
         raise InputError(f"{', '.join(config.outputs)} holds no outputs.")
     for name in config.identity or ():
-        require_column(con, "read_outputs", name, "identity")
+        require_column(con, read, name, "identity")
     for name in config.shown_columns():
-        require_column(con, "read_outputs", name, "show")
-    further = read_lock(con, suite, _rated_columns(config))
+        require_column(con, read, name, "show")
+    lock = OutputLock(con, suite, _rated_columns(config))
     firsts = "".join(
-        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in further
+        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in lock.further
     )
     cluster = "NULL::VARCHAR"
     if config.cluster:
-        require_column(con, "read_outputs", config.cluster, "cluster")
+        require_column(con, read, config.cluster, "cluster")
         cluster = trimmed(output_column(config.cluster))
     columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
     identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
     # An output with no content at all is an item of its own, known by its id.
     item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
-    con.execute(
-        f"""CREATE OR REPLACE TEMP TABLE hashes AS
-            SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
+    hashes = sql.keep(
+        con,
+        f"""SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
                 SELECT system, item_id, file, row_no, rowid AS position,
                        {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
                        {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
                        {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
                        coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
                        false AS changed {firsts}
-                FROM read_outputs)"""
+                FROM {read})""",
     )
-    blank = f"SELECT file, row_no FROM hashes WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
+    blank = f"SELECT file, row_no FROM {hashes} WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
     if config.cluster and (rows := con.execute(blank).fetchall()):
         raise InputError(
             *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
         )
-    bind_to_content(con, further)
-    con.execute(
-        """CREATE OR REPLACE TEMP VIEW outputs AS SELECT h.*, input, context, output, extra
-           FROM read_outputs JOIN hashes h ON read_outputs.rowid = h.position"""
-    )
-    return further
+    lock.bind_to_content(hashes)
+    outputs = f"(SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position)"
+    return lock, outputs, hashes

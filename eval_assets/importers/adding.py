@@ -1,6 +1,6 @@
 """Adding runs to a suite, new or old: all of it, or nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,7 +49,8 @@ def _import(
     caveats = list(dict.fromkeys(caveat for run in runs for caveat in run.caveats))
     notes = [*caveats, *(note for run in runs for note in run.notes)]
     known = declaring.instruments_in(config, runs)
-    held = reading_back.read_held(con, before, runs, known)
+    earlier = reading_back.read_outputs(con, before)
+    held = reading_back.read_held(con, before, earlier, runs, known)
     declared = declaring.declared_scales(config, known)
     held.adopt_aliases(runs, declared)
     scales = find_scales(runs, options, declared, notes)
@@ -61,12 +62,13 @@ def _import(
     names = declaring.declare_instruments(editor, config, runs, scales, notes)
     files = data_files.new_files(con, folder, runs, scales, config.columns if config else {}, held, notes)
     with pending.adding(folder, files):
-        scored_by = reading_back.check(con, replace(editor.suite(), with_pending=True), notes)
-        declaring.declare_systems(editor, config, runs, names, scored_by, notes)
+        read = reading_back.check(con, replace(editor.suite(), with_pending=True), earlier, notes)
+        declaring.declare_systems(editor, config, runs, names, read.scored_by, notes)
         suite = replace(editor.suite(), with_pending=True)
         if config and suite.config.named_systems != config.named_systems:
-            reading_back.check(con, suite, notes)  # A file with no `system` column depends on the systems named.
-        added = _declare_comparisons(con, editor, suite, before, runs, scored_by, notes)
+            # A file with no `system` column depends on the systems named.
+            reading_back.check(con, suite, earlier, notes)
+        added = _declare_comparisons(con, editor, suite, before, runs, read, notes)
         if not before:
             _declare_groups(editor, runs, notes)
             editor.text += declaring.gate_example(added)
@@ -91,15 +93,16 @@ def _declare_comparisons(
     suite: Suite,
     before: Suite | None,
     runs: Sequence[SystemRun],
-    scored_by: Mapping[str, list[str]],
+    read: reading_back.ReadBack,
     notes: list[str],
 ) -> dict[str, dict[str, str]]:
     config = suite.config
-    had = [system for (system,) in con.execute("SELECT DISTINCT system FROM earlier ORDER BY 1").fetchall()]
+    had = [system for (system,) in con.execute(f"SELECT DISTINCT system FROM {read.earlier} ORDER BY 1").fetchall()]
     old = list(dict.fromkeys([*(before.config.systems if before else ()), *had]))
     new = [system for system in dict.fromkeys(run.system for run in runs) if system not in old]
     related: dict[str, set[str]] = {}
-    groups = "SELECT DISTINCT list_sort(list(DISTINCT system)) FROM now WHERE item IS NOT NULL GROUP BY item"
+    items = f"SELECT system, {sql.text_hash('coalesce(input, context)')} AS item FROM {read.now}"
+    groups = f"SELECT DISTINCT list_sort(list(DISTINCT system)) FROM ({items}) WHERE item IS NOT NULL GROUP BY item"
     for (systems,) in con.execute(groups).fetchall():
         for system in systems:
             related.setdefault(system, set()).update(systems)
@@ -111,7 +114,7 @@ def _declare_comparisons(
         if b in related.get(a, ()) or a not in tasks or b not in tasks or tasks[a] & tasks[b]
     ]
     added: dict[str, dict[str, str]] = {}
-    graded = {**scored_by, **reported}
+    graded = {**read.scored_by, **reported}
     for name, settings in comparisons.comparisons(chosen, graded):
         added[name := data_files.free_name(name, [*COMPARISONS.declared(config), *added])] = settings
         editor.set(["comparisons", name], settings)
@@ -119,6 +122,6 @@ def _declare_comparisons(
         notes.append(f"These are not compared, since no instrument scored both: {'; '.join(apart)}.")
     if added and not before:
         notes.append("A gate on `a` minus `b` vouches for `a`. Where `b` is the new system, swap them in suite.yaml.")
-    if added and set(scored_by) - set(related):
+    if added and set(read.scored_by) - set(related):
         notes.append("There is no input to show that systems saw the same items. Declare each comparison's `design:`.")
     return added

@@ -93,10 +93,10 @@ class ReadingVerdicts(Stage[Rated]):
             raise RefusedError(
                 f"Judge {name!r} has not answered for the present outputs, rubric and model. Run the suite."
             )
-        counts = load_ratings(inputs.con, suite, name, [pin.file] if pin.file.exists() else [], known_in(inputs))
+        ratings = load_ratings(inputs.con, suite, name, [pin.file] if pin.file.exists() else [], known_in(inputs))
         if coverage.judge.is_as_released:
-            _count_each_call_once(coverage.judge, inputs.con)
-        product = ratings_product(counts, name, [], inputs)
+            _count_each_call_once(coverage.judge, inputs.con, ratings.table)
+        product = ratings_product(ratings, name, [], inputs)
         lost = LostVerdicts(coverage.lost, accepted=not coverage.unaccepted) if coverage.lost else None
         result = replace(product.result, round=pin.round(), not_shown=list(coverage.judge.omitted), lost=lost)
         said = [f"Some scores are missing. {why}"] if (why := explain(result.causes)) else []
@@ -118,10 +118,10 @@ class ReadingVerdicts(Stage[Rated]):
         return result.facts()
 
 
-def _count_each_call_once(judge: judging.Judge, con: sql.Connection) -> None:
+def _count_each_call_once(judge: judging.Judge, con: sql.Connection, ratings: str) -> None:
     """Make the ratings missing that only repeat another item's verdict."""
     repeats = {call.slot[:2] for call in judge.calls() if call.repeat}
-    update = """UPDATE read_ratings SET score = NULL, rationale = NULL, cause = $cause WHERE score IS NOT NULL
+    update = f"""UPDATE {ratings} SET score = NULL, rationale = NULL, cause = $cause WHERE score IS NOT NULL
                 AND (system, item_id) IN (SELECT (unnest($systems::VARCHAR[]), unnest($items::VARCHAR[])))"""
     values = {
         "cause": Cause.SAME_CALL,
@@ -163,6 +163,6 @@ def judges_over(
 
 def judges_from_files(suite: Suite, names: Iterable[str], con: sql.Connection) -> list[judging.Judge]:
     """Over the outputs as they are on disk, without freezing or storing them."""
-    load_outputs(con, suite)
-    con.execute(f"CREATE TABLE to_judge AS SELECT *, {sql.text_hash('output')} AS output_hash FROM read_outputs")
-    return judges_over(suite, names, con, "to_judge")
+    read, hashed = load_outputs(con, suite), sql.table_name()
+    con.execute(f"CREATE TABLE {hashed} AS SELECT *, {sql.text_hash('output')} AS output_hash FROM {read}")
+    return judges_over(suite, names, con, hashed)

@@ -5,6 +5,7 @@ rated. Only the rows of an output's present version, and the questions that suit
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from eval_assets.causes import Cause
 from eval_assets.files import replacing
 from eval_assets.instruments.questions import Loss, Questions, Rewording
 from eval_assets.instruments.renaming import follow_rename, lock_files
-from eval_assets.readers import Asked, known_outputs, load_ratings, load_sample
+from eval_assets.readers import Asked, ReadRatings, known_outputs, load_ratings, load_sample
 from eval_assets.readers.text import person
 from eval_assets.store import ledger
 from eval_assets.suite import Suite
@@ -32,7 +33,8 @@ class RatingLock:
     def __init__(self, con: sql.Connection, suite: Suite, instrument: str, outputs: str, removed: str) -> None:
         follow_rename(suite, instrument)
         self._con, self._suite, self._instrument = con, suite, instrument
-        self._outputs, self._known = outputs, known_outputs(outputs, removed)
+        self.outputs, self._known = outputs, known_outputs(outputs, removed)
+        self._locked, self._differing, self._vanished = (sql.table_name() for _ in range(3))
         self.sample: str | None = None
         """After `load`, a table of the outputs that were drawn for labelling, if a draw was recorded."""
         self._path = lock_files(suite, instrument)[0]
@@ -41,20 +43,20 @@ class RatingLock:
 
     def _read(self) -> None:
         con, shape = self._con, ", ".join(f"{name} VARCHAR NOT NULL" for name in _COLUMNS)
-        con.execute(f"CREATE OR REPLACE TEMP TABLE locked_ratings ({shape})")
+        con.execute(f"CREATE TEMP TABLE {self._locked} ({shape})")
         if ledger.exists(self._suite, self._path):
             try:
-                con.execute(f"INSERT INTO locked_ratings FROM {sql.own_csv(self._path, _COLUMNS)}")
+                con.execute(f"INSERT INTO {self._locked} FROM {sql.own_csv(self._path, _COLUMNS)}")
             except sql.BAD_CSV:
                 raise ledger.damaged(self._suite, self._path) from None
             ledger.remember(self._suite, self._path)
-        cells = con.execute("SELECT DISTINCT questions FROM locked_ratings").fetchall()
+        cells = con.execute(f"SELECT DISTINCT questions FROM {self._locked}").fetchall()
         self._rated = {key for (cell,) in cells for key in cell.split()}
         if self._rated - self.questions.history.wordings.keys():
             raise ledger.damaged(self._suite, self._path, self.questions.ledger.path)
 
     def _present_rows(self) -> str:
-        return f"(FROM locked_ratings SEMI JOIN {self._known} USING (system, item_id, output_hash))"
+        return f"(FROM {self._locked} SEMI JOIN {self._known} USING (system, item_id, output_hash))"
 
     def _each_question(self) -> str:
         """A row for each question that a present output was rated for, with its criterion and place in the order."""
@@ -64,8 +66,8 @@ class RatingLock:
                               generate_subscripts(string_split(questions, ' '), 1) AS place
                        FROM {self._present_rows()}))"""
 
-    def load(self, files: Sequence[Path]) -> dict[str, int]:
-        """Create `read_ratings`, as `load_ratings` does. A rating that names no question is of the one it first had."""
+    def load(self, files: Sequence[Path]) -> ReadRatings:
+        """A rating that names no question is of the one it first had."""
         questions = self.questions
         accepted = {name: questions.accepted(name) for name in questions.present}
         outdated = [key for name in accepted for key in questions.all_of(name) if key not in accepted[name]]
@@ -74,83 +76,87 @@ class RatingLock:
             earlier = f"""(SELECT system, item_id, rater, criterion FROM {self._each_question()} GROUP BY ALL
                            HAVING list_contains({sql.literals(outdated)}, arg_min(question, place)))"""
         asked = Asked(accepted, {name: questions.first(name) for name in accepted}, earlier, self._of_other_text())
-        counts = load_ratings(self._con, self._suite, self._instrument, files, self._known, asked)
+        ratings = load_ratings(self._con, self._suite, self._instrument, files, self._known, asked)
         settings = self._suite.config.instruments[self._instrument]
         if settings.sampling == "random" and self._suite.sample_file(self._instrument).exists():
             # These go before the lock is held to, so that a sample which has shrunk is noticed as a loss.
-            self.sample, counts["added_to_sample"] = load_sample(
-                self._con, self._suite, self._instrument, self._outputs
-            )
-            outside = (
-                f"DELETE FROM read_ratings WHERE (system, item_id) NOT IN (SELECT (system, item_id) FROM {self.sample})"
-            )
-            counts["outside_sample"] = sql.scalar(self._con, outside)
-        return counts
+            self.sample, added = load_sample(self._con, self._suite, self._instrument, self.outputs)
+            drawn = f"SELECT (system, item_id) FROM {self.sample}"
+            outside = f"DELETE FROM {ratings.table} WHERE (system, item_id) NOT IN ({drawn})"
+            left_out = ratings.left_out | {"outside_sample": sql.scalar(self._con, outside)}
+            return replace(ratings, left_out=left_out, added_to_sample=added)
+        return ratings
 
     def _of_other_text(self) -> str | None:
         """Who has rated only another text of an output that frozen.lock calls unchanged, as after that lost rows."""
-        found = f"""(SELECT system, item_id, rater FROM locked_ratings l JOIN {self._known} k USING (system, item_id)
+        found = f"""(SELECT system, item_id, rater FROM {self._locked} l JOIN {self._known} k USING (system, item_id)
                      WHERE NOT changed GROUP BY ALL HAVING bool_and(l.output_hash <> k.output_hash))"""
         return found if self._rated and self._con.execute(f"FROM {found} LIMIT 1").fetchall() else None
 
-    def hold(self) -> int:
-        """Lock the new ones among `read_ratings`, and add a row to it for each that vanished. Gives how many did."""
+    def hold(self, ratings: ReadRatings) -> None:
+        """Lock the new ones among `ratings`, and add a row to its table for each that vanished."""
         con = self._con
-        self._compare()
+        self._compare(ratings)
         self.questions.save()
-        if sql.scalar(con, "SELECT count(*) FROM differing WHERE added <> []"):
+        if sql.scalar(con, f"SELECT count(*) FROM {self._differing} WHERE added <> []"):
             self._write("concat_ws(' ', questions, nullif(array_to_string(added, ' '), ''))")
-        if vanished := sql.scalar(con, "SELECT count(*) FROM vanished"):
+        if sql.scalar(con, f"SELECT count(*) FROM {self._vanished}"):
             con.execute(
-                f"""DELETE FROM read_ratings WHERE (system, item_id, rater, criterion) IN (
-                        SELECT (system, item_id, rater, criterion) FROM vanished);
-                    INSERT INTO read_ratings BY NAME SELECT *, {sql.literal(Cause.VANISHED)} AS cause FROM vanished"""
+                f"""DELETE FROM {ratings.table} WHERE (system, item_id, rater, criterion) IN (
+                        SELECT (system, item_id, rater, criterion) FROM {self._vanished});
+                    INSERT INTO {ratings.table} BY NAME
+                    SELECT *, {sql.literal(Cause.VANISHED)} AS cause FROM {self._vanished}"""
             )
-        return int(vanished)
 
-    def _compare(self) -> None:
-        """Create `differing`, the rows in which the lock and the ratings differ, and `vanished`."""
-        present = self.questions.present
+    def _compare(self, ratings: ReadRatings) -> None:
+        """Find the rows in which the lock and the ratings differ, and among them the ratings that vanished."""
+        present, spelt = self.questions.present, f"(SELECT DISTINCT rater FROM {ratings.table})"
+        people = sql.keep(self._con, f"SELECT rater AS spelling, {person('rater')} AS rater FROM {spelt}")
         # One cell for each rater and output, spelt as the lock spells it, so that most rows compare as plain text.
         cell = ", ".join(
             f"CASE WHEN bool_or(criterion = {sql.literal(name)}) THEN '{key}' END" for name, key in present.items()
         )
         as_present = _mapping({key: present[name] for name in present for key in self.questions.accepted(name)})
         self._con.execute(
-            f"""CREATE OR REPLACE TEMP TABLE people AS
-                SELECT rater AS spelling, {person("rater")} AS rater FROM (SELECT DISTINCT rater FROM read_ratings);
-                CREATE OR REPLACE TEMP TABLE differing AS
+            f"""CREATE OR REPLACE TEMP TABLE {self._differing} AS
                 WITH answered AS (
                     SELECT system, item_id, rater AS spelling, output_hash, concat_ws(' ', {cell}) AS answers
-                    FROM read_ratings WHERE score IS NOT NULL OR cause = '{Cause.NOT_APPLICABLE}' GROUP BY ALL
+                    FROM {ratings.table} WHERE score IS NOT NULL OR cause = '{Cause.NOT_APPLICABLE}' GROUP BY ALL
                 ), lists AS (
                     SELECT {_KEY}, questions, coalesce(string_split(answers, ' '), []) AS has,
                            coalesce([{as_present}[q] FOR q IN string_split(questions, ' ')], []) AS had
-                    FROM (FROM answered JOIN people USING (spelling)) FULL JOIN {self._present_rows()} USING ({_KEY})
+                    FROM (FROM answered JOIN {people} USING (spelling)) FULL JOIN {self._present_rows()} USING ({_KEY})
                     WHERE answers IS DISTINCT FROM questions)
                 SELECT {_KEY}, questions, [q FOR q IN has IF NOT list_contains(had, q)] AS added,
                        list_distinct([q FOR q IN had IF NOT list_contains(has, q)]) AS lost,
                        [q FOR q IN string_split(questions, ' ')
                         IF {as_present}[q] IS NULL OR list_contains(has, {as_present}[q])] AS kept
                 FROM lists;
-                CREATE OR REPLACE TEMP TABLE vanished AS
+                CREATE OR REPLACE TEMP TABLE {self._vanished} AS
                 SELECT system, item_id, coalesce(spelling, rater) AS rater, output_hash,
                        {_mapping({key: name for name, key in present.items()})}[question] AS criterion
-                FROM (SELECT {_KEY}, unnest(lost) AS question FROM differing) LEFT JOIN people USING (rater)"""
+                FROM (SELECT {_KEY}, unnest(lost) AS question FROM {self._differing})
+                LEFT JOIN {people} USING (rater)"""
         )
 
     def _write(self, questions: str) -> None:
-        """`questions` is the new cell of each row of `differing`."""
-        rows = f"""(FROM locked_ratings ANTI JOIN differing USING ({_KEY}))
-                   UNION ALL SELECT {_KEY}, {questions} FROM differing"""
+        """`questions` is the new cell of each row that differs."""
+        rows = f"""(FROM {self._locked} ANTI JOIN {self._differing} USING ({_KEY}))
+                   UNION ALL SELECT {_KEY}, {questions} FROM {self._differing}"""
         with replacing(self._path) as scratch:
             sql.write_csv(self._con, f"FROM ({rows}) WHERE questions <> '' ORDER BY {_KEY}", scratch)
         ledger.remember(self._suite, self._path)
 
     def vanished(self) -> list[Loss]:
         """After `hold`, by system and rater."""
-        rows = sql.rows(self._con, "SELECT system, rater, count(*) AS ratings FROM vanished GROUP BY ALL ORDER BY ALL")
+        rows = sql.rows(
+            self._con, f"SELECT system, rater, count(*) AS ratings FROM {self._vanished} GROUP BY ALL ORDER BY ALL"
+        )
         return [Loss(**row, on=datetime.now(UTC).date()) for row in rows]
+
+    def vanished_outputs(self) -> list[tuple[str, str, str]]:
+        """After `hold`, the rater, system and item of each."""
+        return self._con.execute(f"SELECT rater, system, item_id FROM {self._vanished}").fetchall()
 
     def accept_losses(self) -> list[Loss]:
         """After `hold`, stop waiting for the vanished ratings, and put that on the record."""

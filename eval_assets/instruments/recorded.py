@@ -1,6 +1,6 @@
 """An instrument whose ratings are in files: a judge's recorded verdicts, or people's labels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,7 @@ from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.renaming import lock_files, own_files
-from eval_assets.readers import known_outputs
+from eval_assets.readers import ReadRatings, known_outputs
 from eval_assets.suite import Instrument, Suite, SuiteConfig
 
 MOST_NAMED = 10
@@ -74,13 +74,14 @@ class ReadingRatings(Stage[Rated]):
         suite, name = inputs.folder.under(self.config), self.name
         lock = RatingLock(inputs.con, suite, name, inputs.table(OUTPUTS), inputs.table(REMOVED_OUTPUTS))
         try:
-            counts = lock.load(recorded_files(suite, name))
-            lock.hold()
-            notes = [*_about_losses(suite, lock), *_about_questions(suite, lock, counts)]
-            product = ratings_product(counts, name, notes, inputs)
+            ratings = lock.load(recorded_files(suite, name))
+            lock.hold(ratings)
+            notes = [*_about_losses(suite, lock), *_about_questions(suite, lock, ratings)]
+            product = ratings_product(ratings, name, notes, inputs)
             if suite.config.instruments[name].sampling:
                 product = replace(
-                    product, tables={**product.tables, SAMPLES: _sample(suite, name, lock.sample, inputs)}
+                    product,
+                    tables={**product.tables, SAMPLES: _sample(suite, name, lock.sample, ratings.table, inputs)},
                 )
         except InputError as error:
             # With other instruments, there are numbers that should outlast an invalid file.
@@ -121,50 +122,48 @@ def _about_losses(suite: Suite, lock: RatingLock) -> Iterator[str]:
         )
 
 
-def _about_questions(suite: Suite, lock: RatingLock, counts: Mapping[str, int]) -> Iterator[str]:
-    if counts["other_question"]:
+def _about_questions(suite: Suite, lock: RatingLock, ratings: ReadRatings) -> Iterator[str]:
+    if others := ratings.left_out["other_question"]:
         hashes = ", ".join(f"{key} for {name}" for name, key in lock.questions.present.items())
         yield (
-            f"{counts['other_question']:,} were given for another text or scale of their question. If it means the "
+            f"{others:,} were given for another text or scale of their question. If it means the "
             f"same, keep them with `eval-assets freeze {suite.name} --reworded`. Otherwise ask again with `labels "
             f"export`, or give new ratings a question_hash: {hashes}."
         )
 
 
-def ratings_product(counts: dict[str, int], name: str, notes: list[str], inputs: Inputs) -> Product[Rated]:
-    """From the ratings that `load_ratings` has just read, and its counts. `notes` go into the check's message."""
-    con = inputs.con
-    added = counts.pop("added_to_sample", 0)
+def ratings_product(ratings: ReadRatings, name: str, notes: list[str], inputs: Inputs) -> Product[Rated]:
+    """`notes` go into the check's message."""
+    con, read, added = inputs.con, ratings.table, ratings.added_to_sample
     causes = dict(
-        con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
+        con.execute(f"SELECT cause, count(*) FROM {read} WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
     )
-    present = f"FROM read_ratings WHERE cause IS DISTINCT FROM '{Cause.OTHER_QUESTION}'"
+    present = f"FROM {read} WHERE cause IS DISTINCT FROM '{Cause.OTHER_QUESTION}'"
     raters = [row[0] for row in con.execute(f"SELECT DISTINCT rater {present} ORDER BY 1").fetchall()]
-    # A repeated row is not content, so it is not counted where it would change this asset's hash.
-    left_out = {why: count for why, count in counts.items() if count and why not in ("rows", "duplicates")}
+    left_out = {why: count for why, count in ratings.left_out.items() if count}
     unusable = ", ".join(f"{count} {cause}" for cause, count in causes.items() if cause != Cause.NOT_APPLICABLE)
     said = [f"Ratings that count as missing: {unusable}." if unusable else "Every rating has a score."]
     if causes.keys() - {Cause.NOT_APPLICABLE, Cause.VANISHED, Cause.OTHER_QUESTION}:
         said.append("Rate these outputs again.")
-    if counts["stale"]:
-        said.append(f"{counts['stale']} were given for an earlier text; a new rating must carry the new output_hash.")
+    if stale := ratings.left_out["stale"]:
+        said.append(f"{stale} were given for an earlier text; a new rating must carry the new output_hash.")
     if added:
         notes.append(f"The sample takes in {added} outputs added since its draw. Send them out with `labels export`.")
     check = USABLE.outcome(not (unusable or added), " ".join([*said, *notes]))
     return Product(
         Rated(raters, causes, left_out),
-        {RATINGS: f"SELECT {sql.literal(name)} AS instrument, * FROM read_ratings"},
+        {RATINGS: f"SELECT {sql.literal(name)} AS instrument, * FROM {read}"},
         [check],
     )
 
 
-def _sample(suite: Suite, name: str, drawn: str | None, inputs: Inputs) -> str:
+def _sample(suite: Suite, name: str, drawn: str | None, read: str, inputs: Inputs) -> str:
     """The outputs that were meant to be rated: those that have ratings, and those of the recorded draw."""
     instrument, fail = suite.config.instruments[name], partial(_sample_error, suite, name)
     meant = f"SELECT DISTINCT {sql.literal(name)} AS instrument, system, item_id FROM"
     if drawn:
-        return f"{meant} read_ratings UNION {meant} {drawn}"
-    sizes = "SELECT count(DISTINCT item_id), system FROM read_ratings GROUP BY 2 ORDER BY 1 DESC, 2"
+        return f"{meant} {read} UNION {meant} {drawn}"
+    sizes = f"SELECT count(DISTINCT item_id), system FROM {read} GROUP BY 2 ORDER BY 1 DESC, 2"
     largest = inputs.con.execute(sizes).fetchone()
     if instrument.sampling == "random" and largest:
         if not instrument.sample_size:
@@ -177,7 +176,7 @@ def _sample(suite: Suite, name: str, drawn: str | None, inputs: Inputs) -> str:
                 f"{largest[0]} outputs of {largest[1]} are rated, but `sample_size` says "
                 f"{instrument.sample_size} were drawn from each system."
             )
-    return f"{meant} read_ratings"
+    return f"{meant} {read}"
 
 
 def _sample_error(suite: Suite, name: str, problem: str) -> InputError:

@@ -10,6 +10,7 @@ from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.files import restoring_on_error
 from eval_assets.instruments.questions import Questions
+from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.recorded import recorded_files
 from eval_assets.labelling import blinding, label_studio, records
 from eval_assets.labelling.blinding import KEY_LENGTH, output_id
@@ -49,7 +50,7 @@ def import_labels(
         for path in paths:
             try:
                 returned = _read(con, path, asked, rater)
-                for place, vote, label in _labels(con, suite, name, path, returned, lock.questions):
+                for place, vote, label in _labels(con, suite, name, path, returned, lock):
                     vote = vote._replace(rater=spelling.setdefault(same_person(vote.rater), vote.rater))
                     vote = _as_before(vote, (delivered, labels), lock.questions)
                     first_place, first = delivered.setdefault(vote, (place, label))
@@ -87,28 +88,32 @@ def _read(con: sql.Connection, path: Path, asked: list[Question], rater: str | N
     return returned
 
 
-def _resolve(con: sql.Connection, suite: Suite, name: str, responses: Sequence[Response]) -> dict[str, tuple[str, ...]]:
+def _resolve(
+    con: sql.Connection, frozen: str, suite: Suite, name: str, responses: Sequence[Response]
+) -> dict[str, tuple[str, ...]]:
     """By the key in its label id: an output's present id, system, item id and hash."""
     keys = [response.label_id[:KEY_LENGTH] for response in responses]
-    query = f"""SELECT {output_id(suite.name, name)} AS id, system, item_id, output_hash FROM outputs
+    query = f"""SELECT {output_id(suite.name, name)} AS id, system, item_id, output_hash FROM {frozen}
                 WHERE left(id, {KEY_LENGTH}) IN (SELECT unnest($1::VARCHAR[]))"""
     return {row[0][:KEY_LENGTH]: row for row in con.execute(query, [keys]).fetchall()}
 
 
 def _labels(
-    con: sql.Connection, suite: Suite, name: str, path: Path, returned: Returned, wordings: Questions
+    con: sql.Connection, suite: Suite, name: str, path: Path, returned: Returned, lock: RatingLock
 ) -> Iterator[tuple[str, Vote, Label]]:
     """The answers that count. What does not is noted in `returned`."""
     asked = questions(suite.config.grading(name))
-    outputs, responses = _resolve(con, suite, name, returned.responses), returned.responses
+    outputs, responses = _resolve(con, lock.outputs, suite, name, returned.responses), returned.responses
     if responses and not outputs:
-        owners = [other for other in suite.config.instruments if _resolve(con, suite, other, responses)]
+        owners = [other for other in suite.config.instruments if _resolve(con, lock.outputs, suite, other, responses)]
         owner = f"It was exported for {owners[0]!r}." if owners else "Check the suite and the instrument."
         raise InputError(f"{path}: no {LABEL_ID} in it belongs to {name!r} of {suite.name}. {owner}")
     forms = {blinding.parts(response.label_id)[1] for response in responses}
     lacking = [q for q in asked if any(q.criterion not in response.cells for response in responses)]
     # A criterion that was added after the export never had a column.
-    if cut := [q for q in lacking if lacking == asked or any(wordings.on_form(form, q.criterion) for form in forms)]:
+    if cut := [
+        q for q in lacking if lacking == asked or any(lock.questions.on_form(form, q.criterion) for form in forms)
+    ]:
         raise InputError(
             *(f"{path} has no column {q.header!r}. Restore it, or name the sheet's own instrument." for q in cut)
         )
@@ -129,7 +134,9 @@ def _labels(
         else:
             comment = response.comment.replace("\r\n", "\n").replace("\r", "\n").strip()
             for question, value in answers.items():
-                if (wording := wordings.on_form(form, question.criterion)) not in wordings.accepted(question.criterion):
+                if (wording := lock.questions.on_form(form, question.criterion)) not in lock.questions.accepted(
+                    question.criterion
+                ):
                     returned.left_out[_OTHER_QUESTION.format(suite=suite.name)] += 1
                 elif value is None:
                     fault = not_a_score(response.cells[question.criterion] or "", question.criterion, question.scale)

@@ -77,10 +77,10 @@ def export_labels(suite: Suite, name: str, options: ExportOptions) -> Exported:
         notes.append(f"Added `show: {flow(shown)}` to {name} in suite.yaml, since its labels rest on what raters saw.")
         suite = editor.suite()
     with records.opened(suite, name) as (con, lock):
-        outputs, is_subset = _choose(con, suite, name, options, is_new=is_new)
-        tasks = _tasks(con, suite, name, outputs, shown, lock.questions.form)
+        outputs, is_subset = _choose(con, lock.outputs, suite, name, options, is_new=is_new)
+        tasks = _tasks(con, lock.outputs, suite, name, outputs, shown, lock.questions.form)
         lock.questions.history.sheets[lock.questions.form] = list(lock.questions.present.values())
-        finished, reach = not_to_ask(con, suite, name, lock), sampling.reach(con, outputs)
+        finished, reach = not_to_ask(con, suite, name, lock), sampling.reach(con, lock.outputs, outputs)
         if lock.vanished():
             notes.append(
                 "Ratings that vanished are not asked for again. Restore them, import their sheets again, or accept "
@@ -107,19 +107,19 @@ def _fitting_reading(suite: Suite, name: str) -> str:
 
 
 def _choose(
-    con: sql.Connection, suite: Suite, name: str, options: ExportOptions, *, is_new: bool
+    con: sql.Connection, frozen: str, suite: Suite, name: str, options: ExportOptions, *, is_new: bool
 ) -> tuple[set[Output], bool]:
     """The outputs to label, and whether they are a sample."""
     config, instrument = suite.config, suite.config.instruments[name]
-    present = [system for (system,) in con.execute("SELECT DISTINCT system FROM outputs").fetchall()]
+    present = [system for (system,) in con.execute(f"SELECT DISTINCT system FROM {frozen}").fetchall()]
     if unknown := [system for system in options.systems if system not in present]:
         raise InputError(f"There is no system {unknown[0]!r} in the outputs. {suggestion(unknown[0], present)}")
-    recorded, shared = records.read_sample(con, suite, name), set[Output]()
+    recorded, shared = records.read_sample(con, frozen, suite, name), set[Output]()
     if name in (rungs := sampling.ladder_members(config)):
-        shared = shared.union(*(records.read_sample(con, suite, rung) for rung in rungs))
+        shared = shared.union(*(records.read_sample(con, frozen, suite, rung) for rung in rungs))
     drawn_from = {system for system, _ in recorded}
     systems = drawn_from | set(options.systems or sampling.wanted_systems(config, name) or drawn_from or present)
-    order = sampling.drawing_order(con, sorted(systems))
+    order = sampling.drawing_order(con, frozen, sorted(systems))
     if not order:
         raise InputError(f"{', '.join(sorted(systems))} has no outputs to label.")
     everything = sampling.draw(order, max(map(len, order.values())), ())
@@ -149,14 +149,14 @@ def _shown(form: Form, declared: Sequence[str], further: Sequence[str]) -> list[
 
 
 def _tasks(
-    con: sql.Connection, suite: Suite, name: str, outputs: set[Output], show: Sequence[str], form_hash: str
+    con: sql.Connection, frozen: str, suite: Suite, name: str, outputs: set[Output], show: Sequence[str], form_hash: str
 ) -> dict[Output, Task]:
     if len(outputs) > MOST_ROWS:
         raise InputError(f"{len(outputs):,} outputs are past the limit of {MOST_ROWS:,} for a sheet. Pass --size.")
     headings = [*dict.fromkeys(h for h in ("input", "context", *map(column_name, show)) if h != "output"), "output"]
     rows = con.execute(
         f"""SELECT system, item_id, {output_id(suite.name, name)}, {", ".join(map(output_column, headings))}
-            FROM outputs SEMI JOIN (SELECT unnest($1) AS system, unnest($2) AS item_id) USING (system, item_id)""",
+            FROM {frozen} SEMI JOIN (SELECT unnest($1) AS system, unnest($2) AS item_id) USING (system, item_id)""",
         [list(column) for column in zip(*outputs, strict=True)],
     ).fetchall()
     used = {heading: i for i, heading in enumerate(headings, 3) if any(row[i] is not None for row in rows)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eval_assets import sql
-from eval_assets.dataset.frozen import FROZEN, FROZEN_TABLES, frozen_outputs
+from eval_assets.dataset.frozen import FROZEN, frozen_outputs
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
@@ -55,13 +55,13 @@ def human_instrument(suite: Suite, name: str) -> Instrument:
 
 @contextmanager
 def opened(suite: Suite, name: str) -> Iterator[tuple[sql.Connection, RatingLock]]:
-    """A database with the frozen `outputs`, and the lock of an instrument of people, which no run touches meanwhile."""
+    """A database, and the lock of an instrument of people, which no run touches meanwhile."""
     human_instrument(suite, name)
     store = Store(suite.project)
     with store.lock(suite.name, ratings_asset(suite.config, name)), sql.connect() as con:
         with store.lock(suite.name, FROZEN):
-            frozen_outputs(con, suite)
-        yield con, RatingLock(con, suite, name, *FROZEN_TABLES)
+            frozen = frozen_outputs(con, suite)
+        yield con, RatingLock(con, suite, name, frozen.outputs, frozen.removed)
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None:
@@ -69,11 +69,11 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None
         csv.writer(file, lineterminator="\n").writerows([header, *sorted(rows)])
 
 
-def read_sample(con: sql.Connection, suite: Suite, instrument: str) -> set[Output]:
+def read_sample(con: sql.Connection, frozen: str, suite: Suite, instrument: str) -> set[Output]:
     """Empty unless a sample was recorded, and counts."""
     if suite.config.instruments[instrument].sampling != "random" or not suite.sample_file(instrument).exists():
         return set()
-    drawn, _ = load_sample(con, suite, instrument, "outputs")
+    drawn, _ = load_sample(con, suite, instrument, frozen)
     return set(con.execute(f"SELECT system, item_id FROM {drawn}").fetchall())
 
 

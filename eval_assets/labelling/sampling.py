@@ -13,14 +13,14 @@ Items = dict[str, list[list[Output]]]
 """For each system, its items in drawing order; an item is all its outputs."""
 
 
-def drawing_order(con: sql.Connection, systems: Sequence[str]) -> Items:
+def drawing_order(con: sql.Connection, frozen: str, systems: Sequence[str]) -> Items:
     """Items are ordered by a hash of their content.
 
     That is as good as a random order, and it is the same for every system, rung and clone: systems that share
     their items stay paired, a larger sample holds the smaller, and nobody can draw again for a better result.
     """
     rows = con.execute(f"""
-        SELECT system, list(item_id ORDER BY item_id) FROM outputs WHERE list_contains({sql.literals(systems)}, system)
+        SELECT system, list(item_id ORDER BY item_id) FROM {frozen} WHERE list_contains({sql.literals(systems)}, system)
         GROUP BY system, item_hash ORDER BY system, {PLACE}""").fetchall()
     order: Items = defaultdict(list)
     for system, ids in rows:
@@ -42,11 +42,11 @@ def draw(order: Items, size: int, first: Collection[Output]) -> set[Output]:
     return drawn
 
 
-def reach(con: sql.Connection, drawn: Collection[Output]) -> dict[str, str]:
+def reach(con: sql.Connection, frozen: str, drawn: Collection[Output]) -> dict[str, str]:
     """For each system, the last place in the drawing order up to which every output is drawn."""
     places: dict[str, str] = {}
     ended = set()
-    query = f"SELECT system, {PLACE} AS place, list(item_id) FROM outputs GROUP BY ALL ORDER BY place"
+    query = f"SELECT system, {PLACE} AS place, list(item_id) FROM {frozen} GROUP BY ALL ORDER BY place"
     for system, place, ids in con.execute(query).fetchall():
         if system not in ended and all((system, item_id) in drawn for item_id in ids):
             places[system] = place

@@ -31,10 +31,10 @@ def same_person(rater: str) -> str:
 
 def _answered(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -> list[tuple[str, str, str, bool]]:
     """Each rater and output with an answer for its present text and question, and whether every criterion has one."""
-    lock.load(recorded_files(suite, name))
-    lock.hold()
+    ratings = lock.load(recorded_files(suite, name))
+    lock.hold(ratings)
     return con.execute(f"""
-        SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM read_ratings
+        SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM {ratings.table}
         WHERE score IS NOT NULL OR cause = '{Cause.NOT_APPLICABLE}' GROUP BY ALL ORDER BY ALL""").fetchall()
 
 
@@ -42,7 +42,7 @@ def not_to_ask(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -
     """By person, the outputs that they finished, and those whose ratings vanished: a second try could be kinder."""
     finished = [row[:3] for row in _answered(con, suite, name, lock) if row[3]]
     found = defaultdict(set)
-    for rater, system, item_id in [*finished, *con.execute("SELECT rater, system, item_id FROM vanished").fetchall()]:
+    for rater, system, item_id in [*finished, *lock.vanished_outputs()]:
         found[same_person(rater)].add((system, item_id))
     return found
 
@@ -51,8 +51,8 @@ def progress(suite: Suite, name: str) -> Progress:
     with records.opened(suite, name) as (con, lock):
         answered = _answered(con, suite, name, lock)
         vanished = sum(loss.ratings for loss in lock.vanished())
-        outputs = set(con.execute("SELECT system, item_id FROM outputs").fetchall())
-        sample = records.read_sample(con, suite, name)
+        outputs = set(con.execute(f"SELECT system, item_id FROM {lock.outputs}").fetchall())
+        sample = records.read_sample(con, lock.outputs, suite, name)
     systems = sampling.wanted_systems(suite.config, name)
     systems |= {system for _, system, _, _ in answered} if systems else set()
     due = outputs & sample if sample else {output for output in outputs if not systems or output[0] in systems}

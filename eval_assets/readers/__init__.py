@@ -3,7 +3,7 @@
 from eval_assets.readers.headers import column_name
 from eval_assets.readers.outputs import load_outputs
 from eval_assets.readers.rating_rows import Asked
-from eval_assets.readers.ratings import known_outputs, load_ratings
+from eval_assets.readers.ratings import ReadRatings, known_outputs, load_ratings
 from eval_assets.readers.sample import load_sample
 
-__all__ = ["Asked", "column_name", "known_outputs", "load_outputs", "load_ratings", "load_sample"]
+__all__ = ["Asked", "ReadRatings", "column_name", "known_outputs", "load_outputs", "load_ratings", "load_sample"]

@@ -16,13 +16,13 @@ DEFAULT_SYSTEM = "default"
 _CONTENT = "input, context, output, extra"
 
 
-def load_outputs(con: sql.Connection, suite: Suite) -> None:
-    """Create `read_outputs(system, item_id, input, context, output, extra, file, row_no)`, one row per output."""
+def load_outputs(con: sql.Connection, suite: Suite) -> str:
+    """Gives a table (system, item_id, input, context, output, extra, file, row_no) with a row for each output."""
     mapping = {column_name(ours): theirs for ours, theirs in suite.config.columns.items()}
     keys = [mapping.get(name, name) for name in ("item_id", "output")]
     files = dict.fromkeys(suite.files(suite.config.outputs), keys)
     systems = suite.config.named_systems or [DEFAULT_SYSTEM]
-    read_tables(con, files, suite.project.show, lambda tables: _load(con, tables, mapping, systems))
+    return read_tables(con, files, suite.project.show, lambda tables: _load(con, tables, mapping, systems))
 
 
 def output_text(cell: str) -> str:
@@ -30,20 +30,22 @@ def output_text(cell: str) -> str:
     return f"coalesce({prose(cell)}, '')"
 
 
-def _load(con: sql.Connection, tables: list[Table], mapping: Mapping[str, str], systems: list[str]) -> None:
-    con.execute("""
-        CREATE OR REPLACE TEMP TABLE read_outputs (
+def _load(con: sql.Connection, tables: list[Table], mapping: Mapping[str, str], systems: list[str]) -> str:
+    read = sql.table_name()
+    con.execute(f"""
+        CREATE TEMP TABLE {read} (
             system VARCHAR, item_id VARCHAR, input VARCHAR, context VARCHAR, output VARCHAR,
             extra MAP(VARCHAR, VARCHAR), file VARCHAR, row_no BIGINT)""")
     problems: list[str] = []
     for table in tables:
         try:
-            con.execute(f"INSERT INTO read_outputs {_query(table, mapping, systems)}")
+            con.execute(f"INSERT INTO {read} {_query(table, mapping, systems)}")
         except InputError as error:
             problems += error.problems
         problems += table.problems
     units = {table.shown: table.unit for table in tables}
-    limits.refuse([*problems, *_blank_ids(con, units), *_collapse_repeats(con, units)])
+    limits.refuse([*problems, *_blank_ids(con, read, units), *_collapse_repeats(con, read, units)])
+    return read
 
 
 def _further_columns(table: Table, mapping: Mapping[str, str]) -> dict[str, int]:
@@ -80,23 +82,23 @@ def _query(table: Table, mapping: Mapping[str, str], systems: list[str]) -> str:
         FROM ({cells})"""
 
 
-def _blank_ids(con: sql.Connection, units: Mapping[str, str]) -> Iterator[str]:
+def _blank_ids(con: sql.Connection, read: str, units: Mapping[str, str]) -> Iterator[str]:
     query = f"""
-        SELECT file, row_no, if(item_id IS NULL, 'item_id', 'system') FROM read_outputs
+        SELECT file, row_no, if(item_id IS NULL, 'item_id', 'system') FROM {read}
         WHERE item_id IS NULL OR system IS NULL ORDER BY ALL LIMIT {limits.PROBLEMS + 1}"""
     for file, row_no, name in con.execute(query).fetchall():
         yield f"{file}, {units[file]} {row_no}: {name} is blank. Fill it in, or remove the row."
 
 
-def _collapse_repeats(con: sql.Connection, units: Mapping[str, str]) -> Iterator[str]:
-    repeated = "SELECT system, item_id FROM read_outputs GROUP BY ALL HAVING count(*) > 1"
+def _collapse_repeats(con: sql.Connection, read: str, units: Mapping[str, str]) -> Iterator[str]:
+    repeated = f"SELECT system, item_id FROM {read} GROUP BY ALL HAVING count(*) > 1"
     if not con.execute(f"{repeated} LIMIT 1").fetchall():
         return
     ranked = f"""
         SELECT rowid AS id, system, item_id, file, row_no, first(rowid) OVER output AS first_id,
             first(file) OVER output AS first_file, first(row_no) OVER output AS first_row,
             ({_CONTENT}) IS DISTINCT FROM first(({_CONTENT})) OVER output AS differs
-        FROM read_outputs SEMI JOIN ({repeated}) USING (system, item_id)
+        FROM {read} SEMI JOIN ({repeated}) USING (system, item_id)
         WINDOW output AS (PARTITION BY system, item_id ORDER BY file, row_no)"""
     for row in sql.rows(con, f"FROM ({ranked}) WHERE differs ORDER BY file, row_no LIMIT {limits.PROBLEMS + 1}"):
         yield (
@@ -105,4 +107,4 @@ def _collapse_repeats(con: sql.Connection, units: Mapping[str, str]) -> Iterator
             f"{row['first_row']}. A system that answers one input several times needs an id for each answer; "
             "they are grouped by input."
         )
-    con.execute(f"DELETE FROM read_outputs WHERE rowid IN (SELECT id FROM ({ranked}) WHERE id <> first_id)")
+    con.execute(f"DELETE FROM {read} WHERE rowid IN (SELECT id FROM ({ranked}) WHERE id <> first_id)")

@@ -46,7 +46,7 @@ def unmatched_filter(con: sql.Connection, layouts: Sequence[Layout], instrument:
 
 
 def misspelt_criteria(
-    con: sql.Connection, layouts: Sequence[Layout], grading: Grading, *, others: bool
+    con: sql.Connection, read: str, layouts: Sequence[Layout], grading: Grading, *, others: bool
 ) -> Iterator[str]:
     """A criterion with no rows, beside one of nearly its name, would otherwise only show up as missing."""
     spare = [
@@ -58,7 +58,7 @@ def misspelt_criteria(
     ]
     if not (others or spare):
         return
-    named = set(_column(con, "SELECT DISTINCT criterion FROM read_ratings"))
+    named = set(_column(con, f"SELECT DISTINCT criterion FROM {read}"))
     unknown = sorted(named - set(grading.criteria))
     if others and not named & set(grading.criteria):
         yield (
@@ -129,11 +129,11 @@ def faulty_rows(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) ->
         yield f"{layouts[row['part']].table.place(row['record'])}: {_fault(con, row, rules)}{more}"
 
 
-def conflicts(con: sql.Connection, layouts: Sequence[Layout], rules: Rules) -> Iterator[str]:
+def conflicts(con: sql.Connection, read: str, layouts: Sequence[Layout], rules: Rules) -> Iterator[str]:
     skipped = Cause.NOT_APPLICABLE.value
     answers = f"(score IS NOT NULL OR cause = '{skipped}')"
     differing = f"""
-        SELECT key FROM read_ratings WHERE {answers} GROUP BY ALL
+        SELECT key FROM {read} WHERE {answers} GROUP BY ALL
         HAVING min(coalesce(score, 'inf')) < max(coalesce(score, 'inf'))"""
     if not con.execute(f"{differing} LIMIT 1").fetchall():
         return

@@ -75,7 +75,7 @@ def _score(grading: Grading) -> str:
 
 
 def classified(layouts: Sequence[Layout], rules: Rules, *, numbered: bool = False) -> str:
-    """The columns of `read_ratings`, a hash of KEY as `key`, and what a message about the row needs."""
+    """The columns of a table of ratings, a hash of KEY as `key`, and what a message about the row needs."""
     grading, known = rules.grading, rules.known
     forgotten = "false"
     if earlier := rules.asked.earlier_text:

@@ -1,7 +1,7 @@
 """The ratings of one instrument, checked against the frozen outputs and the rubric."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,17 @@ _COLUMNS = "system, item_id, rater, criterion, score, cause, rationale, output_h
 _OUTDATED = f"coalesce(cause IN ('{STALE}', '{Cause.OTHER_QUESTION}'), false)"
 
 
+@dataclass(frozen=True)
+class ReadRatings:
+    table: str
+    """It has one row for each system, item, rater and criterion."""
+    left_out: dict[str, int]
+    """How many rows do not count, by reason."""
+    duplicates: int
+    added_to_sample: int = 0
+    """How many outputs a recorded sample has taken in since its draw."""
+
+
 def known_outputs(present: str, removed: str) -> str:
     """What ratings are checked against. A removed output has no hash: its ratings are left out, and are no error."""
     return f"""(SELECT system, item_id, output_hash, changed FROM {present}
@@ -32,11 +43,8 @@ def known_outputs(present: str, removed: str) -> str:
 
 def load_ratings(
     con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str, asked: Asked | None = None
-) -> dict[str, int]:
-    """Create `read_ratings`, one row per (system, item_id, rater, criterion), and count what was left out.
-
-    `known` is from `known_outputs`.
-    """
+) -> ReadRatings:
+    """`known` is from `known_outputs`."""
     settings = suite.config.instruments[instrument]
     rules = Rules(suite.config.grading(instrument), known, asked or Asked(), settings.off_scale == "missing")
     mapping = {column_name(ours): theirs for ours, theirs in settings.columns.items()}
@@ -80,63 +88,61 @@ def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], 
     return layouts
 
 
-def _read_rows(con: sql.Connection, layouts: list[Layout], rules: Rules) -> list[Layout]:
+def _read_rows(con: sql.Connection, read: str, layouts: list[Layout], rules: Rules) -> list[Layout]:
     """One pass loads a sound file. Gives the layouts, with each rater's name spelt in one way."""
-    con.execute(
-        f"CREATE OR REPLACE TEMP TABLE read_ratings AS SELECT {_COLUMNS}, key FROM ({classified(layouts, rules)})"
-    )
+    con.execute(f"CREATE OR REPLACE TEMP TABLE {read} AS SELECT {_COLUMNS}, key FROM ({classified(layouts, rules)})")
     respelt = f"""SELECT rater, min(rater) OVER (PARTITION BY {person("rater")}) AS used
-                  FROM (SELECT DISTINCT rater FROM read_ratings) QUALIFY rater <> used"""
+                  FROM (SELECT DISTINCT rater FROM {read}) QUALIFY rater <> used"""
     if spellings := dict(con.execute(respelt).fetchall()):
-        return _read_rows(con, [replace(layout, spellings=spellings) for layout in layouts], rules)
+        return _read_rows(con, read, [replace(layout, spellings=spellings) for layout in layouts], rules)
     return layouts
 
 
-def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table], rules: Rules) -> dict[str, int]:
+def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table], rules: Rules) -> ReadRatings:
+    read = sql.table_name()
     # Rows are numbered, in a second pass, only to name those at fault.
-    layouts = _read_rows(con, _layouts(con, suite, instrument, tables, rules.known), rules)
+    layouts = _read_rows(con, read, _layouts(con, suite, instrument, tables, rules.known), rules)
     tally: dict[str, int] = dict(
-        con.execute("SELECT cause, count(*) FROM read_ratings WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
+        con.execute(f"SELECT cause, count(*) FROM {read} WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
     )
     problems = [problem for table in tables for problem in table.problems]
     problems += rating_faults.unmatched_filter(con, layouts, instrument)
-    problems += rating_faults.misspelt_criteria(con, layouts, rules.grading, others=OTHER in tally)
+    problems += rating_faults.misspelt_criteria(con, read, layouts, rules.grading, others=OTHER in tally)
     if tally.keys() & {OTHER, REMOVED, FAULTY}:
-        con.execute(f"DELETE FROM read_ratings WHERE cause IN ('{OTHER}', '{REMOVED}', '{FAULTY}')")
+        con.execute(f"DELETE FROM {read} WHERE cause IN ('{OTHER}', '{REMOVED}', '{FAULTY}')")
     if FAULTY in tally:
         problems += rating_faults.faulty_rows(con, layouts, rules)
-    repeats = _may_repeat(con)
+    repeats = _may_repeat(con, read)
     if repeats:
-        problems += rating_faults.conflicts(con, layouts, rules)
+        problems += rating_faults.conflicts(con, read, layouts, rules)
     limits.refuse(problems)
-    duplicates = _collapse_repeats(con) if repeats else 0
-    con.execute("ALTER TABLE read_ratings DROP COLUMN key")
+    duplicates = _collapse_repeats(con, read) if repeats else 0
+    con.execute(f"ALTER TABLE {read} DROP COLUMN key")
     if STALE in tally:
-        con.execute(f"UPDATE read_ratings SET cause = '{Cause.ABSENT}' WHERE cause = '{STALE}'")
-    return {
-        "rows": sql.scalar(con, "SELECT count(*) FROM read_ratings"),
+        con.execute(f"UPDATE {read} SET cause = '{Cause.ABSENT}' WHERE cause = '{STALE}'")
+    left_out = {
         "other_criteria": tally.get(OTHER, 0),
         "stale": tally.get(STALE, 0),
         "other_question": tally.get(Cause.OTHER_QUESTION, 0),
         "removed": tally.get(REMOVED, 0),
-        "duplicates": duplicates,
     }
+    return ReadRatings(read, left_out, duplicates)
 
 
-def _may_repeat(con: sql.Connection) -> bool:
+def _may_repeat(con: sql.Connection, read: str) -> bool:
     """Sorting the keys' hashes takes a fraction of the time and memory of grouping by the keys."""
-    hashes = np.asarray(con.execute("SELECT key FROM read_ratings").fetchnumpy()["key"])
+    hashes = np.asarray(con.execute(f"SELECT key FROM {read}").fetchnumpy()["key"])
     hashes.sort()
     return bool((hashes[1:] == hashes[:-1]).any())
 
 
-def _collapse_repeats(con: sql.Connection) -> int:
+def _collapse_repeats(con: sql.Connection, read: str) -> int:
     """Keep one row of each key: fresh before stale, an answer before a gap. Returns how many fresh ones went."""
     order = f"{_OUTDATED}, score, cause <> '{Cause.NOT_APPLICABLE}', cause = '{Cause.BLANK}', cause, rationale"
     gone = con.execute(f"""
-        DELETE FROM read_ratings WHERE rowid IN (
-            SELECT rowid FROM read_ratings
-            WHERE key IN (SELECT key FROM read_ratings GROUP BY ALL HAVING count(*) > 1)
+        DELETE FROM {read} WHERE rowid IN (
+            SELECT rowid FROM {read}
+            WHERE key IN (SELECT key FROM {read} GROUP BY ALL HAVING count(*) > 1)
             QUALIFY row_number() OVER (PARTITION BY {KEY} ORDER BY {order}, prompt_version) > 1)
         RETURNING NOT {_OUTDATED} AS fresh""").fetchnumpy()
     return int(gone["fresh"].sum())

@@ -19,20 +19,24 @@ def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str
 
     Those of `outputs` that the draw would have taken belong to it, so that it stays a random sample of them all.
     """
-    read_tables(con, {suite.sample_file(instrument): COLUMNS}, suite.project.show, lambda tables: _load(con, tables))
+    drawn = read_tables(
+        con, {suite.sample_file(instrument): COLUMNS}, suite.project.show, lambda tables: _load(con, tables)
+    )
     added = f"""
-        INSERT INTO read_sample (system, item_id) SELECT system, item_id FROM {outputs}
-        JOIN (SELECT system, max(reach) AS reach FROM read_sample GROUP BY system) USING (system)
-        ANTI JOIN read_sample USING (system, item_id) WHERE {PLACE} <= reach"""
-    return "read_sample", int(sql.scalar(con, added))
+        INSERT INTO {drawn} (system, item_id) SELECT system, item_id FROM {outputs}
+        JOIN (SELECT system, max(reach) AS reach FROM {drawn} GROUP BY system) USING (system)
+        ANTI JOIN {drawn} USING (system, item_id) WHERE {PLACE} <= reach"""
+    return drawn, int(sql.scalar(con, added))
 
 
-def _load(con: sql.Connection, tables: list[Table]) -> None:
-    con.execute("CREATE OR REPLACE TEMP TABLE read_sample (system VARCHAR, item_id VARCHAR, reach VARCHAR)")
+def _load(con: sql.Connection, tables: list[Table]) -> str:
+    drawn = sql.table_name()
+    con.execute(f"CREATE TEMP TABLE {drawn} (system VARCHAR, item_id VARCHAR, reach VARCHAR)")
     for table in tables:
         columns = table.find_all((*COLUMNS, REACH), {})
         if table.problems or not columns.keys() >= set(COLUMNS):
             limits.refuse([*table.problems, f"{table.shown} is not as `labels export` wrote it. Restore it."])
         names = ", ".join(trimmed(without_formula_guard(name)) for name in COLUMNS)
         reach = f"max({trimmed(REACH)})" if REACH in columns else "NULL"
-        con.execute(f"INSERT INTO read_sample SELECT {names}, {reach} FROM ({table.select(columns)}) GROUP BY 1, 2")
+        con.execute(f"INSERT INTO {drawn} SELECT {names}, {reach} FROM ({table.select(columns)}) GROUP BY 1, 2")
+    return drawn

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from eval_assets import judging, sql
 from eval_assets.analyses.probe import PROBE
 from eval_assets.analyses.probe.originals import note_originals
-from eval_assets.dataset.frozen import FROZEN, FROZEN_TABLES, ROWS_NAMED, accept_outputs
+from eval_assets.dataset.frozen import FROZEN, ROWS_NAMED, FrozenTables, accept_outputs
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.errors import InputError
 from eval_assets.instruments.rating_lock import RatingLock
@@ -30,40 +30,40 @@ def freeze(suite: Suite, *, reworded: bool = False, afresh: bool = False) -> lis
     said = [f"Brought back {suite.project.show(lock)} from the store." for lock in ledger.restore(suite, in_use)]
     with sql.connect(store.dir / "spill" / f"freeze-{os.getpid()}") as con:
         with store.lock(suite.name, FROZEN):
-            said += _outputs(con, suite)
+            frozen, differences = accept_outputs(con, suite)
+        said += _outputs(suite, frozen.version, differences)
         if probe := PROBE.declared(suite.config):
-            note_originals(con, "outputs", suite, probe.systems)
+            note_originals(con, frozen.outputs, suite, probe.systems)
         for name in recorded_instruments(suite.config):
             with store.lock(suite.name, ratings_asset(suite.config, name)):
-                said += _ratings(con, suite, name, reworded=reworded)
+                said += _ratings(con, suite, name, frozen, reworded=reworded)
     return [*said, *judging.accept_lost_verdicts(suite)]
 
 
-def _outputs(con: sql.Connection, suite: Suite) -> list[str]:
-    version, differences = accept_outputs(con, suite)
+def _outputs(suite: Suite, version: int, differences: list[str]) -> list[str]:
     if not differences:
         return [f"No frozen output differs; {suite.name} stays at version {version}."]
     accepted = f"Accepted {len(differences)} as version {version}."
     return [*differences[:ROWS_NAMED], f"{accepted} A rating of a changed output needs its new output_hash."]
 
 
-def _ratings(con: sql.Connection, suite: Suite, name: str, *, reworded: bool) -> Iterator[str]:
-    lock = RatingLock(con, suite, name, *FROZEN_TABLES)
+def _ratings(con: sql.Connection, suite: Suite, name: str, frozen: FrozenTables, *, reworded: bool) -> Iterator[str]:
+    lock = RatingLock(con, suite, name, frozen.outputs, frozen.removed)
     wordings = lock.questions.history.wordings
     links = lock.reword() if reworded else []
     for old, new in ((wordings[link.old], wordings[link.new]) for link in links):
         yield f"{name}: ratings of {new.criterion!r} given for {old} now count for {new}."
     try:
-        counts = lock.load(recorded_files(suite, name))
+        ratings = lock.load(recorded_files(suite, name))
     except InputError as error:
         yield f"{name}: its ratings cannot be read, so no loss among them was accepted. {error.problems[0]}"
         return
-    lock.hold()
+    lock.hold(ratings)
     losses = lock.accept_losses()
     for loss in losses[:ROWS_NAMED]:
         yield f"{name}: accepted the loss of {loss.ratings:,} ratings of {loss.system} by {loss.rater}."
     if more := losses[ROWS_NAMED:]:
         yield f"{name}: accepted the loss of {sum(loss.ratings for loss in more):,} further ratings."
-    if others := counts["other_question"]:
+    if others := ratings.left_out["other_question"]:
         why = "Outputs have been rated for both wordings" if reworded else "If it means the same, add --reworded"
         yield f"{name}: {others:,} ratings are of an earlier question, and do not count. {why}."

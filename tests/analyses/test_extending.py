@@ -21,7 +21,7 @@ print(*(key.to_user_string() for key in [*graph.get_all_asset_keys(), *graph.ass
 
 
 def test_one_file_and_one_line_add_an_analysis_to_every_interface(tmp_path):
-    source, line = code_blocks("docs/extending.md", "python")
+    (source,), (line,) = (code_blocks("docs/extending.md", language) for language in ("python", "text"))
     package = shutil.copytree(REPOSITORY / "eval_assets", tmp_path / "code" / "eval_assets")
     (package / "analyses" / "brevity.py").write_text(source)
     registry = package / "analyses" / "__init__.py"

@@ -10,8 +10,8 @@ from support.projects import Project
 
 from eval_assets import judging, sql
 from eval_assets.errors import JudgingError
-from eval_assets.instruments.live import judges_from_files
 from eval_assets.instruments.unshown import unshown_columns
+from eval_assets.readers import load_outputs
 
 
 @pytest.fixture
@@ -59,8 +59,8 @@ def test_only_a_column_that_could_be_the_question_is_in_doubt(asked, cells, sett
         row |= {name: cell.replace("#", str(i)) for name, cell in cells.items()}
     asked.config |= settings
     with sql.connect() as con:
-        judges_from_files(suite := asked.suite(), ["judge"], con)
-        assert unshown_columns(con, "to_judge", suite.config, "judge") == (prose, maybe_questions)
+        outputs = load_outputs(con, suite := asked.suite())
+        assert unshown_columns(con, outputs, suite.config, "judge") == (prose, maybe_questions)
 
 
 @pytest.mark.parametrize("has_prompt", [False, True])

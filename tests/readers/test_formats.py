@@ -191,10 +191,9 @@ def test_a_public_data_set_loads_as_pandas_counts_it():
     import pandas as pd
 
     suite, con = project_at(SHARED / "real").suite("llm-rubric"), sql.connect()
-    load_outputs(con, suite)
-    known = "(SELECT system, item_id, '' AS output_hash, false AS changed FROM read_outputs)"
-    counts = load_ratings(con, suite, "people", suite.files(["ratings.csv"]), known)
+    known = f"(SELECT system, item_id, '' AS output_hash, false AS changed FROM {load_outputs(con, suite)})"
+    read = load_ratings(con, suite, "people", suite.files(["ratings.csv"]), known)
     people = pd.read_csv(suite.dir / "ratings.csv").query("rater_kind == 'human'")
     asked = people[people.criterion.isin(["Q2", "Q6", "Q7", "Q8"])]
-    assert (counts["rows"], counts["other_criteria"]) == (len(asked), len(people) - len(asked))
-    assert sql.scalar(con, "SELECT sum(score) FROM read_ratings") == asked.score.sum()
+    assert read.left_out["other_criteria"] == len(people) - len(asked)
+    assert con.sql(f"SELECT count(*), sum(score) FROM {read.table}").fetchall() == [(len(asked), asked.score.sum())]

@@ -76,8 +76,8 @@ class Reader:
         return project_at(self.root).suite("s")
 
     def outputs(self, content, name="outputs.csv", select="system, item_id, input, context, output, extra", **settings):
-        load_outputs(self.con, self._suite(**{"outputs": self._file(content, name).name} | settings))
-        return self.con.execute(f"SELECT {select} FROM read_outputs ORDER BY system, item_id").fetchall()
+        read = load_outputs(self.con, self._suite(**{"outputs": self._file(content, name).name} | settings))
+        return self.con.execute(f"SELECT {select} FROM {read} ORDER BY system, item_id").fetchall()
 
     def ratings(self, *contents, name="ratings.csv", known=("a", "b", "c"), rubric=None, select=None, **instrument):
         """`known` holds item ids of the system `v1`, or whole (system, item_id, output_hash, changed) rows."""
@@ -91,6 +91,8 @@ class Reader:
         rubric = {"scale": "pass_fail", "criteria": ["good"]} | (rubric or {})
         suite = self._suite(rubric=rubric, instruments={"people": {"kind": "human", **instrument}})
         files = [self._file(content, f"{i or ''}{name}") for i, content in enumerate(contents)]
-        self.counts = load_ratings(self.con, suite, "people", files, "known")
+        read = load_ratings(self.con, suite, "people", files, "known")
+        rows = sql.scalar(self.con, f"SELECT count(*) FROM {read.table}")
+        self.counts = read.left_out | {"rows": rows, "duplicates": read.duplicates}
         columns = select or "item_id, score, cause"
-        return self.con.execute(f"SELECT {columns} FROM read_ratings ORDER BY item_id, criterion, rater").fetchall()
+        return self.con.execute(f"SELECT {columns} FROM {read.table} ORDER BY item_id, criterion, rater").fetchall()

@@ -65,11 +65,11 @@ def update_rewrites(suite: Suite, writer: Instrument, say: Say) -> Rewritten:
     suite = with_outputs(suite, path)
     with sql.connect(store.dir / "spill" / f"rewrite-{slug(suite.name)}") as con:
         with store.lock(suite.name, FROZEN):
-            frozen_outputs(con, suite)
-        note_originals(con, "outputs", suite, probe.systems)
+            frozen = frozen_outputs(con, suite).outputs
+        note_originals(con, frozen, suite, probe.systems)
         originals, done = ledger.read() or Originals(), Rewritten()
-        outdated, done.stale_elsewhere = _set_aside_outdated(con, suite, probe, path, originals)
-        wanted = _wanted(con, probe, outdated)
+        outdated, done.stale_elsewhere = _set_aside_outdated(con, frozen, suite, probe, path, originals)
+        wanted = _wanted(con, frozen, probe, outdated)
         found, done.causes = _rewrites_of(wanted, suite, probe, writer, originals, say)
         # A rewrite that could not be redone stays, so that the probe stays blocked and does not lose the item.
         gone = outdated - {row["item_id"] for row in wanted}
@@ -78,13 +78,16 @@ def update_rewrites(suite: Suite, writer: Instrument, say: Say) -> Rewritten:
             ledger.write(originals)
             with store.lock(suite.name, FROZEN):
                 # Only this command's own changes may be accepted, so any made during the calls stop it here.
-                frozen_outputs(con, suite)
-                lines = [*_lines_without(con, suite, path, {*found, *gone}), *_lines(suite, probe, wanted, found)]
+                frozen = frozen_outputs(con, suite).outputs
+                lines = [
+                    *_lines_without(con, frozen, suite, path, {*found, *gone}),
+                    *_lines(suite, probe, wanted, found),
+                ]
                 with replacing(path) as scratch:
                     scratch.write_bytes(b"".join(lines))
-                accept_outputs(con, with_outputs(suite, path))
+                accepted, _ = accept_outputs(con, with_outputs(suite, path))
             # A new rewrite may have the very text of the old one, which would still count as stale.
-            for pair in pairs(con, "outputs", probe.systems):
+            for pair in pairs(con, accepted.outputs, probe.systems):
                 if pair.item_id in found and pair.original:
                     originals.add(pair.item_id, pair.rewrite, pair.original)
             ledger.write(originals)
@@ -92,16 +95,16 @@ def update_rewrites(suite: Suite, writer: Instrument, say: Say) -> Rewritten:
 
 
 def _set_aside_outdated(
-    con: sql.Connection, suite: Suite, probe: Probe, path: Path, originals: Originals
+    con: sql.Connection, frozen: str, suite: Suite, probe: Probe, path: Path, originals: Originals
 ) -> tuple[set[str], list[str]]:
     """Keep the text of each rewrite in `path` whose original or item has changed.
 
     Gives their items, and those of the stale rewrites in other files.
     """
-    stale = {pair.item_id for pair in stale_rewrites(con, "outputs", suite, probe.systems)}
+    stale = {pair.item_id for pair in stale_rewrites(con, frozen, suite, probe.systems)}
     own = con.execute(
         f"""SELECT r.item_id, r.output, r.extra['rewritten_by'], {sql.text_hash("r.output")}, r.item_hash <> o.item_hash
-            FROM outputs r LEFT JOIN outputs o ON o.item_id = r.item_id AND o.system = ?
+            FROM {frozen} r LEFT JOIN {frozen} o ON o.item_id = r.item_id AND o.system = ?
             WHERE r.system = ? AND r.file = ?""",
         [probe.original, probe.rewrite, suite.project.show(path)],
     )
@@ -114,16 +117,16 @@ def _set_aside_outdated(
     return outdated, sorted(stale - outdated)
 
 
-def _wanted(con: sql.Connection, probe: Probe, outdated: Collection[str]) -> list[dict[str, Any]]:
+def _wanted(con: sql.Connection, frozen: str, probe: Probe, outdated: Collection[str]) -> list[dict[str, Any]]:
     """The originals that need a rewrite."""
     original, restyled = sql.literal(probe.original), sql.literal(probe.rewrite)
-    if not sql.scalar(con, f"SELECT count(*) FROM outputs WHERE system = {original}"):
+    if not sql.scalar(con, f"SELECT count(*) FROM {frozen} WHERE system = {original}"):
         raise InputError(f"The probe's original, {probe.original!r}, has no outputs to rewrite.")
     return sql.rows(
         con,
         f"""SELECT item_id, input, context, output, extra, {sql.text_hash("output")} AS text_hash
-            FROM outputs WHERE system = {original} AND item_id NOT IN (
-                SELECT item_id FROM outputs WHERE system = {restyled} EXCEPT SELECT unnest({sql.literals(outdated)}))
+            FROM {frozen} WHERE system = {original} AND item_id NOT IN (
+                SELECT item_id FROM {frozen} WHERE system = {restyled} EXCEPT SELECT unnest({sql.literals(outdated)}))
             ORDER BY item_id""",
     )
 
@@ -161,9 +164,9 @@ def _lines(suite: Suite, probe: Probe, wanted: list[dict[str, Any]], found: Mapp
         yield encode(further | {headers.get(name, name): value for name, value in cells.items()})
 
 
-def _lines_without(con: sql.Connection, suite: Suite, path: Path, items: Collection[str]) -> list[bytes]:
+def _lines_without(con: sql.Connection, frozen: str, suite: Suite, path: Path, items: Collection[str]) -> list[bytes]:
     """The file's other rows, just as they are."""
-    query = "SELECT row_no FROM outputs WHERE file = ? AND item_id IN (SELECT unnest(?::VARCHAR[]))"
+    query = f"SELECT row_no FROM {frozen} WHERE file = ? AND item_id IN (SELECT unnest(?::VARCHAR[]))"
     numbers = {row[0] for row in con.execute(query, [suite.project.show(path), list(items)]).fetchall()}
     lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines() if path.exists() else []
     return [line + b"\n" for number, line in enumerate(lines, 1) if line.strip() and number not in numbers]
