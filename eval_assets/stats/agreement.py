@@ -47,9 +47,32 @@ def pairwise_agreement(
     clusters: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> Interval:
-    """The chance that two raters of an output give the same score, averaged over outputs.
+    """Give the chance that two raters of an output give the same score, averaged over outputs.
 
-    `outputs` says which output each rating is of, and `units` which item; items, or else `clusters`, are resampled.
+    Parameters
+    ----------
+    outputs : array_like
+        For each rating, which output it is of.
+    values : array_like
+        The ratings.
+    units, clusters : array_like, optional
+        For each rating, its item and its cluster. Clusters are resampled, or else items, or else outputs.
+    confidence : float
+        The two-sided level.
+
+    Returns
+    -------
+    Interval
+        Blocked if too few outputs were rated twice.
+
+    Notes
+    -----
+    The bounds are guarded quantiles of the Bayesian bootstrap (Rubin 1981), as in `contrast_interval`.
+
+    Examples
+    --------
+    >>> pairwise_agreement(np.repeat(range(20), 2), [1, 1, 1, 0] * 10).estimate
+    0.5
     """
     check_confidence(confidence)
     ratings = _pairable(outputs, values, units, clusters)
@@ -67,7 +90,35 @@ def krippendorff_alpha(
     clusters: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> Interval:
-    """One minus the disagreement within outputs over that between any two ratings (Krippendorff 2011)."""
+    """Give one minus the disagreement within outputs over that between any two ratings.
+
+    Parameters
+    ----------
+    outputs : array_like
+        For each rating, which output it is of.
+    values : array_like
+        The ratings.
+    level : {"nominal", "ordinal", "interval"}
+        How far apart two different ratings count as being.
+    units, clusters : array_like, optional
+        For each rating, its item and its cluster. Clusters are resampled, or else items, or else outputs.
+    confidence : float
+        The two-sided level.
+
+    Returns
+    -------
+    Interval
+        Blocked if too few outputs were rated twice, or all ratings are equal.
+
+    Notes
+    -----
+    The statistic is Krippendorff's (2011). Its bounds invert those of a mean (Fieller 1954).
+
+    Examples
+    --------
+    >>> krippendorff_alpha(np.repeat(range(20), 2), [1, 1, 0, 0] * 10, level="nominal").estimate
+    1.0
+    """
     check_confidence(confidence)
     if level not in ("nominal", "ordinal", "interval"):
         raise ValueError(f"level must be nominal, ordinal or interval, not {level!r}")

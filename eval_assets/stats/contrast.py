@@ -57,11 +57,37 @@ def contrast_interval(
     clusters: ArrayLike | None = None,
     drop_missing: bool = False,
 ) -> Interval:
-    """An interval for the sum of the terms, whose arrays all have one entry per item.
+    """Give an interval for a weighted sum of means. Every score and difference is one of these.
 
-    Items that belong to the same terms form a stratum, and strata are resampled separately; `clusters` are resampled
-    whole. The estimate uses the complete items. Unless `drop_missing`, each bound gives every missing score the value
-    that moves it furthest out, and more than 5% missing in any term blocks the interval.
+    Parameters
+    ----------
+    terms : sequence of Term
+        Each has a weight and an array with one entry per item.
+    scale : (float, float)
+        The lowest and the highest score possible. The bounds rely on it.
+    confidence : float
+        The two-sided level.
+    clusters : array_like, optional
+        A label for each item. Items with one label are resampled together.
+    drop_missing : bool
+        Whether to use the complete items alone. Otherwise each bound gives every missing score the value that moves it
+        furthest out.
+
+    Returns
+    -------
+    Interval
+        Blocked, with its reason, if there are under 5 items or 10 clusters, or if over 5% of the scores are missing.
+
+    Notes
+    -----
+    Items that belong to the same terms form a stratum, and strata are resampled separately. The estimate uses the
+    complete items. The bounds are quantiles of the Bayesian bootstrap (Rubin 1981), found without random numbers and
+    widened to allow for values that the sample has missed. docs/methods.md gives the guards and their measured risk.
+
+    Examples
+    --------
+    >>> contrast_interval([Term(1, [1, 1, 1, 0] * 10), Term(-1, [1, 0, 0, 0] * 10)], scale=(0, 1)).estimate
+    0.5
     """
     check_confidence(confidence)
     scale = check_scale(scale)

@@ -24,10 +24,36 @@ class Corrected(NamedTuple):
 def corrected_interval(
     judge: ArrayLike, labels: ArrayLike, *, scale: Scale, confidence: float = 0.95, clusters: ArrayLike | None = None
 ) -> Corrected:
-    """The mean that people would give, from `labels` (NaN outside a random subset) and the judge's score of each item.
+    """Estimate the mean that people would give, from their labels of a random subset and a judge's scores of all.
 
+    Parameters
+    ----------
+    judge : array_like
+        The judge's score of each item.
+    labels : array_like
+        People's score of each item, and NaN outside the subset.
+    scale : (float, float)
+        The lowest and the highest score possible. The bounds rely on it.
+    confidence : float
+        The two-sided level.
+    clusters : array_like, optional
+        A label for each item. Items with one label are resampled together.
+
+    Returns
+    -------
+    Corrected
+        Its `interval`, whose `n` counts the labels; whether it `used_judge`; and the `reason` if it did not.
+
+    Notes
+    -----
     This is PPI++ (Angelopoulos, Duchi and Zrnic 2023): the labels' mean, plus a weight times the amount by which the
-    judge scores the unlabelled items above the labelled ones. `n` counts the labels.
+    judge scores the unlabelled items above the labelled ones. Where that would not hold, the labels stand alone.
+
+    Examples
+    --------
+    >>> found = corrected_interval([1, 1, 1, 0] * 100, [1, 1, 0, 0] * 25 + [None] * 300, scale=(0, 1))
+    >>> found.used_judge, round(found.interval.estimate, 2)
+    (True, 0.5)
     """
     lowest, highest = check_scale(scale)
     judged = as_floats(judge, "judge", scale)

@@ -49,7 +49,26 @@ class Departures:
 
 
 def judge_departures(system: Graded, control: Graded, *, scale: Scale, confidence: float = 0.95) -> Departures:
-    """Outputs that lack one of the three scores are left out, and their units are counted as missing."""
+    """Measure how far two judges' scores of a system depart from what their error rates on a control would give.
+
+    Parameters
+    ----------
+    system, control : Graded
+        Each output's scores by both judges and by people.
+    scale : (float, float)
+        The lowest and the highest score possible. The bounds rely on it.
+    confidence : float
+        The two-sided level.
+
+    Returns
+    -------
+    Departures
+
+    Notes
+    -----
+    Outputs that lack one of the three scores are left out, and their units are counted as missing. docs/family.md gives
+    the method, its assumptions and a worked example.
+    """
     check_confidence(confidence)
     scale = check_scale(scale)
     sizes = [len(as_floats(graded.own, "own")) for graded in (system, control)]

@@ -27,7 +27,29 @@ class MoreItems:
 
 
 def look_confidence(confidence: float, look: int) -> float:
-    """The level for the `look`-th reading of a growing sample. All later looks together risk what the first did."""
+    """Give the level for a later reading of a sample that has grown.
+
+    Parameters
+    ----------
+    confidence : float
+        The level of the first look.
+    look : int
+        Which look this is, from 1.
+
+    Returns
+    -------
+    float
+
+    Notes
+    -----
+    Look k gets 1 / (k (k - 1)) of the risk of the first. Those shares add up to 1, so all the later looks together risk
+    what the first did.
+
+    Examples
+    --------
+    >>> round(look_confidence(0.95, 2), 4)
+    0.975
+    """
     check_confidence(confidence)
     if look < 1:
         raise ValueError(f"looks are counted from 1, not {look}")
@@ -35,9 +57,33 @@ def look_confidence(confidence: float, look: int) -> float:
 
 
 def more_items(interval: Interval, threshold: float, confidence: float | None = None) -> MoreItems | None:
-    """How many more items would settle `threshold`, when the next interval has the level `confidence`.
+    """Work out how many more items would settle a threshold.
 
-    All counts are 0 when it is settled already. None when the interval is blocked or the estimate is on the threshold.
+    Parameters
+    ----------
+    interval : Interval
+        The present one.
+    threshold : float
+        The value that the interval should leave out.
+    confidence : float, optional
+        The level of the next interval. By default, that of this one.
+
+    Returns
+    -------
+    MoreItems or None
+        The counts `fewest`, `likely` and `most`, which are 0 when it is settled already. None when the interval is
+        blocked or the estimate is on the threshold.
+
+    Notes
+    -----
+    The counts come from searching with the real bounds. The new items are assumed to be all scored, and of the same
+    design. docs/methods.md says how often each count is enough.
+
+    Examples
+    --------
+    >>> from eval_assets.stats import score_interval
+    >>> more_items(score_interval([1] * 60, scale=(0, 1)), 0.97).fewest
+    62
     """
     if not math.isfinite(threshold):
         raise ValueError(f"threshold must be finite, not {threshold}")
@@ -74,7 +120,24 @@ def more_items(interval: Interval, threshold: float, confidence: float | None = 
 
 
 def items_needed(interval: Interval, threshold: float) -> int | None:
-    """The `likely` count of `more_items`."""
+    """Give the `likely` count of `more_items`, which settles a threshold four times in five if the estimate is right.
+
+    Parameters
+    ----------
+    interval : Interval
+    threshold : float
+
+    Returns
+    -------
+    int or None
+        None when the interval is blocked or the estimate is on the threshold.
+
+    Examples
+    --------
+    >>> from eval_assets.stats import score_interval
+    >>> items_needed(score_interval([1] * 60, scale=(0, 1)), 0.5)
+    0
+    """
     more = more_items(interval, threshold)
     return None if more is None else more.likely
 

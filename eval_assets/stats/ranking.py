@@ -7,7 +7,28 @@ from eval_assets.stats.interval import Interval
 
 
 def simultaneous_confidence(confidence: float, count: int) -> float:
-    """The level for each of `count` intervals at which all hold together, however they depend (Bonferroni)."""
+    """Give the level for each of several intervals at which all hold together.
+
+    Parameters
+    ----------
+    confidence : float
+        The level for the whole set.
+    count : int
+        The number of intervals.
+
+    Returns
+    -------
+    float
+
+    Notes
+    -----
+    This is Bonferroni's correction, which holds however the intervals depend on each other.
+
+    Examples
+    --------
+    >>> round(simultaneous_confidence(0.95, 10), 4)
+    0.995
+    """
     check_confidence(confidence)
     if count < 0:
         raise ValueError(f"count must not be negative, not {count}")
@@ -17,9 +38,29 @@ def simultaneous_confidence(confidence: float, count: int) -> float:
 def rank_ranges(
     systems: Iterable[str], pairs: Mapping[tuple[str, str], Interval], *, higher_is_better: bool
 ) -> dict[str, tuple[int, int]]:
-    """Each system's best and worst possible rank, from simultaneous intervals of a minus b for pairs (a, b).
+    """Give each system's best and worst possible rank.
 
-    A pair that is blocked or absent separates nothing.
+    Parameters
+    ----------
+    systems : iterable of str
+    pairs : mapping
+        From (a, b) to an interval for a minus b, at the level that `simultaneous_confidence` gives.
+    higher_is_better : bool
+
+    Returns
+    -------
+    dict
+        From system to its best and its worst rank, counted from 1.
+
+    Notes
+    -----
+    A system ranks below each that clearly beats it. A pair that is blocked or absent separates nothing.
+
+    Examples
+    --------
+    >>> pairs = {("new", "old"): Interval(estimate=0.2, low=0.1, high=0.3)}
+    >>> rank_ranges(["new", "old"], pairs, higher_is_better=True)
+    {'new': (1, 1), 'old': (2, 2)}
     """
     names = list(systems)
     if unknown := {name for pair in pairs for name in pair} - set(names):

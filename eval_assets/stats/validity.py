@@ -28,10 +28,41 @@ def judge_validity(
     people_square: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> dict[str, Interval]:
-    """Cohen's "kappa" against a random rater and, if `binary`, the rates "false_pass" and "false_fail".
+    """Measure how well a judge matches people.
 
-    `people` is the mean of each output's ratings. On a numeric scale kappa has quadratic weights, and several raters
-    need `people_square`, the mean of their squared ratings. A false pass is a pass among the outputs that people fail.
+    Parameters
+    ----------
+    judge : array_like
+        The judge's score of each output.
+    people : array_like
+        The mean of each output's ratings.
+    scale : (float, float)
+        The lowest and the highest score possible.
+    binary : bool
+        Whether the scores are passes and fails.
+    people_square : array_like, optional
+        The mean of each output's squared ratings. Several raters on a numeric scale need it.
+    units, clusters : array_like, optional
+        For each output, its item and its cluster. Clusters are resampled, or else items, or else outputs.
+    confidence : float
+        The two-sided level.
+
+    Returns
+    -------
+    dict of Interval
+        "kappa" and, if `binary`, "false_pass" and "false_fail". A false pass is a pass among the outputs that people
+        fail.
+
+    Notes
+    -----
+    Kappa is Cohen's, against a random rater, with quadratic weights on a numeric scale. Its bounds invert those of a
+    mean (Fieller 1954).
+
+    Examples
+    --------
+    >>> found = judge_validity([1, 1, 1, 0] * 20, [1, 1, 0, 0] * 20, scale=(0, 1), binary=True)
+    >>> round(found["kappa"].estimate, 3), found["false_pass"].estimate
+    (0.5, 0.5)
     """
     check_confidence(confidence)
     lowest, highest = check_scale(scale)

@@ -42,6 +42,6 @@ def test_one_file_and_one_line_add_an_analysis_to_every_interface(tmp_path):
     assert summary["gates"]["concise"]["status"] == "pass"
     assert "95.0%" in page_text(project) and "Outputs of at most 400 characters" in page_text(project)
     assert "Short enough" in python("-m", "eval_assets", "run")
-    assert "outputs.jsonl" in python("-m", "eval_assets", "explain", "brevity/v2")
+    assert "outputs.jsonl" in python("-m", "eval_assets", "explain", "demo", "brevity/v2")
     keys = python("-c", ASK_DAGSTER).split()
     assert "demo/brevity/v2" in keys and any(key.endswith(":gate_concise") for key in keys)
