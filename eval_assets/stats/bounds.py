@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy import special
+import scipy
 
 from eval_assets.stats.dirichlet import Point, upper_quantile
 
@@ -65,7 +65,7 @@ def _bootstrap_half(shapes: Sequence[Shape], tail: float, side: int) -> float:
         points += [
             ((value - shift) * stretch, count) for value, count in (*_two_points(shape, side), (distance, weight))
         ]
-    return centre + upper_quantile(points, -float(special.ndtri(tail)))
+    return centre + upper_quantile(points, -float(scipy.special.ndtri(tail)))
 
 
 def _two_points(shape: Shape, side: int) -> list[Point]:
@@ -79,7 +79,7 @@ def _two_points(shape: Shape, side: int) -> list[Point]:
 
 def _caution(n: float, tail: float) -> float:
     """1 for a large sample at 95%. It grows with the confidence, and faster where n is small, as Student's t does."""
-    student, normal = float(special.stdtrit(max(n - 1, 1), tail)), float(special.ndtri(tail))
+    student, normal = float(scipy.special.stdtrit(max(n - 1, 1), tail)), float(scipy.special.ndtri(tail))
     return max(student**2 / (2 * abs(normal)), 1.0)
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from eval_assets.stats.arrays import (
     TOLERANCE,
@@ -94,7 +94,8 @@ def departure(
     width, risk = scale[1] - scale[0], 1 - confidence
     # The room is for a worst case, in which a bound may take the risk of both sides.
     halves = np.maximum(
-        -special.stdtrit(fewest - 1, risk / 2) * errors, rooms - special.stdtrit(fewest - 1, min(risk, 0.5)) * errors
+        -scipy.special.stdtrit(fewest - 1, risk / 2) * errors,
+        rooms - scipy.special.stdtrit(fewest - 1, min(risk, 0.5)) * errors,
     )
     # The rule of three: graders who have not differed yet may still do so on a few outputs.
     smaller_system = min(outputs.in_a.sum(), (~outputs.in_a).sum())

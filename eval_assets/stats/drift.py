@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 Verdicts = NDArray[np.float64]
 """One per call, from 0 to 1, and NaN where it is missing."""
@@ -46,7 +46,7 @@ def _tails(values: Verdicts) -> tuple[float, float]:
     observed = int(values[:, 0].sum())
     if len(values) > LARGEST_EXACT:
         z = (observed - np.nanmean(values, axis=1).sum()) / np.sqrt(np.nanvar(values, axis=1).sum())
-        return float(ndtr(z)), float(ndtr(-z))
+        return float(scipy.special.ndtr(z)), float(scipy.special.ndtr(-z))
     chances = np.ones(1)
     for row in values:
         chances = np.convolve(chances, np.bincount(present := row[~np.isnan(row)].astype(int)) / len(present))

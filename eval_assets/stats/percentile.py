@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from eval_assets.stats.arrays import Floats, Scale, clip
 from eval_assets.stats.samples import Sample
@@ -40,7 +40,7 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
     finest = math.sqrt(variance / max(draws, 64)) / RESOLUTION
     worth_keeping = min(finest, math.sqrt(variance) / FINEST_LATTICE)
     step = _lattice([heights for heights, _, _ in varying], worth_keeping) or finest
-    size = fft.next_fast_len(int(2 * SPAN * math.sqrt(variance) / step) + 8, real=True)
+    size = scipy.fft.next_fast_len(int(2 * SPAN * math.sqrt(variance) / step) + 8, real=True)
     spectrum, middle, blur = np.ones(size // 2 + 1, dtype=np.complex128), 0.0, 0.0
     for heights, counts, n in varying:
         position = heights / step
@@ -48,7 +48,7 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
         over = position - cell
         upper = over * counts
         histogram = np.bincount(cell % size, counts - upper, size) + np.bincount((cell + 1) % size, upper, size)
-        transform = fft.rfft(histogram) / n
+        transform = scipy.fft.rfft(histogram) / n
         matters = np.abs(transform) > math.exp(-40 / n)
         spectrum[matters] *= transform[matters] ** n
         spectrum[~matters] = 0
@@ -56,7 +56,7 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
         blur += float(upper @ (1 - over))
 
     first = round(middle) - size // 2
-    mass = fft.irfft(spectrum, size)
+    mass = scipy.fft.irfft(spectrum, size)
     cumulative = np.concatenate((mass[first % size :], mass[: first % size])).cumsum()
     tail = (1 - confidence) / 2
     low, high = cumulative.searchsorted((tail, 1 - tail)).tolist()

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from scipy import special
+import scipy
 
 from eval_assets.stats.arrays import TOLERANCE, check_confidence
 from eval_assets.stats.bounds import half_width
@@ -146,7 +146,9 @@ def _projection(interval: Interval, now: float, side: int) -> Callable[[float, f
     """The half on `side`, by the growth of the sample and the chance of being wrong, if the scores keep their shape."""
     shape, tail_now = interval.shape, (1 - interval.confidence) / 2
     if shape is None or not half_width([shape], tail_now, side):
-        return lambda growth, tail: now * float(special.ndtri(tail) / special.ndtri(tail_now)) / math.sqrt(growth)
+        return lambda growth, tail: (
+            now * float(scipy.special.ndtri(tail) / scipy.special.ndtri(tail_now)) / math.sqrt(growth)
+        )
 
     def half(growth: float, tail: float) -> float:
         return half_width([shape._replace(n=shape.n * growth)], tail, side)

@@ -1,9 +1,22 @@
 """What every configuration model shares."""
 
+import ast
+import inspect
+from contextlib import suppress
+from itertools import pairwise
+from textwrap import dedent
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import InitErrorDetails
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema, InitErrorDetails
 
 from eval_assets.suite.names import suggestion
 
@@ -16,7 +29,7 @@ OneOrMore = Annotated[
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -39,6 +52,16 @@ class Model(BaseModel):
         # A key with nothing after it, such as an emptied `gates:`, is as good as absent.
         return {key: value for key, value in data.items() if value is not None}
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """Describe each key by its docstring. Pydantic can, but would read the sources at every command's start."""
+        schema = handler(core_schema)
+        keys = handler.resolve_ref_schema(schema).get("properties", {})
+        for model in (model for model in cls.__mro__ if issubclass(model, Model)):
+            for key, text in _field_docstrings(model).items():
+                keys.get(key, {}).setdefault("description", text)
+        return schema
+
     def given(self, *keys: str) -> list[str]:
         """Those of `keys` that the user set."""
         return [key for key in keys if key in self.model_fields_set]
@@ -46,3 +69,13 @@ class Model(BaseModel):
     def without(self, *keys: str) -> Self:
         """A copy in which these keys are not set."""
         return self.model_construct(**{key: getattr(self, key) for key in self.model_fields_set - set(keys)})
+
+
+def _field_docstrings(model: type) -> dict[str, str]:
+    found = {}
+    with suppress(OSError):  # A model that was made by `create_model` has no source.
+        for pair in pairwise(ast.iter_child_nodes(ast.parse(dedent(inspect.getsource(model))).body[0])):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[key] = inspect.cleandoc(text)
+    return found

@@ -1,6 +1,7 @@
 """Reading a YAML file into a model, with errors that give the line."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -65,6 +66,7 @@ def load_model(path: Path, shown_as: str, model: type[M], check: Callable[[M], P
     return parse_model(content, shown_as, model, check)
 
 
+@lru_cache(maxsize=32)  # One run reads suite.yaml many times, in case it has been edited.
 def parse_model(content: bytes, shown_as: str, model: type[M], check: Callable[[M], Problems]) -> M:
     try:
         loader = _TextLoader(content)
