@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.claims import Target, ThresholdGate
 from eval_assets.analyses.measures import INTERVALS, MOST_PLOTTED, Estimating, Measure, Topic, bounds_facts
-from eval_assets.dataset.items import ITEMS, items_needs, rated_cells
+from eval_assets.dataset.items import items_needs, items_of, rated_cells
 from eval_assets.display import phrases
 from eval_assets.display.pieces import Line, Section
 from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product
@@ -46,7 +46,7 @@ class Averaging(Estimating[Scored]):
 
     def compute(self, inputs: Inputs) -> Product[Scored]:
         def mean(cell: Cell, criterion: str | None = None) -> Finding:
-            grid = load_grid(inputs.con, inputs.table(ITEMS), self.scoring, [cell], criterion=criterion)
+            grid = load_grid(inputs.con, items_of(inputs, cell[0]), self.scoring, [cell], criterion=criterion)
             return Measurer(self.scoring, grid).paired({cell: 1})
 
         found = {

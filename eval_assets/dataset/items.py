@@ -209,6 +209,12 @@ def items_needs(config: SuiteConfig, systems: Iterable[str] | None = None) -> li
     return [Need(f"items/{system}") for system in systems if not config.reported(system)]
 
 
+def items_of(inputs: Inputs, system: str) -> str:
+    """The one per-item table among `inputs` that can hold this system's rows, so that no other is opened."""
+    own = f"items/{system}"
+    return inputs.table(ITEMS, own if own in inputs.records else OTHER_ITEMS)
+
+
 def rated_cells(inputs: Inputs) -> list[tuple[str, str]]:
     """The (system, instrument) pairs that are meant to have scores, among the per-item tables of `inputs`."""
     return sorted(cell[:2] for covered in inputs.results_with(ITEMS, Covered) for cell in covered.cells())
