@@ -92,12 +92,15 @@ class SuiteRun:
             self._open(self.engine.failures)
         return self.engine
 
-    def materialize(self, name: str) -> Record:
-        # What is outdated is withdrawn before any work, so that a killed run leaves none of it showing.
+    def begin(self) -> None:
+        """Withdraw what is outdated before any work, so that a killed run leaves none of it showing."""
         if not self._begun:
             set_aside_truncated(self.store)
             self.withdraw_outdated()
             self._begun = True
+
+    def materialize(self, name: str) -> Record:
+        self.begin()
         with self._or_withdrawn():
             engine = self._present_engine()
         if name not in engine.nodes:

@@ -1,6 +1,6 @@
 """A project's Definitions, built from its suite.yaml files without reading any outputs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 
 import dagster as dg
 
@@ -18,13 +18,18 @@ from eval_assets.store import Store
 from eval_assets.suite import Project
 
 
-def project_definitions(project: Project, graphs: Sequence[SuiteGraph] = ()) -> dg.Definitions:
+def project_definitions(project: Project) -> dg.Definitions:
     """Sets no executor of its own, so that it merges with any other Definitions; its jobs each have one."""
     endpoints = judge_resources(project)
-    own = dg.Definitions(resources={RESOURCE_KEY: ProjectResource(root=str(project.root)), **endpoints})
-    return dg.Definitions.merge(
-        own, *(_suite_definitions(graph, endpoints) for graph in graphs or load_graphs(project))
-    )
+    suites = (_suite_definitions(graph, graph.nodes, endpoints) for graph in load_graphs(project))
+    return dg.Definitions.merge(_resources(project, endpoints), *suites)
+
+
+def job_of(graph: SuiteGraph, names: Collection[str]) -> dg.JobDefinition:
+    """The suite's job, with steps for its files and for these assets alone."""
+    endpoints = judge_resources(graph.project)
+    both = dg.Definitions.merge(_resources(graph.project, endpoints), _suite_definitions(graph, names, endpoints))
+    return both.resolve_job_def(graph.keys.job)
 
 
 def standalone_definitions(project: Project) -> dg.Definitions:
@@ -32,10 +37,14 @@ def standalone_definitions(project: Project) -> dg.Definitions:
     return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=executor_of(project)))
 
 
-def _suite_definitions(graph: SuiteGraph, endpoints: Collection[str]) -> dg.Definitions:
+def _resources(project: Project, endpoints: Mapping[str, dg.ResourceDefinition]) -> dg.Definitions:
+    return dg.Definitions(resources={RESOURCE_KEY: ProjectResource(root=str(project.root)), **endpoints})
+
+
+def _suite_definitions(graph: SuiteGraph, names: Collection[str], endpoints: Collection[str]) -> dg.Definitions:
     badges = _badges(graph)
     assets = [files_asset(graph)]
-    assets += [stage_asset(graph, node, badges.get(name), endpoints) for name, node in graph.nodes.items()]
+    assets += [stage_asset(graph, graph.nodes[name], badges.get(name), endpoints) for name in names]
     job = dg.define_asset_job(
         graph.keys.job,
         dg.AssetSelection.assets(*assets),

@@ -6,7 +6,8 @@ from functools import cache
 
 import dagster as dg
 
-from eval_assets.defs.definitions import project_definitions
+from eval_assets.defs.definitions import job_of
+from eval_assets.defs.due import due_assets
 from eval_assets.defs.executors import require_workers
 from eval_assets.defs.failures import is_interruption, note_failures, step_failures, troubles
 from eval_assets.defs.graph import SuiteGraph
@@ -67,8 +68,9 @@ def _run_suite(
 ) -> Summary:
     (graph,) = load_graphs(run.project, run.name)
     tags = {REJUDGE_TAG: begin_rejudging(run.suite)} if rejudge else {}
+    run.begin()
     with while_alive(run.store, instance) as owner:
-        result = _execute(graph, instance, tags | owner, run_id)
+        result = _execute(graph, due_assets(graph, run.shown, instance), instance, tags | owner, run_id)
     events = list(result.all_events)
     if any(map(is_interruption, events)):
         raise KeyboardInterrupt
@@ -84,23 +86,20 @@ def _run_suite(
     return summary
 
 
-def suite_job(root: str, name: str) -> dg.JobDefinition:
+def suite_job(root: str, name: str, assets: list[str]) -> dg.JobDefinition:
     """How a worker rebuilds the job."""
     (graph,) = load_graphs(project_at(root), name)
-    return _job(graph)
-
-
-def _job(graph: SuiteGraph) -> dg.JobDefinition:
-    return project_definitions(graph.project, [graph]).resolve_job_def(graph.keys.job)
+    return job_of(graph, assets)
 
 
 def _execute(
-    graph: SuiteGraph, instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
+    graph: SuiteGraph, due: list[str], instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
 ) -> dg.ExecuteInProcessResult | dg.JobExecutionResult:
     if (execution := graph.project.execution()).executor == "in_process":
-        return _job(graph).execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
+        job = job_of(graph, due)
+        return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
     require_workers(execution)
     portable = dg.build_reconstructable_job(
-        __name__, suite_job.__name__, None, {"root": str(graph.project.root), "name": graph.name}
+        __name__, suite_job.__name__, None, {"root": str(graph.project.root), "name": graph.name, "assets": due}
     )
     return dg.execute_job(portable, instance, run_config=_QUIET, tags=tags)

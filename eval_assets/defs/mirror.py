@@ -28,6 +28,7 @@ from eval_assets.suite.names import readable
 from eval_assets.withdrawing import withdraw_deleted_suites, withdraw_suite
 
 DATA_VERSION_TAG = "dagster/data_version"
+INPUT_VERSION_TAG = "dagster/input_data_version/"
 VERSION_TAG = "eval_assets/version"
 WITHDRAWN = "withdrawn"
 STATUS = "status"
@@ -221,6 +222,6 @@ def _notice(standing: Standing) -> str:
 
 def _withdrawal(key: dg.AssetKey, parents: Sequence[dg.AssetKey], standing: Standing) -> dg.AssetMaterialization:
     """It claims to rest on versions that no parent has, so that Dagster calls it unsynced."""
-    inputs = {f"dagster/input_data_version/{parent.to_user_string()}": "none" for parent in parents}
+    inputs = {INPUT_VERSION_TAG + parent.to_user_string(): "none" for parent in parents}
     tags = dict.fromkeys([VERSION_TAG, DATA_VERSION_TAG, "dagster/code_version"], WITHDRAWN) | inputs
     return dg.AssetMaterialization(key, "Withdrawn.", {STATUS: _notice(standing)}, tags=tags)
