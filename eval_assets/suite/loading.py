@@ -63,7 +63,8 @@ def load_model(path: Path, shown_as: str, model: type[M], check: Callable[[M], P
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{shown_as} cannot be read: {error.strerror}.") from None
-    return parse_model(content, shown_as, model, check)
+    loaded: M = parse_model(content, shown_as, model, check)
+    return loaded
 
 
 @lru_cache(maxsize=32)  # One run reads suite.yaml many times, in case it has been edited.
