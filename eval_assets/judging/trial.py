@@ -14,7 +14,7 @@ from eval_assets.judging.replies import excerpt
 from eval_assets.judging.work import Work
 
 TRIAL_CALLS = 12
-# A round with this many verdicts has shown that its settings work.
+# This many verdicts show that the settings work, though not for as many new calls again: those may be of a new system.
 PROVING_VERDICTS = 50
 COST_FACTOR = 3
 NEGLIGIBLE_DOLLARS = 0.1
@@ -54,7 +54,7 @@ class Trial:
 
     def bad_replies(self) -> str | None:
         """Why the unusable replies are to be blamed on the settings, and not on a few outputs."""
-        if self._usable_before >= min(PROVING_VERDICTS, self.replies + self._left):
+        if self._left < PROVING_VERDICTS and self._usable_before >= min(PROVING_VERDICTS, self.replies + self._left):
             return None
         causes = Counter(verdict["cause"] for verdict in self.unusable)
         usable = self.replies - len(self.unusable)

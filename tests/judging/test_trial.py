@@ -41,6 +41,15 @@ def test_unusable_replies_stop_a_new_round_and_are_asked_again_once_mended(hundr
     assert [row["score"] for row in hundred.pinned()] == [1] * 100
 
 
+def test_a_system_added_to_a_round_gets_a_trial_of_its_own(hundred, server):
+    hundred.judge()
+    hundred.outputs += [row | {"system": "v2", "output": f"A long {row['output']}"} for row in hundred.outputs]
+    server.answer = lambda request: Says("", stop="truncated")
+    with pytest.raises(JudgingError, match="12 truncated"):
+        hundred.judge()
+    assert len(server.requests) == 100 + 12
+
+
 def test_a_few_refusals_at_the_start_do_not_stop_a_round(hundred, server):
     is_refused = lambda request: any(f"Answer {i}." in request.prompt for i in range(4))  # noqa: E731
     server.answer = lambda request: Says("No.", stop="refused") if is_refused(request) else verdict("pass")
