@@ -24,8 +24,6 @@ class Options:
     """How many results each file should hold."""
     partial: bool = False
     trust_rows: bool = False
-    unscored: bool = False
-    """Whether the runs may have no scores yet, which needs a suite that has instruments."""
 
     rows: Sequence[str] = ()
     """The keys under which a JSON document holds its rows."""

@@ -77,7 +77,7 @@ def find_scales(runs: Sequence[SystemRun], options: Options, declared: Scales, n
             notes.append(f"{instrument} is left out: {why}.")
         elif len(found) == len(seen[instrument]):
             scales[instrument] = found | {name: _of_empty(name, declared.get(instrument, {})) for name in empty}
-    if not scales and (unscaled or not options.unscored):
+    if not scales:
         raise InputError(*unscaled or [_NO_SCORES, *dict.fromkeys(notes)])
     notes += [f"{problem} Until then it is left out." for problem in unscaled]
     return scales

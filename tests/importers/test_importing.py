@@ -2,7 +2,6 @@ import pytest
 from support.logs import inspect_log
 from support.projects import Project, outputs, ratings
 
-from eval_assets.importers import Answer, Options, SystemRun, import_runs
 from eval_assets.importers.comparisons import pairs
 from eval_assets.suite.families import family_of
 
@@ -122,10 +121,3 @@ def test_a_family_comes_from_the_model_and_not_from_who_serves_it():
         "ollama/x",
     ]
     assert [family_of(model) for model in models] == ["openai", "openai", "anthropic", "google", "meta", None]
-
-
-def test_outputs_are_added_from_python_with_no_file_and_no_scores(project, table):
-    project.imports("table", table("question,answer,score\nq,a,pass\n", "old.csv"))
-    run = SystemRun("the rows", "new", None, None, {}, [Answer("1", "q", "b")])
-    assert import_runs(project.root, project.name, [run], Options(unscored=True)).changed
-    assert [(row["system"], row["output"]) for row in project.rows("outputs")] == [("new", "b"), ("old", "a")]
