@@ -12,7 +12,7 @@ from eval_assets.importers.system_runs import Answer, Mark, SystemRun
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
-from eval_assets.readers.scores import ROUNDING
+from eval_assets.readers.score_cells import ROUNDING
 
 OutputKey = tuple[str, str]
 """A system and an item id."""

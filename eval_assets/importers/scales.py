@@ -8,7 +8,7 @@ from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
 from eval_assets.importers.system_runs import Mark, SystemRun
-from eval_assets.readers.scores import ROUNDING
+from eval_assets.readers.score_cells import ROUNDING
 from eval_assets.suite import Scale
 
 PASS_FAIL, UNIT, COSINE = Scale(0.0, 1.0, pass_fail=True), Scale(0.0, 1.0), Scale(-1.0, 1.0)

@@ -20,7 +20,7 @@ from eval_assets.labelling.status import same_person
 from eval_assets.labelling.votes import Response, Returned, read_sheet
 from eval_assets.readers import limits
 from eval_assets.readers.limits import quoted
-from eval_assets.readers.scores import not_a_score, parse_scores
+from eval_assets.readers.score_cells import not_a_score, parse_scores
 from eval_assets.suite import Suite
 
 _OTHER_QUESTION = (

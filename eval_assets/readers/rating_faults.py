@@ -12,7 +12,7 @@ from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.rating_layout import Layout
 from eval_assets.readers.rating_rows import FAULTY, KEY, Rules, classified
-from eval_assets.readers.scores import not_a_score
+from eval_assets.readers.score_cells import not_a_score
 from eval_assets.readers.text import trimmed
 from eval_assets.suite import Grading
 from eval_assets.suite.names import suggestion

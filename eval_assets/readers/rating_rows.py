@@ -7,7 +7,7 @@ from eval_assets import sql
 from eval_assets.causes import STATED_IN_FILES, Cause
 from eval_assets.readers.headers import SEPARATORS, squashed
 from eval_assets.readers.rating_layout import COLUMNS, Layout
-from eval_assets.readers.scores import gap_of, is_one_of, score_of
+from eval_assets.readers.score_cells import gap_of, is_one_of, score_of
 from eval_assets.readers.text import person, trimmed
 from eval_assets.suite import Grading
 

@@ -12,7 +12,7 @@ from eval_assets.importers.scales import PASS_FAIL
 from eval_assets.importers.tabular.cell_grid import CellGrid
 from eval_assets.importers.tabular.roles import words_of
 from eval_assets.readers.limits import quoted
-from eval_assets.readers.scores import parse_scores
+from eval_assets.readers.score_cells import parse_scores
 from eval_assets.suite import Scale
 
 Values = dict[str | None, float | Cause | None]
