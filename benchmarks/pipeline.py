@@ -1,23 +1,28 @@
 """Whole commands, each as a ratio to its peer in the same run.
 
-python benchmarks/pipeline.py [million] [tenfold] [examples] [help] [definitions] [nights] [commands]
+python benchmarks/pipeline.py [CASE]...
+
+The cases are those of CASES, below. Default: all.
 """
 
+import compileall
 import json
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import yaml
-from processes import Cost, best_of, command, python
-from synthetic import SYSTEMS, write_deliveries, write_suite
+from processes import Cost, best_of, command, python, self_timed
+from synthetic import SYSTEMS, write_compared_systems, write_deliveries, write_suite
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.judge_server import JudgeServer
 from support.live_project import LiveProject
 
 PEERS = Path(__file__).with_name("peers.py")
+CALLS = Path(__file__).with_name("calls.py")
 ITEMS = 20_000
 
 
@@ -26,13 +31,58 @@ def cold_run(root: Path) -> Cost:
         shutil.rmtree(root / made, ignore_errors=True)
     for lock in root.glob("frozen/large/frozen.lock"):
         lock.unlink()
+    shutil.rmtree(root / "frozen" / "large" / "locks", ignore_errors=True)
     return command("run", "--project", root)
 
 
 def million(root: Path) -> None:
     folder = write_suite(root, ITEMS)
-    ours, peer = best_of(3, lambda: cold_run(root), lambda: python(PEERS, "script", folder / "ratings.csv"))
-    print(f"A million ratings: {ours}. pandas and scipy: {peer}. {peer.seconds / ours.seconds:.1f}x faster.")
+    *ours, peer = best_of(
+        3,
+        lambda: cold_run(root),
+        lambda: self_timed(CALLS, "evaluate", folder),
+        lambda: python(PEERS, "script", folder / "ratings.csv"),
+    )
+    for label, cost in zip(("`run`", "`evaluate`"), ours, strict=True):
+        print(
+            f"A million ratings, {label}: {cost}. pandas and scipy: {peer}. {peer.seconds / cost.seconds:.1f}x faster."
+        )
+
+
+def unchanged(root: Path) -> None:
+    """Beside the least that any run recorded in Dagster's history can take: a job of one empty step."""
+    command("init", root / "the examples")
+    write_suite(root / "a million ratings", ITEMS)
+    for project in sorted(root.iterdir()):
+        command("run", "--project", project)
+        (shape := project / "shape.json").write_text(
+            json.dumps([{"one": [{"key": ["one"], "deps": [], "checks": []}]}])
+        )
+        ours, least, bare = best_of(
+            7,
+            partial(command, "run", "--project", project),
+            partial(python, PEERS, "graph", shape, project / "store" / "dagster"),
+            partial(python, "-c", "import dagster"),
+        )
+        print(
+            f"Nothing changed in {project.name}: {ours}. import dagster: {bare}. {ours.seconds / bare.seconds:.1f}x as "
+            f"long. One empty step: {least}. {ours.seconds / least.seconds:.1f}x as long."
+        )
+
+
+def systems(root: Path) -> None:
+    """Two systems stand for start-up. The leaderboard has a pair for every two, so it is also timed apart."""
+    costs = []
+    for number in (2, 20, 200):
+        folder = write_compared_systems(root / str(number), number)
+        (whole,) = best_of(3, partial(cold_run, root / str(number)))
+        costs.append((whole.seconds, self_timed(CALLS, "leaderboard", folder).seconds))
+        print(f"{number} systems: {whole}. The leaderboard alone: {costs[-1][1]:.2f} s.")
+    for label, (start, few, many) in {
+        "in all": [whole for whole, _ in costs],
+        "without the leaderboard": [whole - pairs for whole, pairs in costs],
+    }.items():
+        print(f"Beyond start-up, ten times the systems take {(many - start) / (few - start):.1f}x as long {label}.")
 
 
 def tenfold(root: Path) -> None:
@@ -153,6 +203,8 @@ def commands(root: Path) -> None:
 
 CASES = {
     "million": million,
+    "unchanged": unchanged,
+    "systems": systems,
     "tenfold": tenfold,
     "examples": examples,
     "help": help_text,
@@ -162,6 +214,8 @@ CASES = {
 }
 
 if __name__ == "__main__":
+    # Installing a package compiles it, which an editable install leaves undone.
+    compileall.compile_dir(Path(__file__).parents[1] / "eval_assets", quiet=1)
     for case in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as scratch:
             CASES[case](Path(scratch))

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 
 class Cost(NamedTuple):
@@ -17,16 +17,24 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def python(*arguments: object) -> Cost:
+def python(*arguments: object, output: IO[bytes] | int = subprocess.DEVNULL) -> Cost:
     with tempfile.TemporaryFile() as errors:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         if status:
             errors.seek(0)
             raise SystemExit(f"{arguments} failed:\n{errors.read().decode()[-2000:]}")
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e9)
+
+
+def self_timed(*arguments: object) -> Cost:
+    """For a script that prints the seconds of the part that counts. The memory is the whole process's."""
+    with tempfile.TemporaryFile() as output:
+        cost = python(*arguments, output=output)
+        output.seek(0)
+        return cost._replace(seconds=float(output.read()))
 
 
 def command(*arguments: object) -> Cost:

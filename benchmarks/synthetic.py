@@ -47,6 +47,29 @@ def write_suite(root: Path, items: int, **more: object) -> Path:
     return folder
 
 
+def write_compared_systems(root: Path, systems: int) -> Path:
+    """Each has 100 items, and is compared with the first."""
+    folder = root / "frozen" / "large"
+    folder.mkdir(parents=True)
+    with sql.connect() as con:
+        con.execute(
+            f"""COPY (SELECT 'item-' || item AS item_id, 'system-' || number AS system, 'Question ' || item AS input,
+                             'An answer.' AS output, 1 + hash(item, number) % 5 AS helpful
+                      FROM range({systems}) s(number), range(100) i(item))
+                TO {sql.literal(str(folder / "rows.csv"))}"""
+        )
+    config = {
+        "outputs": "rows.csv",
+        "rubric": {"scale": [1, 5], "criteria": ["helpful"]},
+        "instruments": {"judge": {"kind": "model", "ratings": "rows.csv"}},
+        "comparisons": {
+            f"candidate_{n}": {"a": f"system-{n}", "b": "system-0", "instrument": "judge"} for n in range(1, systems)
+        },
+    }
+    (folder / "suite.yaml").write_text(yaml.safe_dump(config))
+    return folder
+
+
 def write_deliveries(root: Path) -> None:
     """The exported sheet with every score filled in, and a spreadsheet of the outputs with a score each."""
     sheet = sql.path_literal(root / "labelling" / "large", "*.csv")
