@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Self
 
-from eval_assets.dataset.frozen import FROZEN
 from eval_assets.engine import Engine, Need, Node, Run
+from eval_assets.engine.ahead import work_ahead
 from eval_assets.engine.engine import Standing, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.release import TABLES
@@ -143,16 +144,16 @@ class SuiteRun:
                 self._show()
                 if explain and state:
                     self._explain()
-            return set(before) - set(self._current())
+            return set(before) - set(self.current())
 
     def shown_summary(self) -> Summary:
         return summary_of(self.suite, self.shown)
 
-    def _current(self) -> dict[str, Record]:
+    def current(self) -> dict[str, Record]:
         return {name: standing for name, standing in self.shown.items() if isinstance(standing, Record)}
 
     def _versions(self) -> dict[str, str]:
-        return {name: record.version for name, record in self._current().items()}
+        return {name: record.version for name, record in self.current().items()}
 
     def _is_shown(self) -> bool:
         state, versions = self.store.state(self.name), self._versions()
@@ -178,30 +179,37 @@ class SuiteRun:
                 withdraw(self.suite.reports_dir)
 
     def _explain(self) -> None:
-        if REPORT not in (current := self._current()):
+        if REPORT not in (current := self.current()):
             with self.engine.inputs([Need(name) for name in current], current) as inputs:
                 withhold(self.suite, self.shown, inputs)
 
 
 @contextmanager
-def reading_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, str]]:
-    """Freeze the first suite's outputs on the core that loading Dagster leaves idle. Gives its run's id, by suite.
+def working_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, str]]:
+    """Compute the first suite on the cores that loading and running Dagster leave idle. Gives its run's id, by suite.
 
-    That run's step then finds the result stored, or meets the same error and reports it.
+    Each step of that run then finds its result stored, or meets the same error and reports it.
     """
     run_ids: dict[str, str] = {}
     with suppress(InputError):
         run_ids = {name: str(uuid.uuid4()) for name in names[:1] if project.execution().executor == "in_process"}
+    stop = Event()
 
-    def read(name: str) -> None:
+    def work(name: str) -> None:
         with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
-            run.materialize(FROZEN)
+            run.begin()
+            stages = {name: node for name, node in run.engine.nodes.items() if name != REPORT}
+            current = run.current()
+            work_ahead(stages, lambda asset: current.get(asset) or run.materialize(asset), stop)
             ensure_catalogue(run.store, TABLES.values())
 
     with ThreadPoolExecutor(1) as pool:
         for name in run_ids:
-            pool.submit(read, name)
-        yield run_ids
+            pool.submit(work, name)
+        try:
+            yield run_ids
+        finally:
+            stop.set()
 
 
 def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:

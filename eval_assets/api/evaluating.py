@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 from eval_assets.api.frames import is_frame, queried
 from eval_assets.api.result import Result
 from eval_assets.engine import Engine, Run
+from eval_assets.engine.ahead import work_ahead
 from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.judging import live_judges
@@ -75,6 +76,7 @@ def evaluate(**settings: Any) -> Result:
                 f"instruments.{live[0]} judges live, and what it pays for must be kept. Use a project: `open_project`."
             )
         with Engine(suite, stage_nodes(suite), Store(project), Run(uuid.uuid4().hex, may_spend=False)) as engine:
+            work_ahead(engine.nodes, engine.materialize)
             records = {name: engine.materialize(name) for name in engine.nodes}
         if invalid := invalid_inputs(records):
             raise InputError(*invalid)

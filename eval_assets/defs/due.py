@@ -36,11 +36,6 @@ def _is_settled(
 ) -> bool:
     """Whether its step would succeed, and only repeat the materialization that has the tags `shown`."""
     # A live judge may have calls to make although its pinned ratings are current.
-    if node.judge or standing is None or isinstance(standing, str):
+    if node.judge or standing is None or isinstance(standing, str) or not node.lets_run_go_on(standing):
         return False
-    if standing.blocked:
-        return node.never_ok
-    blocking = {check.name for check in node.checks if check.severity == "block"}
-    if any(not check.passed and check.name in blocking for check in standing.checks):
-        return False
-    return {VERSION_TAG: standing.version, **inputs}.items() <= shown.items()
+    return bool(standing.blocked) or {VERSION_TAG: standing.version, **inputs}.items() <= shown.items()

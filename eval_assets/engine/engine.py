@@ -4,7 +4,7 @@ An asset's version is the hash of all that goes into it. It is current exactly w
 of the version that today's source files lead to, so nothing needs to be marked stale for it to stop counting.
 """
 
-import os
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ class Engine:
 
     @cached_property
     def database(self) -> sql.Connection:
-        return sql.connect(self.store.dir / "spill" / f"{os.getpid()}-{id(self)}")
+        return sql.connect(self.store.dir / "spill" / uuid.uuid4().hex)
 
     def __enter__(self) -> Self:
         return self

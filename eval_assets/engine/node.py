@@ -108,6 +108,13 @@ class Node:
     def kind(self) -> str:
         return self.name.partition("/")[0]
 
+    def lets_run_go_on(self, record: Record) -> bool:
+        """Whether a step that ends with this record lets those after it start."""
+        if record.blocked:
+            return self.never_ok
+        blocking = {check.name for check in self.checks if check.severity == "block"}
+        return all(check.passed for check in record.checks if check.name in blocking)
+
     @cached_property
     def config(self) -> Json:
         return self.stage.settings()

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from eval_assets.instruments.questions import History, history_of, origin_of
-from eval_assets.store import ledger
+from eval_assets.store import Store, ledger
 from eval_assets.suite import Suite, SuiteFolder, slug
 
 
@@ -23,8 +23,19 @@ def follow_rename(suite: Suite, name: str) -> None:
     origin = origin_of(suite.config.instruments[name])
     if not origin or history_of(suite, name).path.exists():
         return
+    if _orphaned(suite):
+        # Instruments are read side by side, and two new ones may have the same origin.
+        with Store(suite.project).lock(suite.name, "taking over"):
+            _take_over(suite, name, origin)
+
+
+def _orphaned(suite: Suite) -> list[Path]:
     taken = {history_of(suite, other).path for other in suite.config.instruments}
-    for path in sorted(set(suite.locks_dir.glob("questions.*.json")) - taken):
+    return sorted(set(suite.locks_dir.glob("questions.*.json")) - taken)
+
+
+def _take_over(suite: Suite, name: str, origin: str) -> None:
+    for path in _orphaned(suite):
         try:
             history = History.model_validate_json(path.read_bytes())
         except ValidationError:

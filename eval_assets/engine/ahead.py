@@ -1,0 +1,36 @@
+"""Materializing independent assets side by side, ahead of the run that will ask for each in turn."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from graphlib import TopologicalSorter
+from threading import Event
+
+from eval_assets.engine.node import Node
+from eval_assets.store import Record
+
+# DuckDB spreads a large query over every core. A second stage fills the gaps, and more would only take memory.
+AT_ONCE = 2
+
+
+def work_ahead(nodes: Mapping[str, Node], materialize: Callable[[str], Record], stop: Event | None = None) -> None:
+    """Materialize what the run is sure to reach among `nodes`. It then finds each result stored.
+
+    An asset that fails, or has a `prepare`, is left to the run with all that rests on it. So the run alone spends
+    money and reports errors, in its own order.
+    """
+    order = TopologicalSorter({name: [need.asset for need in node.needs] for name, node in nodes.items()})
+    order.prepare()
+    going: dict[Future[Record], str] = {}
+    waiting: list[str] = []
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        while not (stop and stop.is_set()):
+            waiting += (name for name in order.get_ready() if not nodes[name].prepare)
+            while waiting and len(going) < AT_ONCE:
+                name = waiting.pop(0)
+                going[pool.submit(materialize, name)] = name
+            if not going:
+                return
+            for ended in wait(going, return_when=FIRST_COMPLETED).done:
+                name = going.pop(ended)
+                if not ended.exception() and nodes[name].lets_run_go_on(ended.result()):
+                    order.done(name)
