@@ -55,6 +55,8 @@ class Target:
     """When most of their outputs are replaced, the gate's looks start afresh."""
     identity: str = ""
     """What the record of its looks is named after, where `subject` would change with a name in suite.yaml."""
+    rests_on: str | None = None
+    """What it takes more of to narrow the interval, if not simply items."""
     bad_side: int = 0
     """For a difference between systems, the side of zero on which the first is worse."""
 

@@ -124,6 +124,7 @@ class CorrectedGate(ThresholdGate):
             phrases.scale_of(config, asked.labels).bounds,
             (asked.system,),
             identity=f"corrected {asked.system} {asked.judge} {asked.labels}",
+            rests_on=f"items labelled by {asked.labels}",
         )
 
     def claim(self, config: SuiteConfig, *, holds: bool) -> str:

@@ -1,10 +1,12 @@
 """Tables in memory: pandas, Polars, Arrow, and whatever else offers Arrow's stream interface."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import duckdb
+from pydantic_core import to_jsonable_python
 
 from eval_assets import sql
 from eval_assets.errors import InputError
@@ -21,17 +23,30 @@ def queried(frame: Any, shown: str) -> Iterator[duckdb.DuckDBPyRelation]:
         raise InputError(f"{shown} is a {type(frame).__name__}. Give a pandas, Polars or Arrow table.")
     with sql.connect() as con:
         try:
-            yield con.from_df(_with_index(frame, shown)) if hasattr(frame, "iloc") else con.from_arrow(_Stream(frame))
+            yield con.from_df(_plain(frame, shown)) if hasattr(frame, "iloc") else con.from_arrow(_Stream(frame))
         except duckdb.Error as error:
             raise InputError(f"{shown} cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def _with_index(frame: Any, shown: str) -> Any:
-    """A pandas index that has a name, such as item_id, is a column like the others."""
+def _plain(frame: Any, shown: str) -> Any:
+    """A pandas table with its named index, such as item_id, as a column, and with one type in each column."""
+    from pandas.api.types import infer_dtype
+
     if twice := frame.columns[frame.columns.duplicated()].tolist():
         raise InputError(f"{shown} has two columns named {twice[0]!r}. Rename or remove one.")
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).rename(columns=str)
+    frame = (frame.reset_index(named) if named else frame).rename(columns=str)
+    # DuckDB would take such a column's type from a sample, and then read 0.2 as true.
+    mixed = [name for name, cells in frame.items() if cells.dtype == object and infer_dtype(cells) != "string"]
+    return frame.assign(**{name: frame[name].map(_as_text, na_action="ignore").astype("string") for name in mixed})
+
+
+def _as_text(cell: Any) -> str:
+    """As the same value reads from a file of JSON Lines."""
+    plain = to_jsonable_python(cell, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    if isinstance(plain, str):
+        return plain
+    return json.dumps(plain, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
 
 class _Stream:

@@ -31,6 +31,10 @@ class GateResult:
     worse: IfKnown[bool] = None
     """For an inconclusive comparison: whether it does show that the system is worse."""
     not_applicable: IfAny[int] = 0
+    missing: IfAny[int] = 0
+    """For an inconclusive gate: the items whose lack of a score widens the interval."""
+    more_of: IfKnown[str] = None
+    """What `more_items` counts, if not simply items."""
 
     @property
     def bounds(self) -> Bounds:
@@ -40,8 +44,8 @@ class GateResult:
         """What a reader must know of its interval."""
         if self.confidence and self.look and self.look > 1:
             yield (
-                f"This is look {self.look}: items were added after an inconclusive result, so the gate uses a "
-                f"stricter interval, of {level(self.confidence)}."
+                f"This is look {self.look}: items or ratings were added after an inconclusive result, so the gate "
+                f"uses a stricter interval, of {level(self.confidence)}."
             )
         if self.not_applicable:
             yield f"It leaves out the outputs marked n/a, on {count(self.not_applicable, 'item')}."
@@ -56,8 +60,13 @@ class GateResult:
             return "The estimate is too near the threshold to say how many more items would settle it."
         fewest, most = self.more_items_range
         at_worst = f"it could take {most:,}" if most else "it may never settle if the estimate is off"
+        gaps = (
+            f"First supply the missing scores, of {count(self.missing, 'item')}: the bounds assume the worst of them, "
+            "and the counts that follow hold only if every new item is scored. "
+        )
         return (
-            f"If the estimate is right, about {self.more_items:,} more items would probably make it a "
+            f"{gaps if self.missing else ''}If the estimate is right, about {self.more_items:,} more "
+            f"{self.more_of or 'items'} would probably make it a "
             f"{self.bounds.status(self.estimate, self.estimate)}: {fewest:,} suffice if they go just like these, and "
             f"{at_worst}. Add them at once, since that will be look {self.look + 1} and each look is stricter."
         )
@@ -123,6 +132,7 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
     nearest = min(bounds.thresholds, key=lambda threshold: abs(threshold - estimate))
     if (more := stats.more_items(finding, nearest, stats.look_confidence(confidence, look + 1))) and more.likely:
         result = replace(result, more_items=more.likely, more_items_range=(more.fewest, more.most))
+        result = replace(result, missing=0 if finding.dropped else finding.missing, more_of=target.rests_on)
     worse = bool(finding.side) and finding.side == target.bad_side
     says = (
         f"{shown}, which may or may not be {bounds}."

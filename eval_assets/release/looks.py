@@ -1,4 +1,4 @@
-"""Looks: each time that a gate's items grow after it was inconclusive, it gets a stricter interval.
+"""Looks: each time that a gate's items or ratings grow after it was inconclusive, it gets a stricter interval.
 
 A look happens when the number is computed, whether or not the run gets as far as its gates. So the stage that computes
 the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from eval_assets import sql, stats
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
-from eval_assets.analyses.measures import Estimating
+from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.dataset.items import ITEMS
 from eval_assets.engine import Facts, Inputs, Node, Product, Stage
 from eval_assets.scoring.finding import Finding
@@ -24,13 +24,26 @@ from eval_assets.store.ledger import Ledger, damaged
 from eval_assets.suite import Suite, SuiteFolder
 
 WITNESSES = 16
+DIGITS_KEPT = 9
 Witnesses = dict[str, dict[str, str]]
+
+
+class Evidence(BaseModel, frozen=True):
+    items: int
+    ratings: int
+    estimate: float
+    standard_error: float | None
+
+    def exceeds(self, earlier: "Evidence") -> bool:
+        """Further repeats or raters count too, unless they are of something that this number does not read."""
+        has_moved = (self.estimate, self.standard_error) != (earlier.estimate, earlier.standard_error)
+        return self.items > earlier.items or (self.ratings > earlier.ratings and has_moved)
 
 
 class Look(BaseModel):
     """An interval that left a gate inconclusive."""
 
-    items: int
+    evidence: Evidence
     low: float
     high: float
     outputs: Witnesses = {}
@@ -79,20 +92,22 @@ class Looking(Stage[Any]):
         for name, (target, bounds) in self.gates.items():
             if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
                 continue
-            ledger, size = _ledger(inputs.folder, target), _size(finding)
+            topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
+            ledger, now = _ledger(inputs.folder, target), _evidence(finding, topic, inputs)
             record = ledger.read() or Looks()
             earlier = [
                 *record.inconclusive,
                 *(look for look in left_behind if set(look.outputs) == set(target.systems)),
             ]
             unsettled = (look for look in earlier if bounds.status(look.low, look.high) == "inconclusive")
-            sizes = {look.items for look in unsettled if _is_same_candidate(look, inputs)}
-            if (look := 1 + sum(then < size for then in sizes)) > 1:
+            before = [look.evidence for look in unsettled if _is_same_candidate(look, inputs)]
+            if (look := 1 + len({(then.items, then.ratings) for then in before if now.exceeds(then)})) > 1:
                 finding = self.inner.find(stricter(look), target.topic, target.label) or finding
                 later[name] = LaterLook(**finding.core(), look=look)
             _, low, high = finding.numbers
-            if size not in sizes and bounds.status(low, high) == "inconclusive":
-                record.inconclusive.append(Look(items=size, low=low, high=high, outputs=_witnesses(target, inputs)))
+            is_new = all(now.exceeds(then) or then.exceeds(now) for then in before)
+            if is_new and bounds.status(low, high) == "inconclusive":
+                record.inconclusive.append(Look(evidence=now, low=low, high=high, outputs=_witnesses(target, inputs)))
             # Written even while it is empty, so that every branch has the file and its loss means something.
             ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
@@ -142,9 +157,17 @@ def _read(folder: SuiteFolder, path: Path) -> list[Look]:
         raise damaged(folder, path) from None
 
 
-def _size(finding: Finding) -> int:
-    """Supplying a missing score adds no item, since the bounds allowed for any score there."""
-    return finding.n + (0 if finding.dropped else finding.missing)
+def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
+    """Supplying a missing score adds nothing, since the bounds allowed for any score there."""
+    read = {"system": topic.systems, "instrument": topic.instruments}
+    own = "".join(f" AND list_contains({sql.literals(names)}, {column})" for column, names in read.items() if names)
+    ratings = f"SELECT coalesce(sum(greatest(raters, 1)), 0) FROM {inputs.table(ITEMS)} WHERE covered{own}"
+    return Evidence(
+        items=finding.n + (0 if finding.dropped else finding.missing),
+        ratings=sql.scalar(inputs.con, ratings),
+        estimate=round(finding.numbers[0], DIGITS_KEPT),
+        standard_error=finding.standard_error and round(finding.standard_error, DIGITS_KEPT),
+    )
 
 
 def _outputs(inputs: Inputs, system: str) -> str:

@@ -39,14 +39,14 @@ def cure(scoring: Scoring, columns: Mapping[Cell, Column], otherwise: str) -> st
 def not_applicable(columns: Mapping[Cell, Column]) -> tuple[int, bool]:
     """How many items have an output marked n/a, and whether leaving those out could tilt the result.
 
-    It could where whole outputs make up over 5% of a system's items, or where one system has it on an item and
+    It could where they make up over 5% of a system's items, or where one system has it on an item and
     another does not.
     """
     marked = np.any([column.skipped > 0 for column in columns.values()], axis=0)
     if not marked.any():
         return 0, False
     many = any(
-        stats.too_many_missing(float(column.share(column.skipped_whole).sum()), int(np.count_nonzero(column.meant)))
+        stats.too_many_missing(float(column.share(column.skipped).sum()), int(np.count_nonzero(column.meant)))
         for column in columns.values()
     )
     one_sided = any(

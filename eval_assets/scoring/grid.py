@@ -30,7 +30,6 @@ class Column:
     missing: Floats
     skipped: Floats
     """Those that are n/a: on the grid's criterion, if it has one."""
-    skipped_whole: Floats
     causes: dict[str, int]
     """Why scores are missing, with the number of outputs."""
     lost: int
@@ -89,14 +88,14 @@ def load_grid(
     """
     scale = config.grading(cells[0][1]).scale_of(criterion)
     score = "score"
-    skipped = whole = f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
+    skipped = f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
     if criterion is not None:
         score = f"criteria[{sql.literal(criterion)}]"
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
         SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
-               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped, {whole} AS skipped_whole,
+               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped,
                CASE WHEN changed AND cause = '{Cause.ABSENT}' THEN '{Cause.EARLIER_TEXT}'
                     ELSE coalesce(cause, '{Cause.ABSENT}') END AS cause
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
@@ -114,7 +113,7 @@ def load_grid(
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
                    count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
                    count(*) FILTER (meant AND value IS NULL AND skipped) AS skipped,
-                   count(*) FILTER (meant AND skipped_whole) AS skipped_whole, max(lost_labels) AS lost
+                   max(lost_labels) AS lost
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
     keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -124,7 +123,7 @@ def load_grid(
         table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
         return table
 
-    counts = ("outputs", "covered", "scored", "missing", "skipped", "skipped_whole")
+    counts = ("outputs", "covered", "scored", "missing", "skipped")
     tables = {name: spread(name, 0.0) for name in counts}
     causes: dict[int, dict[str, int]] = {}
     if tables["missing"].any():

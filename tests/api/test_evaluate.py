@@ -99,3 +99,18 @@ def test_real_data_gives_the_digits_of_the_command(tmp_path, suite):
 
     found, printed = ea.evaluate(**settings).to_dict(), json.loads(project.cli("run", "--json").stdout)["suites"][suite]
     assert [found[key] for key in NUMBERS] == [printed[key] for key in NUMBERS]
+
+
+def test_a_column_of_mixed_types_keeps_each_value():
+    rows = [
+        {"item_id": item, "criterion": criterion, "score": score}
+        for item in range(1000)
+        for criterion, score in [("valid", True), ("faithful", 0.2)]
+    ]
+    answers = [{"item_id": item, "output": {"b": [item], "a": "é"} if item % 2 else item} for item in range(1000)]
+    result = evaluate(
+        answers, rows, rubric={"scale": [0, 1], "criteria": ["valid", "faithful"]}, comparisons={}, gates={}
+    )
+
+    assert result.scores["default"]["judge"].estimate == pytest.approx(0.6)
+    assert {"0", '{"a":"é","b":[1]}'} <= set(result.table("outputs").output)

@@ -92,3 +92,17 @@ def test_a_gate_has_its_record_before_it_is_ever_inconclusive(project):
     """Otherwise a branch could add the file, and going back to the main branch would look like its loss."""
     assert look_at(project, 60, {"g": GATE | {"at_least": 0.5}})["status"] == "pass"
     assert len(list(project.dir.glob("locks/looks.*"))) == 1
+
+
+def test_more_repeats_of_the_same_items_are_a_look_and_another_system_is_not(project):
+    def look(repeats, others):
+        rows = outputs("a", range(60 * repeats), input=lambda i: f"Question {i % 60}?") + outputs("b", range(others))
+        scores = ratings("a", [int(i % 7 > 0) for i in range(60 * repeats)]) + ratings("b", passes(others, others))
+        return project.suite(rows, scores, gates={"g": GATE | {"at_least": 0.85}}).evaluate()["gates"]["g"]["look"]
+
+    assert [look(1, 0), look(1, 20), look(2, 20), look(2, 20), look(3, 20)] == [1, 1, 2, 2, 3]
+
+
+def test_the_advice_asks_for_missing_scores_before_more_items(project):
+    project.suite(outputs("a", range(100)), ratings("a", passes(90, 96)), gates={"g": GATE | {"at_least": 0.91}})
+    assert "First supply the missing scores, of 4 items" in project.evaluate()["gates"]["g"]["reason"]

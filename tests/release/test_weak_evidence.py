@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support.projects import outputs, ratings
+from support.projects import outputs, passes, ratings
 
 ROWS = outputs("a", range(100)) + outputs("b", range(100))
 AB = {"ab": {"a": "a", "b": "b", "instrument": "judge"}}
@@ -95,3 +95,34 @@ def test_unfinished_ratings_on_the_other_side_do_not_make_the_graders_alike(proj
     assert project.suite(ROWS, rated, comparisons=AB, instruments=people, rubric=rubric).evaluate()["comparisons"][
         "ab"
     ]["mixed_graders"]
+
+
+def test_n_a_on_the_criterion_that_a_gate_reads_is_a_dropped_row(project):
+    rows = ratings("a", [1] * 40 + ["n/a"] * 160, criterion="grounded") + ratings("a", [1] * 200, criterion="polite")
+    gate = {"system": "a", "instrument": "judge", "criterion": "grounded", "at_least": 0.9}
+    gates = {"plain": gate, "accepting": gate | {"accept": ["dropped"]}}
+    rubric = {"scale": "pass_fail", "criteria": ["grounded", "polite"]}
+    found = project.suite(outputs("a", range(200)), rows, rubric=rubric, gates=gates).evaluate()["gates"]
+    assert (found["plain"]["status"], found["accepting"]["status"]) == ("blocked", "pass")
+
+
+@pytest.mark.parametrize("skip", ["", "n/a"])
+def test_an_agreement_gate_is_blocked_when_one_rater_skips_many_outputs(project, skip):
+    rows = ratings("a", [0, 1] * 100, rater="ann") + ratings("a", [0, 1] * 40 + [skip] * 120, rater="bob")
+    project.suite(outputs("a", range(200)), rows, gates={"g": {"agreement": "judge", "at_least": 0.8}})
+    assert "accept: [dropped]" in project.evaluate()["gates"]["g"]["reason"]
+
+
+def test_where_lower_is_better_a_false_pass_is_a_flag_that_the_judge_missed(project):
+    project.write("people.csv", ratings("a", passes(100, 200), rater="ann"))
+    project.suite(
+        outputs("a", range(200)),
+        ratings("a", passes(10, 200)),
+        rubric={"scale": "pass_fail", "better": "lower", "criteria": ["good"]},
+        instruments={
+            "judge": {"kind": "model", "ratings": "ratings.csv"},
+            "people": {"kind": "human", "ratings": "people.csv"},
+        },
+    )
+    rates = project.evaluate()["agreement"]["judge"]["against"]["people"]
+    assert (rates["false_pass"]["estimate"], rates["false_fail"]["estimate"]) == pytest.approx((0.9, 0))

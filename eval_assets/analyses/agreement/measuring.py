@@ -160,6 +160,10 @@ def _among_raters(config: Scoring, name: str, inputs: Inputs) -> Agreement:
     )
     gaps = f"SELECT count(nullif(cause, '{Cause.NOT_APPLICABLE}')), count(*) FROM {outputs} WHERE covered"
     weaknesses = _weaknesses(config, [name], inputs, *inputs.con.execute(gaps).fetchall()[0])
+    # An output keeps its score when one rater skips it, but the skipped ones may be the disagreements.
+    skipped = f"SELECT count(*) - count(score), count(*) FROM {rated}"
+    if stats.too_many_missing(*inputs.con.execute(skipped).fetchall()[0]):
+        weaknesses = replace(weaknesses, dropped=True)
 
     def measure(column: str, criterion: str | None) -> AmongRaters:
         rows = f"FROM {rated} WHERE {column} IS NOT NULL"
@@ -207,9 +211,10 @@ def _against_people(config: Scoring, judge: str, people: str, inputs: Inputs) ->
         }
     rows = f"FROM {pairs} WHERE judge + people IS NOT NULL"
     arrays, resampling = _resampled(config, inputs, rows, "judge, people, greatest(square, people * people) AS square")
+    # Where lower is better, as for a flag, the output that passes is the one with a 0.
+    passes = (1 - arrays[who] if binary and grading.better == "lower" else arrays[who] for who in ("judge", "people"))
     found = stats.judge_validity(
-        arrays["judge"],
-        arrays["people"],
+        *passes,
         scale=grading.scale.bounds,
         binary=binary,
         people_square=None if binary else arrays["square"],
