@@ -2,8 +2,9 @@
 
     python benchmarks/family.py [--trials N] [GROUP...]
 
-The worlds of `tuned` and `drawn` have no preference, and the script exits 1 if one gets the name significantly more
-often than 5 times in 100. The method was chosen on `tuned`. `drawn` makes its worlds at random, and had no part in it.
+The worlds of `tuned`, `drawn` and `marks` have no preference, and the script exits 1 if one gets the name significantly
+more often than 5 times in 100. The method was chosen on `tuned`, and on other draws like those of `marks`. `drawn` and
+`marks` make their worlds at random.
 """
 
 import argparse
@@ -44,6 +45,8 @@ class World:
     """What the own judge adds to both systems: on `flips` a share of failures passed, and otherwise points."""
     preference: float = 0
     """The same, to its own family's system alone."""
+    other_leniency: float = 0
+    """What the other judge adds to both systems."""
     inflation: float = 0
     """What the other judge adds to the control alone."""
     style: float = 0
@@ -52,6 +55,8 @@ class World:
     """The share of items on which every grader errs three times as much."""
     system_harder: float = 0
     """A further share of such outputs, in the system alone."""
+    slips: float = 0
+    """The share of each grader's scores that go to the wrong item, however clear the output is."""
     shared: float = 0
     """The correlation between the normal variables behind the graders' errors."""
     raters: int = 1
@@ -84,7 +89,7 @@ class World:
         errors = np.array(self.errors)[roles, None, None] * np.where(hard, 3, 1)
         added = np.zeros((len(roles), 2, 1))
         added[OWN, :, 0] = self.leniency + self.preference + self.style, self.leniency
-        added[OTHER, :, 0] = self.style, self.inflation
+        added[OTHER, :, 0] = self.other_leniency + self.style, self.other_leniency + self.inflation
         quality, spread = np.array(self.quality)[:, None], np.array(self.spread)[:, None]
         if self.scale == "flips":
             seen = (special.ndtr(truth) < quality) ^ (special.ndtr(noise) < np.minimum(errors, 0.5))
@@ -96,6 +101,8 @@ class World:
             scores = {"threshold": seen > 0, "points": seen.round().clip(1, 5), "continuous": seen.clip(1, 5)}[
                 self.scale
             ]
+        if self.slips:
+            scores = np.where(rng.random(scores.shape) < self.slips, rng.permuted(scores, axis=2), scores)
         return scores.astype(float), np.array([clusters, clusters + n * (not self.paired)])
 
 
@@ -152,6 +159,9 @@ NOISY_OWN_POINTS = World("points", (3, 4), (1, 0.3, 0.3))
 LENIENT = World("flips", WEAKER, (0.05, 0.05, 0.05), leniency=0.6)
 LENIENT_POINTS = World("points", (3, 4), (0.5, 0.5, 0.5), leniency=1)
 STEADIER = World("points", (3.5, 3.5), (0.4, 0.6, 0.6), spread=(0.5, 1), leniency=1)
+BORDERLINE = World("threshold", (0, 0), (0.3, 0.3, 0.3), spread=(0.5, 1), leniency=0.8)
+FAR_MARK = World("threshold", (0.8, 0.7), (0.5, 0.3, 0.45), spread=(1, 0.45), leniency=-0.85, other_leniency=0.25)
+HARDER = World("flips", (0.85, 0.85), (0.02, 0.15, 0.15), system_harder=0.3)
 INFLATED = World("points", (3, 3.5), (0.5, 0.3, 0.6), inflation=0.5)
 STYLISH = World("flips", (0.7, 0.5), (0.05, 0.3, 0.05), style=0.5)
 
@@ -171,6 +181,10 @@ def tuned() -> Iterator[World]:
     yield from (STEADIER, replace(STEADIER, scale="continuous"), INFLATED, STYLISH)
     yield World("flips", (0.55, 0.7), (0.15, 0.05, 0.15), inflation=0.6)
     yield World("flips", (0.7, 0.7), (0.05, 0.05, 0.05), inflation=0.6, cluster=5)
+    yield from (BORDERLINE, FAR_MARK, HARDER, replace(BORDERLINE, spread=(1, 0.5), leniency=-0.8))
+    yield from (replace(BORDERLINE, spread=(0.7, 1), leniency=0.5), replace(BORDERLINE, spread=(0.8, 1)))
+    for change in ({"errors": (0, 0, 0)}, {"slips": 0.2}, {"shared": 0.7}, {"raters": 3}, {"cluster": 5}):
+        yield replace(BORDERLINE, **change)
 
 
 def drawn(count: int = 120) -> Iterator[World]:
@@ -201,6 +215,25 @@ def drawn(count: int = 120) -> Iterator[World]:
         )
 
 
+def marks(count: int = 60) -> Iterator[World]:
+    """Like pass rates, unlike spreads, and the own judge's pass mark on the side that flatters the system."""
+    rng = np.random.default_rng(2028)
+    for index in range(count):
+        steady, level, mark, other_mark = rng.uniform((0.3, -1, 0, -0.5), (0.9, 1.4, 1.2, 0.5)).round(2).tolist()
+        spread, leniency = ((steady, 1), mark) if index % 2 else ((1, steady), -mark)
+        yield World(
+            "threshold",
+            tuple(rng.normal(level * np.array(spread), 0.15).round(2).tolist()),
+            tuple(rng.uniform(0.1, 0.6, 3).round(2).tolist()),
+            spread,
+            leniency=leniency,
+            other_leniency=other_mark * int(rng.integers(2)),
+            slips=float(rng.choice([0, 0, 0.1])),
+            shared=float(rng.choice([0, 0, 0.5])),
+            raters=int(rng.choice([1, 1, 3])),
+        )
+
+
 def power() -> Iterator[World]:
     yield World("flips", WEAKER, (0, 0.05, 0.05), preference=0.6)
     for errors in ((0, 0, 0), (0.05, 0.05, 0.05), (0.05, 0.3, 0.15)):
@@ -212,11 +245,13 @@ def power() -> Iterator[World]:
     yield World("continuous", (3.6, 3), (0.3, 0.5, 0.5), preference=0.5)
     for change in ({"hard": 0.2}, {"shared": 0.5}, {"raters": 3}, {"cluster": 5}, {"paired": False}):
         yield World("flips", WEAKER, (0.05, 0.05, 0.05), preference=0.6, **change)
+    yield World("flips", (0.7, 0.7), (0.05, 0.05, 0.05), leniency=0.2, preference=0.5)
+    yield from (replace(BORDERLINE, spread=(1, 1), leniency=mark, preference=0.5) for mark in (0, 0.4))
 
 
 def limits() -> Iterator[World]:
     """Worlds that break an assumption."""
-    yield World("flips", (0.85, 0.85), (0.02, 0.15, 0.15), system_harder=0.3)
+    yield replace(BORDERLINE, slips=0.5)
     yield replace(NOISY_OWN_POINTS, shared=0.95)
 
 
@@ -227,7 +262,7 @@ def rival() -> Iterator[World]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[World]]] = {
-    group.__name__: group for group in (tuned, drawn, power, limits, rival)
+    group.__name__: group for group in (tuned, drawn, marks, power, limits, rival)
 }
 
 
@@ -238,7 +273,7 @@ def measure(trials: int, groups: tuple[str, ...] = tuple(GROUPS)) -> int:
         table, rule = [], is_named_by_latent_model if group == "rival" else is_named
         for world in GROUPS[group]():
             rates = np.array([naming_rate(world, n, trials, rule) for n in SIZES])
-            excess = int((rates > allowed).sum()) if group in ("tuned", "drawn") else 0
+            excess = int((rates > allowed).sum()) if group in ("tuned", "drawn", "marks") else 0
             print(f"{group:7}", *(f"{rate:6.1%}" for rate in rates), "OVER" if excess else "    ", world, flush=True)
             table.append(rates)
             over += excess

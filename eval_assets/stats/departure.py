@@ -33,6 +33,9 @@ MIN_BANDS = 10
 # Errors that two graders share steepen the line of one's scores on the other's. This is by how much they may, in units
 # of the scatter about that line over the spread along it.
 SHARED_ERROR_SLOPE = 0.15
+# Graders' disagreements show the borderline outputs at their own pass marks, and say less about a mark further away.
+# This is how fast the log of the ratio between the systems may grow with a judge's shift, as a share of the scale.
+BORDERLINE_DRIFT = 1.5
 
 
 class Outputs(NamedTuple):
@@ -78,9 +81,10 @@ class _Comparison(NamedTuple):
 def departure(
     judge: Floats, reference: Floats, witness: Floats, outputs: Outputs, scale: Scale, confidence: float
 ) -> Interval:
-    """What `judge` gives system a over system b, against `reference`. The third grader only sharpens the matching.
+    """What `judge` gives system a over system b, against `reference`.
 
-    The data fix a range and no point, so the estimate is the value in that range that is nearest to zero.
+    The third grader sharpens the matching, and shows which outputs are borderline. The data fix a range and no point,
+    so the estimate is the value in that range that is nearest to zero.
     """
     if (fewest := _fewest_units(outputs, np.ones(len(judge), dtype=np.bool_))) < MIN_ITEMS:
         return _too_few(fewest, outputs, confidence)
@@ -100,6 +104,8 @@ def departure(
     # The rule of three: graders who have not differed yet may still do so on a few outputs.
     smaller_system = min(outputs.in_a.sum(), (~outputs.in_a).sum())
     halves = np.maximum(halves, -math.expm1(math.log(risk) / smaller_system) * width)
+    borderline = _borderline_room(judge - reference, np.abs(witness - reference), outputs, width)
+    rooms, halves = rooms + borderline, halves + borderline
     return Interval(
         estimate=clip(0, ((effects - rooms).min(), (effects + rooms).max())),
         low=clip((effects - halves).min(), (-width, width)),
@@ -150,6 +156,24 @@ def _shared_error_room(scores: Floats, key: Floats, outputs: Outputs) -> float:
         return 0
     scatter = total((up - along * total(up * along) / spread) ** 2)
     return SHARED_ERROR_SLOPE * math.sqrt(scatter / spread) * abs(outputs.gap(key))
+
+
+def _borderline_room(shifts: Floats, disputes: Floats, outputs: Outputs, width: float) -> float:
+    """How much further a judge's shift of both systems may carry the one that has more borderline outputs.
+
+    Matching cannot see this on a coarse scale. But borderline outputs are those that the other two graders dispute.
+    """
+    system = outputs.in_a.astype(np.intp)
+    sizes = np.bincount(system)
+    moved = group_totals(system, shifts) / sizes
+    common_shift = abs(clip(0, (moved.min(), moved.max())))
+    # Each system gets one dispute more, so that graders who never differ leave the ratio uncertain but finite.
+    disputed = group_totals(system, disputes) + width
+    pulls = (2 * system - 1) * outputs.centred(disputes) / disputed[system]
+    error = math.sqrt(total(group_totals(outputs.units, pulls) ** 2) + total((width / disputed) ** 2))
+    # Slips on clear outputs add alike to both systems' disputes, so the ratio is squared.
+    log_ratio = 2 * float(np.ptp(np.log(disputed / sizes)))
+    return common_shift * math.expm1(log_ratio + error + BORDERLINE_DRIFT * common_shift / width)
 
 
 def _a_leads(key: Floats, outputs: Outputs) -> Mask:

@@ -13,6 +13,7 @@ from eval_assets.stats.arrays import (
     check_confidence,
     check_scale,
     count_distinct,
+    dense,
     joint_codes,
 )
 from eval_assets.stats.departure import Outputs, departure
@@ -78,7 +79,7 @@ def judge_departures(system: Graded, control: Graded, *, scale: Scale, confidenc
     )
     units = joint_codes(((system.units, sizes[0]), (control.units, sizes[1])), "units")
     usable = ~np.isnan(own + other + people)
-    outputs = Outputs((np.arange(len(own)) < sizes[0])[usable], units[usable])
+    outputs = Outputs((np.arange(len(own)) < sizes[0])[usable], dense(units[usable]))
     own, other, people = own[usable], other[usable], people[usable]
     missing = count_distinct(units[~usable])
     roles = (own, people, other), (other, people, own), (own, other, people)

@@ -31,6 +31,8 @@ WITHOUT_PREFERENCE = {
     "matching on the judge, with hard items": (replace(worlds.UNEQUAL_POINTS, hard=0.2), 500),
     "room for shared errors": (replace(worlds.NOISY_OWN, shared=0.8), 2000),
     "splicing where the lead changes hands": (worlds.STEADIER, 2000),
+    "room for borderline outputs": (replace(worlds.BORDERLINE, slips=0.2), 2000),
+    "more of that room for a far pass mark": (worlds.FAR_MARK, 2000),
     "leaving out a witness that takes sides": (worlds.INFLATED, 500),
     "departing from the other judge too": (worlds.STYLISH, 1000),
     "keeping clusters whole": (World("points", (3, 3), (0.8, 0.3, 0.3), inflation=1.5, cluster=40), 800),

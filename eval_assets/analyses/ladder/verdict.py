@@ -73,8 +73,8 @@ def conclude(swap: Swap, effect: Finding, evidence: Evidence | None) -> tuple[Co
         return "not_shown", "The effect goes against the judge's own family."
     return "cannot_tell", (
         f"The data cannot tell. Set beside {swap.control}, {swap.system} does better under “{swap.own}” than under "
-        f"“{swap.other}”. But judges that only differ in how lenient they are, or in how often they err, can do that. "
-        + _what_would_tell(swap, evidence)
+        f"“{swap.other}”. But judges that only differ in how lenient they are, or in how often they err, can do that, "
+        "above all if one system has more borderline outputs. " + _what_would_tell(swap, evidence)
     )
 
 
@@ -105,7 +105,7 @@ def _who_departs(swap: Swap, effect: Finding, evidence: Evidence) -> tuple[Concl
     if evidence.other.side:
         departure, cause = evidence.other, f", {beyond}"
     elif effect.side and _other_alone_differs(swap, evidence):
-        departure, cause = evidence.plain_gaps[swap.other], ", whether from a bias or from its errors"
+        departure, cause = evidence.plain_gaps[swap.other], ", whether from a bias, its leniency or its errors"
     else:
         return None
     lifted, passed = (swap.system, swap.control)[:: 1 if departure.side == swap.good_side else -1]
@@ -132,4 +132,6 @@ def _what_would_tell(swap: Swap, evidence: Evidence | None) -> str:
         return str(evidence.own.reason)
     if evidence.own.numbers[0] * swap.good_side > TIE:
         return "More labelled items may settle it."
-    return f"The test is sharpest with a control that is about as good as {swap.system}."
+    return (
+        f"The test is sharpest with a control as good and as steady as {swap.system}, and a judge as strict as people."
+    )
