@@ -9,7 +9,7 @@ from threading import Event
 from typing import Self
 
 from eval_assets.engine import Engine, Need, Node, Run
-from eval_assets.engine.ahead import work_ahead
+from eval_assets.engine.ahead import usable_cores, work_ahead
 from eval_assets.engine.engine import Standing, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.release import TABLES
@@ -192,7 +192,8 @@ def working_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
     """
     run_ids: dict[str, str] = {}
     with suppress(InputError):
-        run_ids = {name: str(uuid.uuid4()) for name in names[:1] if project.execution().executor == "in_process"}
+        if usable_cores() > 1 and project.execution().executor == "in_process":
+            run_ids = {name: str(uuid.uuid4()) for name in names[:1]}
     stop = Event()
 
     def work(name: str) -> None:

@@ -1,5 +1,7 @@
 """Materializing independent assets side by side, ahead of the run that will ask for each in turn."""
 
+import os
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from graphlib import TopologicalSorter
@@ -10,6 +12,11 @@ from eval_assets.store import Record
 
 # DuckDB spreads a large query over every core. A second stage fills the gaps, and more would only take memory.
 AT_ONCE = 2
+
+
+def usable_cores() -> int:
+    """With only one, working ahead just makes the threads take turns, which costs time."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def work_ahead(nodes: Mapping[str, Node], materialize: Callable[[str], Record], stop: Event | None = None) -> None:

@@ -1,5 +1,6 @@
 """What a stage may read: the verified results and tables of the assets that it needs."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -41,14 +42,17 @@ class Inputs:
 
     def table(self, table: TableSpec, *assets: str) -> str:
         """A table expression over the rows of `table` in the named assets, or in all that have one."""
-        parts = []
+        versions: dict[tuple[str, ...] | None, list[str]] = defaultdict(list)
         for need in self.needs:
             record = self.records[need.asset]
             if table.name in record.tables and (not assets or need.asset in assets):
-                only = f" WHERE system IN ({', '.join(map(sql.literal, need.systems))})" if need.systems else ""
-                parts.append(f"SELECT * FROM {self.store.scan(table.name, [record.version])}{only}")
-        if not parts:
+                versions[need.systems].append(record.version)
+        if not versions:
             raise KeyError(f"no input has a table {table.name!r}")
+        parts = []
+        for systems, files in versions.items():
+            only = f" WHERE system IN ({', '.join(map(sql.literal, systems))})" if systems else ""
+            parts.append(f"SELECT * FROM {self.store.scan(table.name, files)}{only}")
         return f"({' UNION ALL '.join(parts)})"
 
     def rows(self, query: str) -> list[dict[str, Any]]:

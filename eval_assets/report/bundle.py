@@ -1,7 +1,6 @@
 """The release bundle: one zip with the report and all that it rests on."""
 
 import hashlib
-import json
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from typing import Any, Self
 from zipfile import ZipFile
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import FROZEN
@@ -180,7 +180,7 @@ def _without_unused_columns(
 
 
 def _json(value: Any) -> bytes:
-    return json.dumps(value, indent=1).encode() + b"\n"
+    return to_json(value, indent=1, ensure_ascii=True) + b"\n"
 
 
 def _hash(content: bytes) -> str:

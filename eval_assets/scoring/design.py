@@ -1,6 +1,6 @@
 """Paired or independent: decided from which items two systems share, before any score is looked at."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -57,7 +57,7 @@ class Design:
 
 
 class Designer:
-    """Decides the design of any pair among `systems`, from one pass over their outputs."""
+    """Decides the design of any pair among the systems of `outputs`, from one pass over them."""
 
     def __init__(self, con: sql.Connection, outputs: str, *, identity_declared: bool) -> None:
         self._con, self._outputs, self._identity_declared = con, outputs, identity_declared
@@ -66,7 +66,7 @@ class Designer:
             f"""SELECT system, avg(has_content::INT), avg((input_hash IS NOT NULL)::INT), count(context) > 0
                 FROM {outputs} GROUP BY 1"""
         ).fetchall()
-        self.systems: Sequence[str] = sorted(system for system, *_ in shares)
+        self._systems = {system for system, *_ in shares}
         self._with_content = {system for system, content, *_ in shares if content >= PAIRED_SHARE}
         self._with_input = {system for system, _, inputs, _ in shares if inputs >= PAIRED_SHARE}
         self._with_context = {system for system, *_, context in shares if context}
@@ -90,7 +90,7 @@ class Designer:
     def decide(self, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Design:
         """With `derived`, b's outputs were made from some of a's, and pair with those."""
         choose = _choose_derived if derived else _choose
-        if absent := [system for system in (a, b) if system not in self.systems]:
+        if absent := [system for system in (a, b) if system not in self._systems]:
             return Design(a, b, f"{absent[0]} has no frozen outputs. Add its per-item rows to the outputs.")
         if not {a, b} <= self._with_content:
             return self._by_id(a, b, asked, choose)

@@ -69,10 +69,10 @@ class Difference(Finding):
     design_reason: str | None = None
 
 
-def as_finding(interval: Interval) -> Finding:
+def as_finding(interval: Interval, **weaknesses: Any) -> Finding:
     """With plain Python numbers, and its reason as a sentence."""
     reason = interval.reason and f"{interval.reason[0].upper()}{interval.reason[1:]}."
-    return Finding.from_dict(interval.as_dict() | {"reason": reason})
+    return Finding.from_dict(interval.as_dict() | {"reason": reason} | weaknesses)
 
 
 def blocked(reason: str, estimate: float | None = None) -> Finding:

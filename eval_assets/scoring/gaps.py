@@ -42,9 +42,9 @@ def not_applicable(columns: Mapping[Cell, Column]) -> tuple[int, bool]:
     It could where they make up over 5% of a system's items, or where one system has it on an item and
     another does not.
     """
-    marked = np.any([column.skipped > 0 for column in columns.values()], axis=0)
-    if not marked.any():
+    if not any(np.count_nonzero(column.skipped) for column in columns.values()):
         return 0, False
+    marked = np.any([column.skipped > 0 for column in columns.values()], axis=0)
     many = any(
         stats.too_many_missing(float(column.share(column.skipped).sum()), int(np.count_nonzero(column.meant)))
         for column in columns.values()

@@ -45,7 +45,7 @@ class Graders:
         for member, part in product(self._config.members(instrument), parts):
             ours, theirs = self._counts[member, a, part], self._counts[member, b, part]
             other_models = self._config.kind(member) == "model" and ours.keys() != theirs.keys()
-            if ours and theirs and (other_models or _unbalanced(ours, theirs)):
+            if ours and theirs and ours != theirs and (other_models or _unbalanced(ours, theirs)):
                 return f"The two sides had different graders: {a} had {_listed(ours)}, and {b} had {_listed(theirs)}."
         return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,13 +44,13 @@ class Column:
         """Counts of each item's outputs, as shares of those that were meant to be rated."""
         return np.divide(outputs, self.meant, out=np.zeros_like(outputs), where=self.meant > 0)
 
-    @property
+    @cached_property
     def unscored(self) -> Floats:
         """The share of an item's outputs that lack a score; 1 for an item that the system does not have."""
         due = self.scored + self.missing
         return np.divide(self.missing, due, out=np.ones_like(due), where=due > 0)
 
-    @property
+    @cached_property
     def due(self) -> Mask:
         """Items that should have a score: in the sample, if there is one, and not wholly n/a."""
         return self.scored + self.missing > 0

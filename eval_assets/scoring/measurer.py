@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_, or_
 
 import numpy as np
 
@@ -28,8 +30,8 @@ class Measurer:
     def meant(self, cells: Sequence[Cell]) -> Mask:
         """Items that all of `cells` were meant to cover. One that a system lacks is among them, as missing."""
         columns = [self.grid.columns[cell] for cell in cells]
-        everywhere = np.all([column.due | (column.outputs == 0) for column in columns], axis=0)
-        return np.asarray(everywhere & np.any([column.due for column in columns], axis=0))
+        everywhere = reduce(and_, (column.due | (column.outputs == 0) for column in columns))
+        return np.asarray(everywhere & reduce(or_, (column.due for column in columns)))
 
     def paired(self, weights: Weights) -> Finding:
         """A weighted sum of means over the same items. A weight of 0 only asks that the item be complete there too."""
@@ -76,11 +78,13 @@ class Measurer:
         for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):
             # Lost labels of a sample of known size have no item to sit on, so they get places past the end.
             lost = self._lost(list(side), mask)
-            places.append(np.append(np.flatnonzero(mask) + size * index * separate_items, end + np.arange(lost)))
+            places.append(
+                np.concatenate((mask.nonzero()[0] + size * index * separate_items, np.arange(end, end + lost)))
+            )
             end += lost
         used = np.zeros(end, dtype=bool)
         used[np.concatenate(places)] = True
-        axis = np.flatnonzero(used)
+        axis = used.nonzero()[0]
         real, item = axis < size * len(sides), axis % size
         terms = []
         for side, own in zip(sides, places, strict=True):
@@ -109,6 +113,8 @@ class Measurer:
 
     def _lost(self, cells: Sequence[Cell], meant: Mask) -> int:
         """How many items are gone from samples that declare only their size."""
+        if not any(self.grid.columns[cell].lost for cell in cells):
+            return 0
         lost, sizes = 0, []
         for column in (self.grid.columns[cell] for cell in cells):
             items = int(np.count_nonzero(column.covered))
@@ -132,8 +138,8 @@ class Measurer:
                 cure += " (where items have unequal repeats, a random sample needs every repeat of its items)"
             interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
         marked, tilts = gaps.not_applicable(columns)
-        return replace(
-            as_finding(interval),
+        return as_finding(
+            interval,
             not_applicable=marked,
             dropped=tilts or bool(self.drop and (interval.missing or lacking)),
             targeted=any(self.config.sampling(instrument) == "targeted" for _, instrument in columns),

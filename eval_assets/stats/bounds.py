@@ -8,6 +8,7 @@ constants, and benchmarks/coverage.py must pass after any change to them.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import scipy
@@ -77,6 +78,7 @@ def _two_points(shape: Shape, side: int) -> list[Point]:
     return [(lean + sign * gap, shape.n * (gap - sign * lean) / (2 * gap)) for sign in (1, -1)]
 
 
+@lru_cache(maxsize=256)
 def _caution(n: float, tail: float) -> float:
     """1 for a large sample at 95%. It grows with the confidence, and faster where n is small, as Student's t does."""
     student, normal = float(scipy.special.stdtrit(max(n - 1, 1), tail)), float(scipy.special.ndtri(tail))

@@ -1,7 +1,7 @@
 """The result of every statistic: an estimate with its bounds, or the reason that there are none."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from eval_assets.stats.bounds import Shape
@@ -37,12 +37,12 @@ class Interval:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        plain = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        plain = {name: _plain(value) for name, value in vars(self).items()}
         return {key: value for key, value in plain.items() if value is not None or key not in ("n_a", "n_b", "shape")}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        known = {name: value for name, value in stored.items() if name in cls.__dataclass_fields__}
         if known.get("percentile") is not None:
             known["percentile"] = tuple(known["percentile"])
         if known.get("shape") is not None:

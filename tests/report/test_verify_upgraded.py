@@ -71,7 +71,9 @@ def test_wider_intervals_are_listed_with_the_decisions_that_they_would_change(re
     from eval_assets.scoring import measurer as measure
 
     as_finding = measure.as_finding
-    monkeypatch.setattr(measure, "as_finding", lambda interval: as_finding(replace(interval, low=-0.125)))
+    monkeypatch.setattr(
+        measure, "as_finding", lambda interval, **more: as_finding(replace(interval, low=-0.125), **more)
+    )
     result = released.cli("verify", released.reports / "bundle.zip")
     assert result.exit_code == 0, result.output
     assert re.search(r"comparisons.ab: 0\.2\d+ to .* as released, -0.125 to .* today", section(result, "Bounds"))
