@@ -14,6 +14,7 @@ from eval_assets.stats.arrays import (
     check_confidence,
     count_distinct,
     dense,
+    dot,
     group_totals,
 )
 from eval_assets.stats.chance import beyond_chance, typical_disagreement
@@ -136,14 +137,14 @@ def krippendorff_alpha(
     else:
         # The ordinal distance between two values is the interval distance between their mid-ranks.
         points = shares.cumsum() - shares / 2 if level == "ordinal" else ratings.values
-        points = (points - points @ shares) / (points[-1] - points[0])
+        points = (points - dot(points, shares)) / (points[-1] - points[0])
         scores = points[ratings.categories]
         means = group_totals(ratings.outputs, scores)[ratings.outputs] / ratings.raters
         observed = 2 * (scores - means) ** 2 * ratings.raters / (ratings.raters - 1)
-        from_chance = points**2 + points**2 @ shares
+        from_chance = points**2 + dot(points**2, shares)
         furthest_pair, typical = from_chance[[0, -1]], typical_disagreement(scores)
     # Expected disagreement is quadratic in the shares of the values. Its tangent makes it a sum over ratings.
-    chance = float(from_chance @ shares)
+    chance = dot(from_chance, shares)
     expected = (2 * from_chance - chance) * count / (count - 1)
     return beyond_chance(
         ratings.units,

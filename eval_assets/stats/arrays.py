@@ -91,6 +91,11 @@ def total(values: Floats) -> float:
     return float(np.sort(values).sum())
 
 
+def dot(a: Floats, b: Floats) -> float:
+    """Not `a @ b`: BLAS gives long vectors to threads, whose waiting costs many times the CPU of the sum itself."""
+    return float(np.einsum("i,i", a, b))
+
+
 def average(values: Floats) -> float:
     """A mean that is the same in any order, and that rounding never puts outside the values."""
     ordered = np.sort(values)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from eval_assets.stats.arrays import Floats, Scale, clip
+from eval_assets.stats.arrays import Floats, Scale, clip, dot
 from eval_assets.stats.samples import Sample
 
 # The grid spans this many standard errors each way; what lies beyond wraps round, and is negligible.
@@ -31,7 +31,7 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
         if len(values) > 1:
             n = float(counts.sum())
             heights = (values - values[0]) / n
-            variance += float((values - sample.mean) ** 2 @ counts) / n**2
+            variance += dot((values - sample.mean) ** 2, counts) / n**2
             draws += n
             varying.append((heights, counts, n))
     if not varying:
@@ -52,8 +52,8 @@ def percentile_bounds(samples: Sequence[Sample], possible: Scale, confidence: fl
         matters = np.abs(transform) > math.exp(-40 / n)
         spectrum[matters] *= transform[matters] ** n
         spectrum[~matters] = 0
-        middle += float(position @ counts)
-        blur += float(upper @ (1 - over))
+        middle += dot(position, counts)
+        blur += dot(upper, 1 - over)
 
     first = round(middle) - size // 2
     mass = scipy.fft.irfft(spectrum, size)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, clip, dense, group_totals, tally, total
+from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Scale, clip, dense, dot, group_totals, tally, total
 from eval_assets.stats.bounds import Shape, tightness
 
 
@@ -79,7 +79,7 @@ def moments(deviations: Floats, counts: Floats, n: float) -> tuple[float, float,
     second = float(squares.sum())
     if len(deviations) == 1 or not second:
         return 0.0, 0.0, 0.0
-    return second / n, float(squares.dot(deviations)) / n, float(squares.dot(np.abs(deviations))) / second
+    return second / n, dot(squares, deviations) / n, dot(squares, np.abs(deviations)) / second
 
 
 def tightness_of(values: Floats, fall: float) -> float:
@@ -122,4 +122,4 @@ def _median(ordered: Floats) -> float:
 def _tightness(deviations: Floats, counts: Floats, fall: float) -> float:
     """The spread is a mean of the power 1.5, so that a few steps on a coarse scale leave a sample tight."""
     sizes = np.abs(deviations)
-    return tightness((float((sizes * np.sqrt(sizes)).dot(counts)) / float(counts.sum())) ** (2 / 3) / fall)
+    return tightness((dot(sizes * np.sqrt(sizes), counts) / float(counts.sum())) ** (2 / 3) / fall)
