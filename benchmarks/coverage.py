@@ -14,16 +14,18 @@ from functools import partial
 
 import family
 import numpy as np
-from risks import agreement, looks, means
+from risks import agreement, collapses, looks, means
 from risks.cells import Cell, simulate
 
 CELLS: dict[str, Callable[[], Iterator[Cell]]] = {
     "scores": means.scores,
     "collapses": means.collapses,
+    "noisy": collapses.noisy,
     "regressions": means.regressions,
     "comparisons": means.comparisons,
     "overlapping": means.overlapping,
     "clusters": lambda: itertools.chain(means.clusters(), means.large_clusters(), means.bad_clusters()),
+    "broken_clusters": collapses.broken_clusters,
     "missing": means.missing,
     "ladder": means.ladder,
     "probe": means.probe,
@@ -35,7 +37,7 @@ CELLS: dict[str, Callable[[], Iterator[Cell]]] = {
     **{key: partial(agreement.validity, key) for key in ("false_pass", "false_fail")},
     "third_look": looks.third_look,
     "looks": looks.looks,
-    "limits": means.limits,
+    "limits": collapses.limits,
 }
 
 
@@ -49,7 +51,7 @@ def measure(group: str, trials: int) -> int:
             found = simulate(cell, 10 * trials)
         outcomes.append(found)
         figures = f"risk {found.risk:5.1%}  covers {found.coverage:6.1%}  width {found.width:.3f}"
-        print(f"{group:12}{cell.name:76}{figures}{'' if found.holds else '  SHORT'}", flush=True)
+        print(f"{group:16}{cell.name:76}{figures}{'' if found.holds else '  SHORT'}", flush=True)
     risks, short = [found.risk for found in outcomes], sum(not found.holds for found in outcomes)
     print(
         f"{group}: {len(outcomes)} cells, median risk {np.median(risks):.1%}, highest {max(risks):.1%}, "

@@ -26,7 +26,6 @@ from .populations import (
     collapsing,
     items,
     passing,
-    points,
     related,
     wins,
 )
@@ -205,13 +204,3 @@ def leaderboard() -> Iterator[Cell]:
     for (name, systems), n in itertools.product(boards.items(), (20, 60, 300)):
         truths = [a.mean - b.mean for a, b in itertools.combinations(systems, 2)]
         yield Cell(f"{name}, n={n}", partial(trial, systems=systems, n=n), truths)
-
-
-def limits() -> Iterator[Cell]:
-    """Where the risk is known to exceed 3%: rare collapses among scores that vary too much to count as tight."""
-    populations = (
-        collapsing(beta("80 give or take 10", 12, 3, 100), 3),
-        points("1-5, 4s and 5s, 5% 1s", 5, 0, 0, 40, 55),
-    )
-    for x, n in itertools.product(populations, (20, 40, 60, 100, 300)):
-        yield Cell(f"{x.name}, n={n}", partial(single, x=x, n=n), x.mean, limit=0.08)

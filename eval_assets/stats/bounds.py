@@ -2,8 +2,8 @@
 
 With one whole pseudo-observation at the end of the scale this would be Gaffke's (2005) bound, which is safe for any
 population but can be twice as wide as Student's. So the pseudo-observation goes only as far as the sample suggests,
-and a tight sample, which suggests nothing, gets room for a collapse instead. docs/methods.md gives the reasons for the
-constants, and benchmarks/coverage.py must pass after any change to them.
+and a tight sample, which suggests nothing, gets room for a collapse instead. Clusters get both in full. docs/methods.md
+gives the reasons for the constants, and benchmarks/coverage.py must pass after any change to them.
 """
 
 import math
@@ -13,12 +13,16 @@ from typing import NamedTuple
 
 import scipy
 
+from eval_assets.stats.arrays import Scale, clip
 from eval_assets.stats.dirichlet import Point, upper_quantile
 
 # On pass/fail scores, 1/2 would give Jeffreys' interval and 1 Clopper and Pearson's. This keeps the risk under 3%.
 PSEUDO_WEIGHT = 0.9
-# Values whose spread is under the first share of the scale get full room for a collapse, and over the second none.
-TIGHT, LOOSE = 0.055, 0.085
+# Values that spread over less than the first share of a collapse's depth get full room for one, and over the second
+# none. A difference loses it sooner, since it pays for room on both sides.
+SCORE_FADE, DIFFERENCE_FADE = (0.14, 0.2), (0.1, 0.14)
+# A difference collapses by at least this share of the scale, as the items that fall may be the best ones.
+LEAST_DEPTH = 0.6
 
 
 class Shape(NamedTuple):
@@ -35,10 +39,21 @@ class Shape(NamedTuple):
     def room(self, side: int) -> float:
         return self.above if side > 0 else self.below
 
+    def of_clusters(self, hidden: float) -> "Shape":
+        """The same, where the units are clusters whose means hide this share of the variance of their items.
 
-def tightness(spread: float) -> float:
-    """How much of the room for a collapse is left to values that spread over this share of their scale."""
-    return min(max((LOOSE - spread) / (LOOSE - TIGHT), 0.0), 1.0)
+        Such means look steady, though what the items share can fail them all. So both guards move towards the end of
+        the scale, and reach it once half is hidden.
+        """
+        share = min(2 * hidden, 1)
+        stride = max(self.stride, share * (self.below + self.above) / 2) if self.stride else 0.0
+        return self._replace(stride=stride, tightness=max(self.tightness, share))
+
+
+def tightness(spread: float, fade: Scale) -> float:
+    """How much of the room for a collapse is left to values with this spread."""
+    tight, loose = fade
+    return clip((loose - spread) / (loose - tight), (0, 1))
 
 
 def half_width(shapes: Sequence[Shape], tail: float, side: int) -> float:

@@ -17,6 +17,8 @@ Row = tuple[float, float]
 # Agreement on a rare value raises the statistic far more than any row that a sample is likely to show. So the upper
 # bound takes the unseen unit to lie this many times further out, and to hold at least one such output.
 UPPER_REACH = 3
+# Raters lose the room for an unseen disagreement between these spreads, as shares of a typical one.
+FADE = 0.055, 0.085
 
 
 def typical_disagreement(scores: Floats) -> float:
@@ -83,5 +85,5 @@ def beyond_chance(
 
 def _room_for_disagreement(units: Units, observed: Floats, sizes: Floats, typical: float) -> float:
     """Where the rows are alike, a whole unit may differ. Where only the means of the units are, one row may."""
-    rows, means = (tightness_of(np.sqrt(part / typical), 1) for part in (observed, units.totals(observed) / sizes))
+    rows, means = (tightness_of(np.sqrt(part / typical), FADE) for part in (observed, units.totals(observed) / sizes))
     return max(rows, means * len(sizes) / len(observed))

@@ -2,14 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from eval_assets.stats.arrays import Codes, Floats, Mask, Scale, average, clip, count_distinct, dense, group_totals
 from eval_assets.stats.bounds import half_width
 from eval_assets.stats.percentile import percentile_bounds
-from eval_assets.stats.samples import Range, Sample, cluster_sample, effective_count, influence_sample, leverage
+from eval_assets.stats.samples import (
+    Range,
+    Sample,
+    cluster_sample,
+    effective_count,
+    hidden_share,
+    influence_sample,
+    leverage,
+)
 
 # A stratum with fewer units says too little about its own spread.
 SMALL_STRATUM = 10
@@ -17,12 +26,17 @@ SMALL_STRATUM = 10
 DIFFERENCE_ROOM = 0.95
 
 
-class Mean(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mean:
     """One term. Every member has a score."""
 
     weight: float
     scores: Floats
     member: Mask
+
+    @cached_property
+    def value(self) -> float:
+        return average(self.scores[self.member])
 
 
 class SumOfMeans:
@@ -30,11 +44,11 @@ class SumOfMeans:
 
     def __init__(self, means: Sequence[Mean], scale: Scale, clusters: Codes | None) -> None:
         self._means, self._scale, self._clusters = means, scale, clusters
-        self._range = Range.of([mean.weight for mean in means], scale)
+        self._range = Range.of([mean.weight for mean in means], [mean.value for mean in means], scale)
         strata = _strata(means)
         self._resampled = [self._stratum(items, inside) for items, inside in strata]
         # Term by term, so that two systems with the same scores in another order differ by exactly 0.
-        estimate = math.fsum(mean.weight * average(mean.scores[mean.member]) for mean in means)
+        estimate = math.fsum(mean.weight * mean.value for mean in means)
         self.estimate = clip(estimate, self._range.possible)
         self.shapes = [sample.shape for sample in self._resampled]
         if len(strata) > 1:
@@ -57,7 +71,7 @@ class SumOfMeans:
         for weight, mean in zip(weights[1:], inside[1:], strict=True):
             values += weight * mean.scores[items]
         clusters = None if self._clusters is None else self._clusters[items]
-        return cluster_sample(values, clusters, Range.of(weights, self._scale))
+        return cluster_sample(values, clusters, Range.of(weights, [mean.value for mean in inside], self._scale))
 
     def _pool_if_needed(self, strata: Sequence[Mask]) -> None:
         fewest = min(self._units(mean.member) for mean in self._means)
@@ -87,11 +101,16 @@ class SumOfMeans:
         for mean in self._means:
             codes, scores = units[mean.member], mean.scores[mean.member]
             shares = np.bincount(codes, minlength=count) / len(codes)
-            pull = mean.weight * group_totals(codes, scores - average(scores), count) / len(codes)
+            pull = mean.weight * group_totals(codes, scores - mean.value, count) / len(codes)
             pulls += pull
             inflated += pull * leverage(shares)
             present += shares
-        return influence_sample(self.estimate, pulls[present > 0], inflated[present > 0], n, self._range)
+        sample = influence_sample(self.estimate, pulls[present > 0], inflated[present > 0], n, self._range)
+        if self._clusters is None:
+            return sample
+        return sample.of_clusters(
+            max(hidden_share(mean.scores[mean.member], units[mean.member]) for mean in self._means)
+        )
 
 
 def _strata(means: Sequence[Mean]) -> list[tuple[Mask, list[Mean]]]:

@@ -6,13 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eval_assets.stats.arrays import Codes, Floats, Mask, as_codes, clip, count_distinct, dense, group_totals
+from eval_assets.stats.arrays import Codes, Floats, Mask, as_codes, clip, count_distinct, dense, group_totals, total
 from eval_assets.stats.bounds import half_width
 from eval_assets.stats.interval import Interval, shortage
 from eval_assets.stats.percentile import percentile_bounds
-from eval_assets.stats.samples import Range, standard_error, weighted_sample
-
-SHARE = Range((0, 1), 1)
+from eval_assets.stats.samples import Range, hidden_share, standard_error, weighted_sample
 
 
 class Units(NamedTuple):
@@ -48,7 +46,10 @@ class Units(NamedTuple):
         sizes = self.totals(weights)
         counted = sizes > 0
         means = self.totals(shares * weights)[counted] / sizes[counted]
-        sample = weighted_sample(means, sizes[counted], SHARE)
+        within = Range.of([1], [total(means * sizes[counted]) / total(sizes)], (0, 1))
+        sample = weighted_sample(means, sizes[counted], within)
+        if self.clusters:
+            sample = sample.of_clusters(hidden_share(shares[weights > 0], self.codes[weights > 0]))
         low, high = (
             clip(sample.mean + side * half_width([sample.shape], (1 - confidence) / 2, side), (0, 1))
             for side in (-1, 1)
@@ -57,7 +58,7 @@ class Units(NamedTuple):
             estimate=sample.mean,
             low=low,
             high=high,
-            percentile=percentile_bounds([sample], SHARE.possible, confidence),
+            percentile=percentile_bounds([sample], within.possible, confidence),
             method="guarded-bootstrap",
             standard_error=standard_error([sample.shape]),
             shape=sample.shape,

@@ -9,15 +9,38 @@ from eval_assets.stats.means import Mean, SumOfMeans
 
 # The guard: what switches it off, the group and name of a cell that needs it, and the trials that show this.
 GUARDS = {
-    "pseudo-observation": ({"bounds.PSEUDO_WEIGHT": 0}, "means.scores", "mean of 5 criteria, 1-5 high, n=20", 500),
-    "caution in small samples": ({"bounds._caution": lambda n, tail: 1}, "looks.third_look", "0-100, n=5", 600),
+    "pseudo-observation": ({"bounds.PSEUDO_WEIGHT": 0}, "means.comparisons", "paired, pass 95%, n=20", 300),
+    "caution in small samples": (
+        {"bounds._caution": lambda n, tail: 1},
+        "looks.third_look",
+        "1-5 high minus 1-5 middle, n=5",
+        600,
+    ),
     "room for a collapse": (
-        {"samples.tightness": lambda spread: 0},
+        {"samples.tightness": lambda spread, fade: 0},
         "means.collapses",
         "90 give or take 3, 3% collapse, n=60",
         200,
     ),
-    "room for a rare win": ({"bounds.TIGHT": 0, "bounds.LOOSE": 1e-9}, "means.collapses", "rare wins, n=20", 200),
+    "room for a rare win": ({"samples.SCORE_FADE": (0, 1e-9)}, "means.collapses", "rare wins, n=20", 200),
+    "room among scores that vary": (
+        {"samples.SCORE_FADE": (0.06, 0.1)},
+        "collapses.noisy",
+        "score, 70 to 100, 5% break, n=30",
+        200,
+    ),
+    "room among differences that vary": (
+        {"samples.DIFFERENCE_FADE": (0.06, 0.09)},
+        "collapses.noisy",
+        "paired, pass 96%, 5 repeats, 5% break, n=30",
+        300,
+    ),
+    "room for a cluster that breaks whole": (
+        {"bounds.Shape.of_clusters": lambda shape, hidden: shape},
+        "collapses.broken_clusters",
+        "paired, pass 90%, 30 clusters of 10, 5% break",
+        400,
+    ),
     "room for a regression": (
         {"means.DIFFERENCE_ROOM": 0},
         "means.regressions",
