@@ -16,12 +16,12 @@ from pydantic import BaseModel, ValidationError
 from eval_assets import sql, stats
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.measures import Estimating, Topic
-from eval_assets.dataset.items import ITEMS
-from eval_assets.engine import Facts, Inputs, Node, Product, Stage
+from eval_assets.dataset.items import ITEMS, items_needs
+from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.store.ledger import Ledger, damaged
-from eval_assets.suite import Suite, SuiteFolder
+from eval_assets.suite import Suite, SuiteConfig, SuiteFolder
 
 WITNESSES = 16
 DIGITS_KEPT = 9
@@ -138,7 +138,16 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
         # Two assets may hold the same number. They then write the same record, and neither outdates the other.
         gates = {name: (target, bounds) for lock, target in own.items() for name, bounds in sharing[lock].items()}
         sources = partial(_sources, suite, node, list(own), in_use)
-        yield replace(node, stage=Looking(node.stage, gates, in_use), sources=sources, rewrites=[*node.rewrites, *own])
+        stage, needs = Looking(node.stage, gates, in_use), _with_items(suite.config, node, own.values())
+        yield replace(node, stage=stage, needs=needs, sources=sources, rewrites=[*node.rewrites, *own])
+
+
+def _with_items(config: SuiteConfig, node: Node, targets: Iterable[Target]) -> list[Need]:
+    """A look is counted from the per-item rows, whether or not the stage itself reads them."""
+    systems = {system for target in targets for system in target.systems}
+    wanted = items_needs(config, sorted(systems) if systems and systems <= set(config.named_systems) else None)
+    has = {need.asset for need in node.needs}
+    return [*node.needs, *(need for need in wanted if need.asset not in has)]
 
 
 def _sources(folder: SuiteFolder, node: Node, locks: list[Path], in_use: list[str]) -> list[Path]:

@@ -29,9 +29,9 @@ def test_a_bundle_verifies_with_no_project_and_gives_the_pages_fingerprint(examp
 
 def test_a_bundle_carries_the_sources_of_recomputed_stages_and_no_others(example, tmp_path):
     bundle = Bundle(example.reports / "bundle.zip", tmp_path)
-    (lock,) = bundle.json("lineage.json")["probe"]["sources"]
-    assert [name for name in bundle.files if name.startswith("sources/")] == [f"sources/{lock}"]
-    assert bundle.files[f"sources/{lock}"] == (example.root / lock).read_bytes()
+    locks = [example.dir / "locks" / "rewrites.json", *example.dir.glob("locks/looks.*.json")]
+    carried = {name: content for name, content in bundle.files.items() if name.startswith("sources/")}
+    assert carried == {f"sources/{lock.relative_to(example.root)}": lock.read_bytes() for lock in locks}
 
 
 def test_a_bundle_that_was_only_zipped_again_verifies(bundle, released):
