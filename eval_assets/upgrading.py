@@ -10,10 +10,7 @@ from typing import Any
 from eval_assets.engine import Node
 from eval_assets.store import Record, State, Store
 from eval_assets.store.hashing import file_hash
-from eval_assets.suite import Suite
-
-# These shape no result.
-_UNRECORDED = {"nightly", "budget"}
+from eval_assets.suite import OPERATING_KEYS, Suite
 
 
 def still_stands(store: Store, suite: Suite, nodes: Mapping[str, Node], state: State) -> bool:
@@ -38,7 +35,7 @@ def _has_settings(suite: Suite, state: State, records: list[Record]) -> bool:
         return False
     # Only a report records the description and the outputs' patterns, and the files that those match were checked.
     stored = configs["gates"]["suite"] | configs.get("report", {})
-    ignored = _UNRECORDED | ({"description", "outputs"} if "report" not in configs else set())
+    ignored = set(OPERATING_KEYS) | ({"description", "outputs"} if "report" not in configs else set())
     whole = suite.config.model_dump(mode="json", exclude=ignored)
     given = suite.config.model_dump(mode="json", exclude_defaults=True, exclude=ignored)
     return _is_within(given, stored) and _is_within(stored, whole)

@@ -10,10 +10,10 @@ from eval_assets.defs.failures import TROUBLE, failure, trouble_event, troubles
 from eval_assets.defs.graph import DEFINITIONS, SuiteGraph
 from eval_assets.defs.judges import judge_key
 from eval_assets.defs.keys import SUITE_FILE
+from eval_assets.defs.loading import require_loadable
 from eval_assets.defs.markdown import as_text
 from eval_assets.defs.metadata import describe
 from eval_assets.defs.mirror import VERSION_TAG, definitions_outcome, outcome_of
-from eval_assets.defs.nightly import nightly_schedules
 from eval_assets.defs.resource import RESOURCE_KEY, selected
 from eval_assets.defs.sources import version_of
 from eval_assets.engine import CheckSpec, Node
@@ -28,7 +28,7 @@ progress = logging.getLogger("eval_assets.steps")
 def _suite_run(graph: SuiteGraph, context: dg.AssetExecutionContext) -> SuiteRun:
     run: SuiteRun = getattr(context.resources, RESOURCE_KEY).suite_run(graph, context)
     if graph.problem:
-        nightly_schedules(run.suite, graph.keys)  # Only Dagster can tell that a schedule is still invalid.
+        require_loadable(run.suite, graph.group)
     return run
 
 
@@ -101,7 +101,12 @@ def files_asset(graph: SuiteGraph) -> dg.AssetsDefinition:
     patterns = {graph.keys.of_file(pattern): pattern for pattern in graph.patterns}
     specs = [
         dg.AssetSpec(
-            key, description=as_text(f"The source {pattern}."), group_name=graph.group, kinds={"file"}, skippable=True
+            key,
+            deps=sorted(graph.writers[pattern]),
+            description=as_text(f"The source {pattern}."),
+            group_name=graph.group,
+            kinds={"file"},
+            skippable=True,
         )
         for key, pattern in patterns.items()
     ]

@@ -79,6 +79,18 @@ class SuiteGraph:
             places[self.keys.of(name)] = Place(name, parents, tuple(node.checks) or (CURRENT,))
         return places
 
+    @cached_property
+    def writers(self) -> dict[str, set[dg.AssetKey]]:
+        """For each file, the user's own assets that write it. One that names no files may write any but suite.yaml."""
+        upstream = self.suite.config.upstream if self.suite else {}
+        data = [pattern for pattern in self.patterns if pattern != SUITE_FILE]
+        return {
+            pattern: {
+                dg.AssetKey.from_user_string(key) for key, files in upstream.items() if pattern in (files or data)
+            }
+            for pattern in self.patterns
+        }
+
     def _drawn(self, name: str) -> set[str]:
         """What it reads, less two kinds of edge that repeat others and would double the graph's size.
 
@@ -129,4 +141,4 @@ class SuiteGraph:
     @cached_property
     def _outline(self) -> object:
         assets = {key: (set(p.parents), {check.name for check in p.checks}) for key, p in self.places.items()}
-        return assets, self.suite and self.suite.config.nightly
+        return assets, self.writers, self.suite and self.suite.config.nightly

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from eval_assets.defs.graph import SuiteGraph, last_valid_file, outline_settings
 from eval_assets.defs.keys import Keys
 from eval_assets.defs.nightly import nightly_schedules
+from eval_assets.defs.upstream import check_upstream
 from eval_assets.errors import InputError
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Project, Suite
@@ -21,6 +22,12 @@ from eval_assets.suite.names import readable
 def load_graphs(project: Project, only: str | None = None) -> list[SuiteGraph]:
     groups = readable(_as_first_loaded(project, "", project.suite_names))
     return [_load(project, name, group) for name, group in groups.items() if only in (None, name)]
+
+
+def require_loadable(suite: Suite, group: str) -> None:
+    """Raises for the mistakes in suite.yaml that only Dagster can tell."""
+    nightly_schedules(suite, Keys(group, []))
+    check_upstream(suite, group)
 
 
 def _as_first_loaded(project: Project, part: str, read: Callable[[], Any]) -> Any:
@@ -43,7 +50,7 @@ def _read(project: Project, name: str, group: str) -> tuple[str | None, str | No
     """The settings, and what is wrong with suite.yaml. A typo leaves the last valid graph, sensor and schedule."""
     try:
         suite = project.suite(name)
-        nightly_schedules(suite, Keys(group, []))
+        require_loadable(suite, group)
         return outline_settings(suite), None
     except InputError as error:
         with suppress(OSError, ValidationError):

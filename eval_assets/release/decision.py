@@ -12,7 +12,7 @@ from eval_assets.release.declared import GATE_ROWS, gates_of
 from eval_assets.release.gates import GateResult, evaluate_gate
 from eval_assets.results import Json, as_row, dump, load
 from eval_assets.store import Record
-from eval_assets.suite import Suite, SuiteConfig, slug
+from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig, slug
 
 GATES = "gates"
 NO_GATES = "no gates: nothing was checked"
@@ -114,7 +114,7 @@ def gates_node(suite: Suite, analysed: Mapping[str, Sequence[Node]]) -> Node:
     return Node(
         GATES,
         "The claims that must hold for a release.",
-        Deciding(suite.config.without("description", "nightly", "budget")),
+        Deciding(suite.config.without("description", *OPERATING_KEYS)),
         [Need(node.name) for node in deciding if isinstance(node.stage, Estimating)],
         checks=[*map(gate_check, suite.config.gates), RELEASABLE],
         on_demand=True,

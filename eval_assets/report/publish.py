@@ -14,7 +14,7 @@ from eval_assets.report.bundle import write_bundle
 from eval_assets.report.document import Document
 from eval_assets.report.sharing import shareable, without_folders
 from eval_assets.store.record import now
-from eval_assets.suite import Suite, SuiteConfig
+from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig
 
 REPORT = "report"
 RELEASED = CheckSpec("released", "The report is current, and every gate passes.", "error")
@@ -51,7 +51,7 @@ def report_node(suite: Suite, stages: Mapping[str, Node]) -> Node:
     return Node(
         REPORT,
         "The release report. It exists only while every gate passes and every number in it is current.",
-        Publishing(suite.config.without("nightly", "budget")),
+        Publishing(suite.config.without(*OPERATING_KEYS)),
         [Need(name, exact=True) for name in stages],
         checks=[RELEASED],
     )

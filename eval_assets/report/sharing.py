@@ -10,7 +10,7 @@ from typing import Any
 
 from eval_assets.store import Record
 from eval_assets.store.hashing import value_hash
-from eval_assets.suite import Suite, SuiteConfig
+from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig
 
 HIDDEN = "(hidden)"
 _SECRET_KEY = re.compile("key|token|secret|auth|passw|credential|header|query", re.IGNORECASE)
@@ -19,8 +19,8 @@ _PLAIN_WORD = re.compile("[a-z_]{1,12}")
 
 
 def written_settings(config: SuiteConfig) -> dict[str, Any]:
-    """What suite.yaml says, less the schedule and the budget, on which no number rests."""
-    return config.model_dump(mode="json", exclude_unset=True, exclude={"nightly", "budget"})
+    """What suite.yaml says, less the keys on which no number rests."""
+    return config.model_dump(mode="json", exclude_unset=True, exclude=set(OPERATING_KEYS))
 
 
 def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) -> tuple[SuiteConfig, dict[str, Record]]:

@@ -3,12 +3,13 @@
 from eval_assets.suite.gate import Contrast, Gate, Place, Problem, Use
 from eval_assets.suite.instrument import Instrument
 from eval_assets.suite.judge_resource import Resource
-from eval_assets.suite.model import Budget, Nightly, Scoring, SuiteConfig
+from eval_assets.suite.model import OPERATING_KEYS, Budget, Nightly, Scoring, SuiteConfig
 from eval_assets.suite.names import slug
 from eval_assets.suite.project import Project, Suite, SuiteFolder
 from eval_assets.suite.rubric import OVERALL, Criterion, Grading, Scale
 
 __all__ = [
+    "OPERATING_KEYS",
     "OVERALL",
     "Budget",
     "Contrast",

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
 from eval_assets.suite.base import Model, Name, OneOrMore
 from eval_assets.suite.gate import Gate, Problem, Use
 from eval_assets.suite.instrument import SOURCE_KEYS, Instrument
 from eval_assets.suite.rubric import Grading, Rubric
+
+OPERATING_KEYS = ("nightly", "budget", "upstream")
+"""They say when and how far a suite runs. No result rests on them."""
 
 
 class Reported(Model):
@@ -47,6 +50,19 @@ class Budget(Model):
     """The most that one run of this suite may cost."""
     on_change: bool = False
     """Whether a run started by a changed file may call judges."""
+
+
+def _with_files(value: Any) -> Any:
+    """Asset keys that are given alone name no files."""
+    keys = [value] if isinstance(value, str) else value
+    if isinstance(keys, list) and all(isinstance(key, str) for key in keys):
+        return dict.fromkeys(keys)
+    if not isinstance(value, dict):
+        raise ValueError("give a list of asset keys, such as [warehouse/answers], or {KEY: FILES} for each.")
+    return value
+
+
+_Upstream = dict[Name, OneOrMore | None]
 
 
 class Scoring(Model):
@@ -130,6 +146,8 @@ class SuiteConfig(Scoring):
     nightly: Nightly | None = None
     """When to judge the frozen outputs afresh."""
     budget: Budget = Budget()
+    upstream: Annotated[_Upstream, BeforeValidator(_with_files, json_schema_input_type=OneOrMore | _Upstream)] = {}
+    """Your own Dagster assets that write this suite's files: a list of keys, or each key with the files it writes."""
 
     @staticmethod
     def with_only(**keys: Any) -> "SuiteConfig":
