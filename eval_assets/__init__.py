@@ -1,10 +1,11 @@
 """Honest intervals and release gates for LLM evaluations.
 
 `evaluate` works on tables in memory, `open_project` on a project's folder, and `build_definitions` gives that project
-to Dagster. Each raises `EvalAssetsError` on bad input.
+to Dagster, as `EvalAssetsComponent` does from a `defs.yaml`. Each raises `EvalAssetsError` on bad input.
 """
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from eval_assets.errors import EvalAssetsError
@@ -13,17 +14,30 @@ if TYPE_CHECKING:
     from dagster import Definitions
 
     from eval_assets.api import OpenProject, Result, evaluate, open_project
+    from eval_assets.defs.component import EvalAssetsComponent
 
-__all__ = ["EvalAssetsError", "OpenProject", "Result", "build_definitions", "evaluate", "open_project"]
+__all__ = [
+    "EvalAssetsComponent",
+    "EvalAssetsError",
+    "OpenProject",
+    "Result",
+    "build_definitions",
+    "evaluate",
+    "open_project",
+]
 
 
 def __getattr__(name: str) -> Any:
-    # The API loads on first use, so that the command line and `eval_assets.stats` start without it.
+    # The API and Dagster load on first use, so that the command line and `eval_assets.stats` start without them.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from eval_assets import api
+    module = "eval_assets.defs.component" if name == "EvalAssetsComponent" else "eval_assets.api"
+    return getattr(import_module(module), name)
 
-    return getattr(api, name)
+
+def __dir__() -> list[str]:
+    # `dg` finds the component by listing this module.
+    return sorted({*globals(), *__all__})
 
 
 def build_definitions(project: str | os.PathLike[str]) -> "Definitions":

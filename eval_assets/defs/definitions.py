@@ -18,10 +18,11 @@ from eval_assets.store import Store
 from eval_assets.suite import Project
 
 
-def project_definitions(project: Project) -> dg.Definitions:
+def project_definitions(project: Project, only: Collection[str] = ()) -> dg.Definitions:
     """Sets no executor of its own, so that it merges with any other Definitions; its jobs each have one."""
     endpoints = judge_resources(project)
-    suites = (_suite_definitions(graph, graph.nodes, endpoints) for graph in load_graphs(project))
+    graphs = (graph for graph in load_graphs(project) if not only or graph.name in only)
+    suites = (_suite_definitions(graph, graph.nodes, endpoints) for graph in graphs)
     return dg.Definitions.merge(_resources(project, endpoints), *suites)
 
 
