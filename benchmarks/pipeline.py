@@ -50,7 +50,7 @@ def million(root: Path) -> None:
 
 
 def unchanged(root: Path) -> None:
-    """Beside the least that any run recorded in Dagster's history can take: a job of one empty step."""
+    """Also beside a job of one empty step, which shows what it costs to record any run in Dagster's history."""
     command("init", root / "the examples")
     write_suite(root / "a million ratings", ITEMS)
     for project in sorted(root.iterdir()):
@@ -58,7 +58,7 @@ def unchanged(root: Path) -> None:
         (shape := project / "shape.json").write_text(
             json.dumps([{"one": [{"key": ["one"], "deps": [], "checks": []}]}])
         )
-        ours, least, bare = best_of(
+        ours, empty, bare = best_of(
             7,
             partial(command, "run", "--project", project),
             partial(python, PEERS, "graph", shape, project / "store" / "dagster"),
@@ -66,7 +66,7 @@ def unchanged(root: Path) -> None:
         )
         print(
             f"Nothing changed in {project.name}: {ours}. import dagster: {bare}. {ours.seconds / bare.seconds:.1f}x as "
-            f"long. One empty step: {least}. {ours.seconds / least.seconds:.1f}x as long."
+            f"long. One empty step: {empty}. {ours.seconds / empty.seconds:.1f}x as long."
         )
 
 
