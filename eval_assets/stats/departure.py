@@ -36,6 +36,8 @@ SHARED_ERROR_SLOPE = 0.15
 # Graders' disagreements show the borderline outputs at their own pass marks, and say less about a mark further away.
 # This is how fast the log of the ratio between the systems may grow with a judge's shift, as a share of the scale.
 BORDERLINE_DRIFT = 1.5
+# Disputes are a rough guide, so the room that they suggest is multiplied by this.
+BORDERLINE_MARGIN = 2
 
 
 class Outputs(NamedTuple):
@@ -67,7 +69,7 @@ class _Comparison(NamedTuple):
 
     @property
     def room(self) -> float:
-        """How far shared errors may have moved the effect."""
+        """How far shared errors or borderline outputs may have moved the effect."""
         return total(self.rooms) / total(self.weights)
 
     @property
@@ -93,9 +95,10 @@ def departure(
     if (fewest := min(_fewest_units(outputs, each.weights > 0) for each in (direct, reverse))) < MIN_ITEMS:
         return _too_few(fewest, outputs, confidence)
 
-    comparisons = [direct, reverse, *_spliced(direct, _a_leads(key, outputs), reverse, _a_leads(judge, outputs))]
-    effects, rooms, errors = np.transpose([(each.effect, each.room, each.standard_error) for each in comparisons])
     width, risk = scale[1] - scale[0], 1 - confidence
+    comparisons = [direct, reverse, *_spliced(direct, _a_leads(key, outputs), reverse, _a_leads(judge, outputs))]
+    comparisons.append(_unmatched(judge - reference, np.abs(witness - reference), outputs, width))
+    effects, rooms, errors = np.transpose([(each.effect, each.room, each.standard_error) for each in comparisons])
     # The room is for a worst case, in which a bound may take the risk of both sides.
     halves = np.maximum(
         -scipy.special.stdtrit(fewest - 1, risk / 2) * errors,
@@ -104,8 +107,6 @@ def departure(
     # The rule of three: graders who have not differed yet may still do so on a few outputs.
     smaller_system = min(outputs.in_a.sum(), (~outputs.in_a).sum())
     halves = np.maximum(halves, -math.expm1(math.log(risk) / smaller_system) * width)
-    borderline = _borderline_room(judge - reference, np.abs(witness - reference), outputs, width)
-    rooms, halves = rooms + borderline, halves + borderline
     return Interval(
         estimate=clip(0, ((effects - rooms).min(), (effects + rooms).max())),
         low=clip((effects - halves).min(), (-width, width)),
@@ -158,6 +159,12 @@ def _shared_error_room(scores: Floats, key: Floats, outputs: Outputs) -> float:
     return SHARED_ERROR_SLOPE * math.sqrt(scatter / spread) * abs(outputs.gap(key))
 
 
+def _unmatched(shifts: Floats, disputes: Floats, outputs: Outputs, width: float) -> _Comparison:
+    """How much further the judge shifts system a than system b, over all outputs."""
+    plain = _compare(shifts, np.zeros(len(shifts)), outputs)
+    return plain._replace(rooms=plain.weights * _borderline_room(shifts, disputes, outputs, width))
+
+
 def _borderline_room(shifts: Floats, disputes: Floats, outputs: Outputs, width: float) -> float:
     """How much further a judge's shift of both systems may carry the one that has more borderline outputs.
 
@@ -173,7 +180,7 @@ def _borderline_room(shifts: Floats, disputes: Floats, outputs: Outputs, width: 
     error = math.sqrt(total(group_totals(outputs.units, pulls) ** 2) + total((width / disputed) ** 2))
     # Slips on clear outputs add alike to both systems' disputes, so the ratio is squared.
     log_ratio = 2 * float(np.ptp(np.log(disputed / sizes)))
-    return common_shift * math.expm1(log_ratio + error + BORDERLINE_DRIFT * common_shift / width)
+    return BORDERLINE_MARGIN * common_shift * math.expm1(log_ratio + error + BORDERLINE_DRIFT * common_shift / width)
 
 
 def _a_leads(key: Floats, outputs: Outputs) -> Mask:

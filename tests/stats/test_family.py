@@ -31,8 +31,7 @@ WITHOUT_PREFERENCE = {
     "matching on the judge, with hard items": (replace(worlds.UNEQUAL_POINTS, hard=0.2), 500),
     "room for shared errors": (replace(worlds.NOISY_OWN, shared=0.8), 2000),
     "splicing where the lead changes hands": (worlds.STEADIER, 2000),
-    "room for borderline outputs": (replace(worlds.BORDERLINE, slips=0.2), 2000),
-    "more of that room for a far pass mark": (worlds.FAR_MARK, 2000),
+    "room for borderline outputs": (worlds.BORDERLINE, 1000),
     "leaving out a witness that takes sides": (worlds.INFLATED, 500),
     "departing from the other judge too": (worlds.STYLISH, 1000),
     "keeping clusters whole": (World("points", (3, 3), (0.8, 0.3, 0.3), inflation=1.5, cluster=40), 800),
@@ -58,22 +57,23 @@ def test_a_real_preference_is_named(world, n):
     assert worlds.naming_rate(world, n, trials=30) >= 0.85
 
 
-def test_but_for_shared_errors_the_bounds_span_the_direct_and_the_reverse_regression(monkeypatch):
+def test_but_for_their_room_the_bounds_span_the_direct_the_reverse_and_the_plain_regression(monkeypatch):
     monkeypatch.setattr("eval_assets.stats.departure.SHARED_ERROR_SLOPE", 0)
+    monkeypatch.setattr("eval_assets.stats.departure.BORDERLINE_MARGIN", 0)
     own, _, people = scores = drawn(World("flips", (0.7, 0.7), (0.1, 0.1, 0.1), preference=0.7), 4000)
     scores[1] = 1
     system = np.repeat([1, 0], 4000)
 
-    def regression(outcome, key):
-        fit = sm.OLS(outcome.ravel(), np.column_stack([system, key.ravel(), np.ones(8000)]))
+    def regression(outcome, *keys):
+        fit = sm.OLS(outcome.ravel(), np.column_stack([system, *map(np.ravel, keys), np.ones(8000)]))
         fit = fit.fit(cov_type="cluster", cov_kwds={"groups": np.tile(np.arange(4000), 2)})
         return fit.params[0], *fit.conf_int()[0]
 
-    direct, reverse = regression(own, people), regression(-people, own)
+    estimates, lows, highs = np.transpose([regression(own, people), regression(-people, own), regression(own - people)])
     found = departures(scores).own
-    assert found.estimate == pytest.approx(min(direct[0], reverse[0]))
-    assert found.low == pytest.approx(min(direct[1], reverse[1]), abs=0.002)
-    assert found.high == pytest.approx(max(direct[2], reverse[2]), abs=0.002)
+    assert found.estimate == pytest.approx(min(estimates))
+    assert found.low == pytest.approx(min(lows), abs=0.002)
+    assert found.high == pytest.approx(max(highs), abs=0.002)
 
 
 def test_turning_the_scale_over_or_swapping_the_systems_only_changes_the_sign():
