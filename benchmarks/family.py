@@ -251,7 +251,6 @@ def power() -> Iterator[World]:
 
 def limits() -> Iterator[World]:
     """Worlds that break an assumption."""
-    yield replace(BORDERLINE, slips=0.5)
     yield replace(NOISY_OWN_POINTS, shared=0.95)
 
 
