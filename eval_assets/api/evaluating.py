@@ -90,11 +90,11 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
 
     def path_of(table: Any, name: str) -> Any:
         if isinstance(table, list | tuple):
-            return [path_of(part, f"{name}_{number}") for number, part in enumerate(table, 1)]
+            return [path_of(part, f"{name}.{number}") for number, part in enumerate(table, 1)]
         if isinstance(table, str | os.PathLike):
             return str(Path(table).absolute())
         if table is not None and id(table) not in written:
-            written[id(table)] = slug(name) + _FRAME
+            written[id(table)] = name + _FRAME
             with queried(table, name) as rows:
                 rows.write_parquet(str(folder / written[id(table)]), compression="uncompressed")
         return written.get(id(table))
@@ -102,7 +102,7 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
     plain = {**settings, "outputs": path_of(settings.get("outputs"), "outputs")}
     if isinstance(instruments := settings.get("instruments"), Mapping):
         plain["instruments"] = {
-            name: {**own, "ratings": path_of(own.get("ratings"), f"ratings_of_{name}")}
+            name: {**own, "ratings": path_of(own.get("ratings"), f"ratings_of_{slug(str(name))}")}
             if isinstance(own, Mapping)
             else own
             for name, own in instruments.items()

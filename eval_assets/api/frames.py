@@ -13,7 +13,7 @@ from eval_assets.errors import InputError
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(value, "__arrow_c_stream__")
+    return hasattr(value, "__arrow_c_stream__") and getattr(value, "ndim", 2) == 2
 
 
 @contextmanager
@@ -37,13 +37,15 @@ def _plain(frame: Any, shown: str) -> Any:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = (frame.reset_index(named) if named else frame).rename(columns=str)
     # DuckDB would take such a column's type from a sample, and then read 0.2 as true.
-    mixed = [name for name, cells in frame.items() if cells.dtype == object and infer_dtype(cells) != "string"]
+    mixed = [name for name, cells in frame.items() if cells.dtype.kind == "O" and infer_dtype(cells) != "string"]
     return frame.assign(**{name: frame[name].map(_as_text, na_action="ignore").astype("string") for name in mixed})
 
 
 def _as_text(cell: Any) -> str:
     """As the same value reads from a file of JSON Lines."""
-    plain = to_jsonable_python(cell, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    plain = to_jsonable_python(
+        cell, bytes_mode="hex", fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+    )
     if isinstance(plain, str):
         return plain
     return json.dumps(plain, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

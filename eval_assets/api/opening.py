@@ -1,7 +1,7 @@
 """`open_project`: adding to, running and reading the suites in a project's folder."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from eval_assets.dataset.frozen import FROZEN, accept_outputs, frozen_outputs
 from eval_assets.engine import Engine, Run
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.files import replacing, restoring_on_error
-from eval_assets.readers import column_name
+from eval_assets.importers import reading_back
+from eval_assets.readers import column_name, load_outputs
 from eval_assets.release import project_at
 from eval_assets.runs import suite_nodes, working_ahead
 from eval_assets.store import Store
@@ -98,7 +99,7 @@ class OpenProject:
             return Result(found, engine.verify_all(reread=False))
 
     def add(self, suite: str, outputs: Any, *, system: str, replace: bool = False) -> None:
-        """Add one system's outputs to a suite, in the file `outputs/SYSTEM.jsonl`.
+        """Add one system's outputs to a suite, in a file of their own under `outputs/`.
 
         Parameters
         ----------
@@ -109,8 +110,8 @@ class OpenProject:
         system : str
             The name of the system that wrote them.
         replace : bool
-            Whether these take the place of outputs that were added under this name before. Ratings of an output whose
-            text changes stop counting.
+            Whether these take the place of outputs that were added under this name before. Each of their items must
+            be there again. Ratings of an output whose text changes stop counting.
 
         Raises
         ------
@@ -121,23 +122,40 @@ class OpenProject:
         --------
         >>> project.add("support", frame, system="v3")  # doctest: +SKIP
         """
+        if not (isinstance(system, str) and system.strip()):
+            raise InputError(f"`system` must be a name, such as 'v3', and not {system!r}.")
         with changing(self._project, suite), Store(self._project).lock(suite, FROZEN), sql.connect() as con:
             before = self._project.suite(suite)
             path = before.dir / "outputs" / f"{slug(system)}.jsonl"
-            if _has_outputs(before):
-                _refuse_taken(con, frozen_outputs(con, before).hashes, before, system, path, replace=replace)
+            earlier = frozen_outputs(con, before).hashes if _has_outputs(before) else reading_back.NO_OUTPUTS
+            _refuse_taken(con, earlier, before, system, path, replace=replace)
             with ExitStack() as undoing:
                 for changed in (path, before.dir / "suite.yaml"):
                     undoing.enter_context(restoring_on_error(changed))
                 _write(before, outputs, system, path)
                 after = with_outputs(before, path)
+                if replace:
+                    _refuse_losses(con, earlier, after, system)
+                reading_back.check(con, after, earlier, [])
                 (accept_outputs if replace else frozen_outputs)(con, after)
 
 
 def _has_outputs(suite: Suite) -> bool:
-    return suite.lock_file.exists() or any(
-        any(suite.dir.glob(p)) for p in suite.config.outputs if not Path(p).is_absolute()
-    )
+    for pattern in suite.config.outputs:
+        with suppress(InputError):
+            return bool(suite.files([pattern]))
+    return suite.lock_file.exists()
+
+
+def _refuse_losses(con: sql.Connection, earlier: str, suite: Suite, system: str) -> None:
+    """The outputs that a new table lacks may be the ones that failed."""
+    lacking = f"""SELECT item_id FROM {earlier} ANTI JOIN {load_outputs(con, suite)} USING (system, item_id)
+                  WHERE system = {sql.literal(system)} ORDER BY 1"""
+    if lost := [item for (item,) in con.execute(lacking).fetchall()]:
+        raise InputError(
+            f"The table of {system} lacks {len(lost):,} of the items that it had, such as {lost[0]!r}. Supply them. To "
+            f"remove them on purpose, delete their rows from its file and run `eval-assets freeze {suite.name}`."
+        )
 
 
 def _refuse_taken(con: sql.Connection, frozen: str, suite: Suite, system: str, path: Path, *, replace: bool) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from eval_assets import sql
 from eval_assets.analyses import ANALYSES
 from eval_assets.engine import Inputs, Need, Run, Standing
-from eval_assets.errors import InputError
+from eval_assets.errors import InputError, StoreError
 from eval_assets.release import TABLES
 from eval_assets.release.gates import GateResult
 from eval_assets.report.publish import shown_document, summary_of
@@ -123,6 +123,7 @@ class Result:
             for name, content in (self._files or {}).items():
                 (project.root / name).parent.mkdir(parents=True, exist_ok=True)
                 (project.root / name).write_bytes(content)
-            yield Inputs(
-                con, Store(project), self._suite, Run("reading"), list(map(Need, self._records)), self._records
-            )
+            store, records = Store(project), self._records
+            if not all(store.table_file(name, r.version).exists() for r in records.values() for name in r.tables):
+                raise StoreError("The rows of this result have been pruned or deleted. Run the suite for a new one.")
+            yield Inputs(con, store, self._suite, Run("reading"), list(map(Need, records)), records)

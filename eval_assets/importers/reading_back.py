@@ -15,6 +15,9 @@ from eval_assets.readers import column_name, known_outputs, load_outputs, load_r
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Suite
 
+_TEXTS = ", ".join(f"NULL::VARCHAR AS {name}" for name in ("system", "item_id", "input", "context", "output", "file"))
+NO_OUTPUTS = f"(SELECT {_TEXTS}, NULL::MAP(VARCHAR, VARCHAR) AS extra WHERE false)"
+
 
 @dataclass(frozen=True)
 class ReadBack:
@@ -32,10 +35,7 @@ def _has_outputs(suite: Suite) -> bool:
 
 def read_outputs(con: sql.Connection, suite: Suite | None) -> str:
     """Gives a table of the outputs, which has no rows if the suite has none yet."""
-    if suite and _has_outputs(suite):
-        return load_outputs(con, suite)
-    texts = ", ".join(f"NULL::VARCHAR AS {name}" for name in ("system", "item_id", "input", "context", "output"))
-    return f"(SELECT {texts}, NULL::MAP(VARCHAR, VARCHAR) AS extra WHERE false)"
+    return load_outputs(con, suite) if suite and _has_outputs(suite) else NO_OUTPUTS
 
 
 def _known(con: sql.Connection, suite: Suite, outputs: str) -> str:

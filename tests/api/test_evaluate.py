@@ -66,6 +66,18 @@ def test_missing_scores_block_the_interval_however_pandas_holds_them(missing):
     assert (result.released, result.comparisons["ab"].status, result.comparisons["ab"].low) == (False, "blocked", None)
 
 
+def test_each_instrument_keeps_its_own_tables_whatever_their_names():
+    failing, *passing = (pd.DataFrame(ratings("a", [n > 0] * 60, rater=f"r{n}")) for n in range(3))
+    instruments = {"panel_2": {"kind": "human", "ratings": failing}, "panel": {"kind": "human", "ratings": passing}}
+    scores = evaluate(instruments=instruments, comparisons={}, gates={}).scores["a"]
+    assert (scores["panel_2"].estimate, scores["panel"].estimate) == (0, 1)
+
+
+def test_columns_of_bins_periods_and_bytes_are_read_as_text():
+    rows = pd.DataFrame(OUTPUTS).assign(size=pd.cut([1, 3] * 60, [0, 2, 4]), month=pd.Period("2020-01"), image=b"\xff")
+    assert list(evaluate(outputs=rows, slices=["size", "month"]).slices["size"]) == ["(0, 2]", "(2, 4]"]
+
+
 def test_a_named_index_is_a_column():
     assert evaluate(table=lambda rows: pd.DataFrame(rows).set_index(["system", "item_id"])).released
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pandas as pd
 import pytest
 from support.projects import Project, outputs, passes, ratings
@@ -51,6 +53,8 @@ def test_an_added_system_joins_the_suite_and_is_replaced_only_on_request(files):
         (frame("b").head(0), "b", "no rows"),
         (frame("b").assign(system=["x", "y"] * 20), "b", "several systems"),
         (frame("b"), "a", "outputs.jsonl"),
+        (frame("b"), 3, "must be a name"),
+        (frame("b").output, "b", "is a Series"),
     ],
 )
 def test_a_refused_table_leaves_the_suite_as_it_was(files, table, system, says):
@@ -59,6 +63,30 @@ def test_a_refused_table_leaves_the_suite_as_it_was(files, table, system, says):
     with pytest.raises(ea.EvalAssetsError, match=says):
         ea.open_project(files.root).add("demo", table, system=system, replace=True)
     assert contents(files) == before
+
+
+def test_a_replacement_may_not_leave_out_items(files):
+    project = ea.open_project(files.root)
+    project.add("demo", frame("b"), system="b")
+    before = contents(files)
+    with pytest.raises(ea.EvalAssetsError, match="lacks 10 of the items"):
+        project.add("demo", frame("b").head(30), system="b", replace=True)
+    assert contents(files) == before
+
+
+def test_a_system_is_not_added_where_the_ratings_could_not_tell_it_apart(files):
+    files.write("ratings.csv", [{"item_id": f"i{item}", "good": 1} for item in range(40)])
+    with pytest.raises(ea.EvalAssetsError, match="no column 'system'"):
+        ea.open_project(files.root).add("demo", frame("b"), system="b")
+    assert files.evaluate()["scores"]["a"]["judge"]["estimate"] == 1
+
+
+def test_a_result_whose_rows_are_gone_says_so(files):
+    files.evaluate()
+    result = ea.open_project(files.root).results("demo")
+    shutil.rmtree(files.root / "store" / "tables" / "items")
+    with pytest.raises(ea.EvalAssetsError, match="pruned or deleted"):
+        result.table("items")
 
 
 def test_a_run_on_invalid_files_raises_with_the_commands_exit_code(files):
