@@ -6,7 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -93,13 +93,20 @@ def _run_until_stopped(works: Sequence[Work], shared: Shared) -> list[Runner]:
     with _termination_raises(), ThreadPoolExecutor(1) as pool:
         running = pool.submit(asyncio.run, _run(works, shared, interruptions))
         try:
+            _wait_awake(running)
             return running.result()
         finally:
             while not running.done():
                 with suppress(BaseException):  # Not even a second Ctrl-C may close the journal under its writer.
                     interruptions.append(time.monotonic())
                     shared.stopped.set()
-                    wait([running])
+                    _wait_awake(running)
+
+
+def _wait_awake(running: Future[Any]) -> None:
+    """A signal may arrive on another thread. Its handler then runs only when the main thread next wakes."""
+    while not wait([running], LOOK_SECONDS).done:
+        pass
 
 
 async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]) -> list[Runner]:

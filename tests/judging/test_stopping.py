@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -49,3 +50,20 @@ def test_a_stop_awaits_slow_replies_unless_it_is_repeated(project, server, signa
         released.append(True)
         process.stderr.closed or process.communicate()
     assert process.returncode and (len(server.requests), len(project.journal())) == (8, kept)
+
+
+def test_a_stop_is_heeded_whichever_thread_receives_the_signal(project, server):
+    async def answer(request):
+        if request.number == 1:
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        await asyncio.sleep(0.05)
+        return verdict("pass")
+
+    server.answer = answer
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            project.judge()
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(project.journal()) == len(server.requests) < 300
