@@ -16,10 +16,9 @@ from eval_assets.errors import InputError, JudgingError
 
 NIGHTS = ["2090-01-01T02-00-00Z", "2090-01-02T02-00-00Z"]
 JUDGE = """
-import signal, sys
+import sys
 from support.live_project import judges_of, judging
 from eval_assets.release import project_at
-signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.exit(bool(judging.update(judges_of(project_at(sys.argv[1]).suite("demo")), "other-process")))
 """
 

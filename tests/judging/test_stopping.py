@@ -14,12 +14,11 @@ from support.judge_server import verdict
 
 # With no grace, anything short of waiting for each reply loses it.
 JUDGE = """
-import signal, sys
+import sys
 from support.live_project import judges_of, judging
 from eval_assets.release import project_at
 from eval_assets.judging import spending
 spending.INTERRUPTED_GRACE_SECONDS = spending.SAME_STOP_SECONDS = 0
-signal.signal(signal.SIGINT, signal.default_int_handler)
 judging.update(judges_of(project_at(sys.argv[1]).suite("demo")), "other-process")
 """
 
@@ -60,10 +59,6 @@ def test_a_stop_is_heeded_whichever_thread_receives_the_signal(project, server):
         return verdict("pass")
 
     server.answer = answer
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            project.judge()
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        project.judge()
     assert len(project.journal()) == len(server.requests) < 300
