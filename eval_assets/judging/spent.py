@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
+from eval_assets.errors import StoreError
 from eval_assets.files import write_text
 from eval_assets.judging.cost import Tally, Usage
 from eval_assets.judging.journal import JournalRow
@@ -32,6 +34,8 @@ def spent(suite: Suite, judge: str, run_id: str) -> Spent:
     """Ask right after the judge's asset was materialized: only the last run that paid is remembered."""
     rounds = Rounds(suite, judge)
     name, summary = next(reversed(rounds.finished().items()), (None, None))
-    return Spent(
-        Tally(**read_state(rounds.dir / "spent.json").get(run_id, {})), name, summary.cost if summary else None
-    )
+    paid = Tally()
+    # A run that pays writes this note anew, so a damaged one is an earlier run's and must not stop this one.
+    with suppress(StoreError):
+        paid = Tally(**read_state(rounds.dir / "spent.json").get(run_id, {}))
+    return Spent(paid, name, summary.cost if summary else None)
