@@ -1,5 +1,6 @@
 """Runs suites through their Dagster jobs, for the command line."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -96,6 +97,8 @@ def _execute(
     graph: SuiteGraph, due: list[str], instance: dg.DagsterInstance, tags: dict[str, str], run_id: str | None
 ) -> dg.ExecuteInProcessResult | dg.JobExecutionResult:
     if (execution := graph.project.execution()).executor == "in_process":
+        # Dagster cannot tidy its own event loop while a notebook's is running, and no step has used that loop.
+        warnings.filterwarnings("ignore", "coroutine '.*shutdown_asyncgens' was never awaited", RuntimeWarning)
         job = job_of(graph, due)
         return job.execute_in_process(_QUIET, instance=instance, raise_on_error=False, tags=tags, run_id=run_id)
     require_workers(execution)

@@ -1,4 +1,6 @@
+import asyncio
 import shutil
+import warnings
 
 import pandas as pd
 import pytest
@@ -24,7 +26,12 @@ def test_results_are_blocked_until_a_run_and_again_once_a_file_changes(files):
     project = ea.open_project(files.root)
     assert project.suites == ["demo"] and not project.results("demo").released
 
-    ran = project.run("demo")
+    async def as_in_a_notebook():
+        return project.run("demo")
+
+    with warnings.catch_warnings(record=True) as warned:
+        ran = asyncio.run(as_in_a_notebook())
+    assert not [warning for warning in warned if warning.category is RuntimeWarning]
     assert ran.released and project.results("demo").scores["a"]["judge"].estimate == 0.75
     assert (files.reports / "report.html").exists()
 
