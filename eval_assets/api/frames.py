@@ -1,6 +1,5 @@
 """Tables in memory: pandas, Polars, Arrow, and whatever else offers Arrow's stream interface."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from eval_assets import sql
 from eval_assets.errors import InputError
+from eval_assets.readers.text import compact_json
 
 
 def is_frame(value: object) -> bool:
@@ -46,9 +46,7 @@ def _as_text(cell: Any) -> str:
     plain = to_jsonable_python(
         cell, bytes_mode="hex", fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
     )
-    if isinstance(plain, str):
-        return plain
-    return json.dumps(plain, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return plain if isinstance(plain, str) else compact_json(plain)
 
 
 class _Stream:

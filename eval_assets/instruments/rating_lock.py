@@ -50,6 +50,8 @@ class RatingLock:
             except sql.BAD_CSV:
                 raise ledger.damaged(self._suite, self._path) from None
             ledger.remember(self._suite, self._path)
+            # A lock of an earlier release has names outside ASCII in a less plain form.
+            con.execute(f"UPDATE {self._locked} SET rater = {person('rater')} WHERE strlen(rater) > length(rater)")
         cells = con.execute(f"SELECT DISTINCT questions FROM {self._locked}").fetchall()
         self._rated = {key for (cell,) in cells for key in cell.split()}
         if self._rated - self.questions.history.wordings.keys():

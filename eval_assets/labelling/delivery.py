@@ -16,11 +16,11 @@ from eval_assets.labelling import blinding, label_studio, records
 from eval_assets.labelling.blinding import KEY_LENGTH, output_id
 from eval_assets.labelling.form import LABEL_ID, Question, questions
 from eval_assets.labelling.records import Label, Vote
-from eval_assets.labelling.status import same_person
 from eval_assets.labelling.votes import Response, Returned, read_sheet
 from eval_assets.readers import limits
 from eval_assets.readers.limits import quoted
 from eval_assets.readers.score_cells import not_a_score, parse_scores
+from eval_assets.readers.text import same_person
 from eval_assets.suite import Suite
 
 _OTHER_QUESTION = (

@@ -14,9 +14,10 @@ from eval_assets.labelling import label_studio, records, sampling, sheets
 from eval_assets.labelling.blinding import label_id, output_id, place_in_order
 from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Form, Task, form_of
 from eval_assets.labelling.records import Output
-from eval_assets.labelling.status import not_to_ask, same_person
+from eval_assets.labelling.status import not_to_ask
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
+from eval_assets.readers.text import same_person
 from eval_assets.suite import Suite, slug
 from eval_assets.suite.editing import SuiteEditor, flow
 from eval_assets.suite.names import suggestion

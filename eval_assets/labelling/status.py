@@ -1,6 +1,5 @@
 """Who has labelled how much."""
 
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.recorded import recorded_files
 from eval_assets.labelling import records, sampling
 from eval_assets.labelling.records import Output
+from eval_assets.readers.text import same_person
 from eval_assets.suite import Suite
 
 
@@ -23,10 +23,6 @@ class Progress:
     """How many outputs each has finished, and how many only begun."""
     vanished: int
     """The ratings that were there before and are gone."""
-
-
-def same_person(rater: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(rater.split()).casefold())
 
 
 def _answered(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -> list[tuple[str, str, str, bool]]:

@@ -2,8 +2,9 @@
 
 import json
 import re
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from eval_assets import sql
 
@@ -36,7 +37,24 @@ def trimmed(cell: str) -> str:
 
 def person(rater: str) -> str:
     """What is left of a rater's name when case and spacing do not matter."""
-    return f"lower(nfc_normalize(regexp_replace({rater}, '[\\s\u00a0]+', ' ', 'g')))"
+    lowered = f"lower(nfc_normalize(regexp_replace({rater}, '[\\s\\pZ]+', ' ', 'g')))"
+    # These two letters do not come back from capitals.
+    return f"replace(replace({lowered}, '\u00df', 'ss'), '\u03c2', '\u03c3')"
+
+
+_database = cache(sql.connect)
+
+
+@lru_cache(maxsize=65_536)
+def same_person(rater: str) -> str:
+    """`person` of one name, which is empty if the name is blank."""
+    with _database().cursor() as con:
+        return con.execute(f"SELECT {person(trimmed('$1'))}", [rater]).fetchall()[0][0] or ""
+
+
+def compact_json(value: Any) -> str:
+    """The text of a cell that is no string. It matches what the readers make of it in a file, and so has that hash."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
 
 
 def prose(cell: str) -> str:

@@ -4,6 +4,7 @@ import pytest
 from support.projects import Project, outputs, passes, ratings
 
 from eval_assets.errors import InputError
+from eval_assets.readers.text import same_person
 
 ROWS = outputs("a", range(40))
 KIND, HARSH = ratings("a", [1] * 40, rater="Kim"), ratings("a", passes(8, 40), rater="Hal")
@@ -150,6 +151,21 @@ def test_one_person_spelt_in_two_ways_is_one_rater(project):
     assert project.suite(ROWS, twice, instruments=PEOPLE).evaluate()["agreement"]["people"]["raters"] == 1
     with pytest.raises(InputError, match="Keep one"):
         project.write("ratings.csv", [*twice, *ratings("a", [0], rater="MARY ANN")]).evaluate()
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Strauß", " STRAUSS "), ("Νίκος", "ΝΊΚΟΣ"), ("山田\u3000太郎", "山田 太郎"), ("Zoë", "zoe\u0308")],
+)
+def test_spellings_of_one_name_are_one_person(one, other):
+    assert same_person(one) == same_person(other) != same_person(f"{other}a")
+
+
+def test_a_lock_that_spells_a_name_as_an_earlier_release_did_loses_no_rating(project):
+    project.suite(ROWS, ratings("a", passes(20, 40), rater="Strauß"), instruments=PEOPLE).evaluate()
+    lock = project.dir / "locks" / "ratings.people.csv"
+    lock.write_bytes(lock.read_bytes().replace(b"strauss", "strauß".encode()))
+    assert score(project) == (0.5, 40)
 
 
 def test_a_score_off_the_scale_is_an_error_that_names_the_setting(project):

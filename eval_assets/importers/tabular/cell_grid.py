@@ -12,6 +12,7 @@ from eval_assets.errors import InputError
 from eval_assets.importers.held import encodable
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.table import Table
+from eval_assets.readers.text import compact_json
 from eval_assets.suite.names import suggestion
 
 Cells = list[str | None]
@@ -21,9 +22,7 @@ DEEPEST_SEARCH = 3
 def as_cell(value: Any) -> str | None:
     if value is None or value != value:  # Only NaN differs from itself.
         return None
-    if not isinstance(value, str):
-        value = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
-    return encodable(value)
+    return encodable(value if isinstance(value, str) else compact_json(value))
 
 
 def parsed(cell: str | None) -> Any:
