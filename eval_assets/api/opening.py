@@ -15,9 +15,10 @@ from eval_assets.engine import Engine, Run
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.files import replacing, restoring_on_error
 from eval_assets.importers import reading_back
+from eval_assets.launching import launch
 from eval_assets.readers import column_name, load_outputs
 from eval_assets.release import project_at
-from eval_assets.runs import suite_nodes, working_ahead
+from eval_assets.runs import suite_nodes
 from eval_assets.store import Store
 from eval_assets.suite import Project, Suite, slug
 from eval_assets.suite.editing import with_outputs
@@ -71,10 +72,7 @@ class OpenProject:
         EvalAssetsError
             Where the command would exit 2 or 3. Its `exit_code` says which.
         """
-        with working_ahead(self._project, [suite]) as run_ids:
-            from eval_assets.defs.launch import run_suites
-
-            outcome = run_suites(self._project, [suite], rejudge=rejudge, run_ids=run_ids)
+        outcome = launch(self._project, [suite], rejudge=rejudge)
         if outcome.errors:
             error = EvalAssetsError(*outcome.errors)
             error.exit_code = outcome.exit_code

@@ -33,8 +33,9 @@ def run(
 
     from eval_assets.cli.steps import showing_progress
     from eval_assets.engine.engine import plain_errors
+    from eval_assets.launching import launch
     from eval_assets.release import Config, project_at
-    from eval_assets.runs import Outcome, working_ahead
+    from eval_assets.runs import Outcome
     from eval_assets.suite import Project
     from eval_assets.withdrawing import withdraw_deleted_suites
 
@@ -43,10 +44,8 @@ def run(
             withdraw_deleted_suites(Project(project.resolve(), Config))
         found = project_at(project)
         names = suites or found.suite_names()
-        with plain_errors(), showing_progress(), working_ahead(found, names) as run_ids:
-            from eval_assets.defs.launch import run_suites
-
-            outcome = run_suites(found, names, rejudge=rejudge, run_ids=run_ids)
+        with plain_errors(), showing_progress():
+            outcome = launch(found, names, rejudge=rejudge)
     except EvalAssetsError as error:
         outcome = Outcome(errors={str(error): error.exit_code})
     if as_json:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import dagster as dg
 import pytest
 from support.mirror import dagster_disagreements
 from support.projects import outputs, passes, ratings
@@ -21,12 +22,15 @@ def declare(project, at_least=0.5, b_passes=30):
 
 
 def run(project, exit_code=0):
-    """The steps of the run that Dagster recorded."""
+    """The steps of the run that Dagster recorded, or None if it has no new run."""
     assert project.cli("run").exit_code == exit_code
     with history(Store(project_at(project.root))) as instance:
         assert dagster_disagreements(project, "demo", instance) == []
         last = instance.get_runs(limit=1)[0]
         assert (last.job_name, last.is_success) == ("evaluate_demo", exit_code == 0)
+        if last.run_id == getattr(project, "last_run", None):
+            return None
+        project.last_run = last.run_id
         return {step.step_key.removeprefix("demo__") for step in instance.get_run_step_stats(last.run_id)}
 
 
@@ -38,7 +42,12 @@ def every_step(project):
 
 def test_only_what_changed_or_what_dagster_lacks_is_a_step(project, every_step):
     assert {"frozen", "design__ab", "report"} <= every_step
+    assert run(project) is None
+    (project.root / "dagster.yaml").write_text("run_retries: {enabled: false}")
     assert run(project) == {"files"}
+    with history(Store(project_at(project.root))) as instance:
+        instance.wipe_assets([dg.AssetKey(["demo", "leaderboard"])])
+    assert "leaderboard" in run(project)
     declare(project, b_passes=31)
     steps = run(project)
     assert {"judge__judge", "interval__ab", "report"} <= steps and not {"frozen", "design__ab"} & steps
@@ -54,7 +63,10 @@ def test_a_file_with_new_bytes_and_the_same_meaning_leaves_no_asset_unsynced(pro
     assert "frozen" in run(project)
 
 
-def test_a_withheld_suite_fails_at_its_gates_each_time(project):
+def test_a_withheld_suite_stays_withheld_and_each_of_its_runs_fails_at_the_gates(project):
     declare(project, at_least=0.99)
     run(project, exit_code=1)
+    shutil.rmtree(project.reports)
+    assert run(project, exit_code=1) is None and (project.reports / "withheld.html").exists()
+    (project.root / "dagster.yaml").write_text("run_retries: {enabled: false}")
     assert "gates" in run(project, exit_code=1)
