@@ -22,7 +22,7 @@ from eval_assets.judging import live_judges
 from eval_assets.release import Config
 from eval_assets.release.decision import invalid_inputs
 from eval_assets.release.graph import stage_nodes
-from eval_assets.store import Store
+from eval_assets.store.store import ScratchStore
 from eval_assets.suite import Project, slug
 
 SUITE = "evaluation"
@@ -68,14 +68,15 @@ def evaluate(**settings: Any) -> Result:
     0.75
     """
     with TemporaryDirectory(prefix="eval-assets-") as scratch, _without_temporary_names(), plain_errors():
-        project = Project(Path(scratch).resolve(), Config)
+        project = Project(Path(scratch).resolve(), Config, writes_locks=False)
         _write_suite(project.suite_dir(SUITE), settings)
         suite = project.suite(SUITE)
         if live := live_judges(suite):
             raise InputError(
                 f"instruments.{live[0]} judges live, and what it pays for must be kept. Use a project: `open_project`."
             )
-        with Engine(suite, stage_nodes(suite), Store(project), Run(uuid.uuid4().hex, may_spend=False)) as engine:
+        run = Run(uuid.uuid4().hex, may_spend=False)
+        with Engine(suite, stage_nodes(suite), ScratchStore(project), run) as engine:
             work_ahead(engine.nodes, engine.materialize)
             records = {name: engine.materialize(name) for name in engine.nodes}
         if invalid := invalid_inputs(records):

@@ -59,7 +59,7 @@ def explain(
     from eval_assets.runs import SuiteRun, reverify
     from eval_assets.store import Store
 
-    store = Store(project_at(project))
+    store = Store(project_at(project).for_reading())
     reverify(store)
     with SuiteRun.checking(store.project, suite) as run:
         explanations = trace(run.engine, name)

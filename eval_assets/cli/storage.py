@@ -27,7 +27,7 @@ def sql(
     from eval_assets.store import Store
     from eval_assets.store.catalogue import create_views
 
-    store = Store(project_at(project))
+    store = Store(project_at(project).for_reading())
     for notice in reverify(store):
         typer.echo(printable(notice), err=True)
     try:

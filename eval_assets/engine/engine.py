@@ -7,7 +7,7 @@ of the version that today's source files lead to, so nothing needs to be marked 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -59,7 +59,7 @@ def _hash_read(need: Need, record: Record) -> str:
 def content_hashes(
     hashes: Mapping[str, Mapping[str, object]], result: Mapping[str, object], blocked: str | None
 ) -> tuple[str, dict[str, str]]:
-    """A record's `content_hash` and `system_hashes`, from `Store.hash_rows` of each of its tables."""
+    """A record's `content_hash` and `system_hashes`, from `hash_rows` of each of its tables."""
     systems = sorted({system for parts in hashes.values() for system in parts if system})
     by_system = {s: value_hash({t: parts.get(s) for t, parts in hashes.items()}) for s in systems}
     return value_hash([hashes, result, blocked]), by_system
@@ -137,7 +137,7 @@ class Engine:
         if isinstance(upstream, str):
             return upstream
         identity = self._identify(node, upstream)
-        record = self.store.record(identity.version)
+        record = self.store.record(identity.version) or self.store.record(self._as_computed(node, identity).version)
         if record and (damaged := self.store.damage(record)):
             return f"{damaged}, written by {node.name}, is missing or damaged. Materialize the suite to rebuild it."
         if not record and node.on_demand and reread:
@@ -177,9 +177,15 @@ class Engine:
         version = value_hash([self.code, self.suite.name, node.name, self._config_hashes[node.name], sources, inputs])
         return _Identity(version, sources, inputs)
 
+    def _as_computed(self, node: Node, identity: _Identity) -> _Identity:
+        """A result whose locks were not written gets a version of its own, so that the next run still writes them."""
+        if self.suite.project.writes_locks or not node.rewrites:
+            return identity
+        return replace(identity, version=value_hash([identity.version, "provisional"]))
+
     def _stored_or_computed(self, node: Node, upstream: Mapping[str, Record]) -> Record:
         with self.store.lock(self.suite.name, node.name):
-            before = self._identify(node, upstream)
+            before = self._as_computed(node, self._identify(node, upstream))
             if (record := self.store.record(before.version)) and not self.store.damage(record):
                 return record
             with self.inputs(node.needs, upstream) as inputs:
@@ -188,7 +194,7 @@ class Engine:
                 own = set(map(self.suite.project.show, node.rewrites))
                 if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - own:
                     raise InputError(f"{', '.join(sorted(moved))} changed while being read. Run again.")
-                return self._write(inputs.con, node, after, product)
+                return self._write(inputs.con, node, self._as_computed(node, after), product)
 
     def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product[Any]) -> Record:
         stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}

@@ -97,10 +97,12 @@ class RatingLock:
 
     def hold(self, ratings: ReadRatings) -> None:
         """Lock the new ones among `ratings`, and add a row to its table for each that vanished."""
-        con = self._con
+        con, writes = self._con, self._suite.project.writes_locks
+        if not (self._rated or writes):
+            return
         self._compare(ratings)
         self.questions.save()
-        if sql.scalar(con, f"SELECT count(*) FROM {self._differing} WHERE added <> []"):
+        if writes and sql.scalar(con, f"SELECT count(*) FROM {self._differing} WHERE added <> []"):
             self._write("concat_ws(' ', questions, nullif(array_to_string(added, ' '), ''))")
         if sql.scalar(con, f"SELECT count(*) FROM {self._vanished}"):
             con.execute(
@@ -151,6 +153,8 @@ class RatingLock:
 
     def vanished(self) -> list[Loss]:
         """After `hold`, by system and rater."""
+        if not self._rated:
+            return []
         rows = sql.rows(
             self._con, f"SELECT system, rater, count(*) AS ratings FROM {self._vanished} GROUP BY ALL ORDER BY ALL"
         )

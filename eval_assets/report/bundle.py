@@ -22,7 +22,7 @@ from eval_assets.release import TABLES
 from eval_assets.report.document import Document
 from eval_assets.report.folder import PAGE, writable
 from eval_assets.store import Record, Store
-from eval_assets.store.hashing import DIGITS, file_hash, value_hash
+from eval_assets.store.hashing import DIGITS, file_hash, hash_rows, value_hash
 from eval_assets.store.tables import STAMP
 from eval_assets.suite import slug
 
@@ -112,12 +112,8 @@ def row_hashes(
     hashes = {}
     for table, path in files.items():
         hashing = tables.get(table, Hashing())
-        row = ", ".join(sql.identifier(name) for name in own_columns(con, path) if name not in hashing.unhashed)
-        found = con.execute(
-            f"""SELECT {"system" if hashing.by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
-                FROM {parquet(path)} GROUP BY 1"""
-        )
-        hashes[table] = {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
+        columns = (name for name in own_columns(con, path) if name not in hashing.unhashed)
+        hashes[table] = hash_rows(con, parquet(path), columns, by_system=hashing.by_system)
     return content_hashes(hashes, record.result, record.blocked)
 
 

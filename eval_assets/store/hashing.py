@@ -1,12 +1,16 @@
-"""Hashes of values and of files."""
+"""Hashes of values, of rows and of files."""
 
 import hashlib
 import json
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from eval_assets import sql
+
+RowHashes = dict[str, tuple[int, str]]
 DIGITS = 32
 # File times tick coarsely, so a file this young could change again without its times showing it.
 SETTLED_AFTER_NS = 50_000_000
@@ -14,6 +18,19 @@ SETTLED_AFTER_NS = 50_000_000
 
 def value_hash(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGITS]
+
+
+def hash_rows(con: sql.Connection, table: str, columns: Iterable[str], *, by_system: bool) -> RowHashes:
+    """The count and an order-free hash of each system's rows, or of all under the key ''.
+
+    Bundles are verified by it for years, so it cannot use DuckDB's quicker `hash`, which may change with any release.
+    """
+    row = ", ".join(map(sql.identifier, columns))
+    found = con.execute(
+        f"""SELECT {"system" if by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
+            FROM {table} GROUP BY 1"""
+    )
+    return {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
 
 
 def file_hash(path: Path) -> str | None:

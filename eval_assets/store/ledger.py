@@ -109,6 +109,8 @@ class Ledger(Generic[M]):
         return found
 
     def write(self, content: M) -> None:
+        if not self.suite.project.writes_locks:
+            return
         text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"
         if not self.path.exists() or self.path.read_bytes() != text.encode():
             write_text(self.path, text)

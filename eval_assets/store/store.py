@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from eval_assets import sql
 from eval_assets.errors import StoreError
 from eval_assets.files import replacing, write_text
-from eval_assets.store.hashing import file_hash, value_hash
+from eval_assets.store.hashing import RowHashes, file_hash, hash_rows, value_hash
 from eval_assets.store.record import Record, State
 from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.suite import Project, slug
@@ -79,14 +79,9 @@ class Store:
         files = ", ".join(sql.path_literal(self.table_file(table, version)) for version in versions)
         return f"read_parquet([{files}], hive_partitioning = false)"
 
-    def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> dict[str, tuple[int, str]]:
-        """The count and an order-free hash of each system's rows, or of all under the key ''."""
-        row = ", ".join(sql.identifier(name) for name in shape.columns if name not in shape.unhashed)
-        found = con.execute(
-            f"""SELECT {"system" if shape.by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
-                FROM {self.scan(shape.name, [version])} GROUP BY 1"""
-        )
-        return {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
+    def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> RowHashes:
+        columns = (name for name in shape.columns if name not in shape.unhashed)
+        return hash_rows(con, self.scan(shape.name, [version]), columns, by_system=shape.by_system)
 
     def publish(self, record: Record) -> None:
         write_text(self.record_file(record.version), _sealed(record), durable=False)
@@ -124,6 +119,14 @@ class Store:
 
     def withdraw(self, suite: str) -> None:
         self.state_file(suite).unlink(missing_ok=True)
+
+
+class ScratchStore(Store):
+    """For one pass over a suite's stages. No table is ever made twice there, so its version can stand for its rows."""
+
+    def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> RowHashes:
+        counted = hash_rows(con, self.scan(shape.name, [version]), (), by_system=shape.by_system)
+        return {system: (count, version) for system, (count, _) in counted.items()}
 
 
 def _sealed(record: Record) -> str:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eval_assets.errors import InputError
@@ -24,6 +24,11 @@ class Project:
     root: Path
     schema: type[SuiteConfig]
     """The model of suite.yaml, with the keys of every analysis. `eval_assets.release.project_at` supplies it."""
+    writes_locks: bool = True
+
+    def for_reading(self) -> "Project":
+        """The same project, in which stages are held to the locks in frozen/ but do not bring them up to date."""
+        return replace(self, writes_locks=False)
 
     @property
     def store_dir(self) -> Path:

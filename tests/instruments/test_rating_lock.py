@@ -168,6 +168,18 @@ def test_a_lock_that_spells_a_name_as_an_earlier_release_did_loses_no_rating(pro
     assert score(project) == (0.5, 40)
 
 
+@pytest.mark.parametrize("command", [("sql", "FROM intervals"), ("explain", "demo", "a")])
+def test_reading_writes_no_lock_and_the_next_run_still_locks_what_is_new(rated, command):
+    rated.write("ratings.csv", KIND + HARSH + ratings("a", [1] * 40, rater="Nia"))
+    before = {path: path.read_bytes() for path in rated.dir.rglob("*.*")}
+    rated.cli(*command)
+    assert {path: path.read_bytes() for path in rated.dir.rglob("*.*")} == before
+    assert rated.query("SELECT count(*) FROM ratings") == [(120,)]
+
+    rated.evaluate()
+    assert score(rated.write("ratings.csv", KIND + HARSH)) is None
+
+
 def test_a_score_off_the_scale_is_an_error_that_names_the_setting(project):
     scores, scale = ratings("a", [-1] + [4] * 39), {"scale": [1, 5], "criteria": ["good"]}
     with pytest.raises(InputError, match="off_scale: missing"):
