@@ -134,7 +134,7 @@ class Leaderboards(Analysis[None, dict[str, Board]]):
             self.key,
             "Every pair of systems, each with its own design, and the ranks that each system could hold.",
             Ranking(
-                config.about(config.instruments),
+                config.about(config.scorers()),
                 [(c.a, c.b, Contrast(design=c.design)) for c in COMPARISONS.declared(config).values() if c.design],
                 bool(config.identity),
                 [system for use in config.uses for system in use.derived],
@@ -158,7 +158,7 @@ def _figures(found: Findings) -> Iterator[Figure]:
     reach: dict[Scale, list[float]] = defaultdict(list)
     for (_, name), score in cells.items():
         reach[phrases.scale_of(config, name)] += Row(name, score).whisker
-    for name in config.instruments:
+    for name in config.scorers():
         board, rows = found.of(LEADERBOARD).get(name, Board([], [])), []
         ranks = {ranked.system: (ranked.best_rank, ranked.worst_rank) for ranked in board.systems}
         places = {system: place for place, system in enumerate(ranks)}

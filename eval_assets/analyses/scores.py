@@ -143,7 +143,7 @@ class Scores(Analysis[None, dict[str, dict[str, Score]]]):
             self.key,
             "Each system's mean score under each instrument, with its interval.",
             Averaging(
-                config.about(config.instruments, filter(config.reported, config.systems)),
+                config.about(config.scorers(), filter(config.reported, config.systems)),
                 [(system, name) for system, names in config.asked.items() for name in names],
                 sorted({(gate.system, gate.instrument, gate.criterion) for gate in gates if gate.criterion}),
             ),

@@ -167,7 +167,7 @@ class Slices(Analysis[list[str] | None, dict[str, dict[str, Slice]]]):
             yield Node(
                 self.key,
                 f"Scores and comparisons by {', '.join(columns)}.",
-                Slicing(config.about(config.instruments), columns, comparisons),
+                Slicing(config.about(config.scorers()), columns, comparisons),
                 [
                     Need(FROZEN),
                     Need(SCORES.key),

@@ -115,7 +115,7 @@ def _summary(runs: "list[SystemRun]", imported: "Imported", checked: list[str]) 
         grading = suite.config.grading(name)
         criteria = ", ".join(f"{criterion} ({c.scale})" for criterion, c in grading.criteria.items())
         scores = f", {grading.scale}" if list(grading.criteria) == [name] else f" of {criteria}"
-        source = suite.config.instruments[name].method or suite.config.kind(name)
+        source = suite.config.recorded(name).method or suite.config.kind(name)
         direction = ", lower is better" if grading.better == "lower" else ""
         lines.append(f"Instrument {name}: {source} scores{scores}{direction}")
     lines += [f"Comparison {name}: {c['a']} minus {c['b']}" for name, c in imported.comparisons.items()]

@@ -59,13 +59,13 @@ def rewrite(
     from eval_assets.changes import changing
     from eval_assets.judging.spending_progress import to_stderr
     from eval_assets.release import project_at
-    from eval_assets.suite import Instrument
-    from eval_assets.suite.instrument import Price
+    from eval_assets.suite import Live
+    from eval_assets.suite.raters import Price
 
     if not (resource and model):
         raise InputError("--resource and --model each need a name.")
     own_price = Price(input=price[0], output=price[1]) if price else None
-    writer = Instrument(kind="model", resource=resource, model=model, max_tokens=max_tokens, price=own_price)
+    writer = Live(kind="model", resource=resource, model=model, max_tokens=max_tokens, price=own_price)
     with changing(found := project_at(project), suite):
         done = update_rewrites(found.suite(suite), writer, to_stderr)
     typer.echo(f"Added {done.added:,} rewrites." if done.added else "Added no rewrites.")

@@ -9,7 +9,7 @@ from eval_assets.errors import InputError
 from eval_assets.readers import column_name, load_outputs
 from eval_assets.readers.text import trimmed
 from eval_assets.store.tables import TableSpec, texts
-from eval_assets.suite import Instrument, Suite, SuiteConfig
+from eval_assets.suite import Recorded, Suite, SuiteConfig
 from eval_assets.suite.model import System
 
 FROZEN = "frozen"
@@ -74,7 +74,9 @@ def frozen_node(suite: Suite) -> Node:
         **{key: getattr(config, key) for key in ("outputs", "columns", "identity", "cluster")},
         # A file with no `system` column is of the one system that is named, and is an error if there are two.
         systems=dict.fromkeys(config.named_systems[:2], System()),
-        instruments={name: Instrument(kind="human", show=i.show) for name, i in config.instruments.items() if i.show},
+        instruments={
+            name: Recorded(kind="human", show=i.show) for name, i in config.of_kind(Recorded).items() if i.show
+        },
     )
     return Node(
         FROZEN,

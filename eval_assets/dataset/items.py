@@ -12,7 +12,7 @@ from eval_assets.errors import InputError
 from eval_assets.scoring.combining import output_scores, panel_scores, rater_scores
 from eval_assets.scoring.graders import count_graders
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
-from eval_assets.suite import Scoring, Suite, SuiteConfig
+from eval_assets.suite import Recorded, Scoring, Suite, SuiteConfig
 from eval_assets.suite.names import suggestion
 
 OTHER_ITEMS = "other_systems"
@@ -103,7 +103,7 @@ class Tabulating(Stage[Covered]):
 
     def _graders(self, mine: str, inputs: Inputs) -> str:
         config, parts = self.scoring, []
-        for name in (name for name, instrument in config.instruments.items() if not instrument.panel):
+        for name in (name for name, instrument in config.instruments.items() if not instrument.members):
             ratings = f"(FROM {inputs.table(RATINGS, ratings_asset(config, name))} WHERE {mine})"
             parts.append(count_graders(ratings, len(config.grading(name).criteria)))
         return " UNION ALL ".join(parts)
@@ -133,13 +133,13 @@ class Tabulating(Stage[Covered]):
         """Every output, with the score that one instrument's own ratings give it, and whether it was meant to."""
         asset, grading = ratings_asset(self.scoring, member), self.scoring.grading(member)
         ratings = f"(FROM {inputs.table(RATINGS, asset)} WHERE {mine})"
-        declared, asked = self.scoring.instruments[member], instrument in self.asked
+        declared, asked = self.scoring.of_kind(Recorded).get(member), instrument in self.asked
         covered, lost = "true" if asked else f"system IN (SELECT DISTINCT system FROM {ratings})", "0"
-        if declared.sampling:
+        if declared and declared.sampling:
             covered = f"(system, item_id) IN (SELECT (system, item_id) FROM {inputs.table(SAMPLES, asset)})"
-        if declared.sampling == "random":
+        if declared and declared.sampling == "random":
             covered = _whole_items(covered, outputs)
-        if declared.sample_size:
+        if declared and declared.sample_size:
             found = "count(*) FILTER (covered) OVER (PARTITION BY system)"
             drawn = f"least({declared.sample_size}, count(*) OVER (PARTITION BY system))"
             lost = f"CASE WHEN {asked} OR {found} > 0 THEN greatest({drawn} - {found}, 0) ELSE 0 END"
@@ -181,7 +181,7 @@ def _coverage(items: str, inputs: Inputs) -> Covered:
 def items_nodes(suite: Suite) -> Iterator[Node]:
     """An asset for each system that suite.yaml names, and one for the rest, which are known only from the outputs."""
     config = suite.config
-    scoring, read = config.about(config.instruments), [FROZEN, *ratings_assets(config)]
+    scoring, read = config.about(config.scorers()), [FROZEN, *ratings_assets(config, config.scorers())]
     # The per-item rows are the same at any confidence.
     scoring = scoring.without("confidence", "cluster")
     awaited = {*config.systems, *(system for use in config.uses for system in use.derived)}

@@ -50,7 +50,7 @@ class Rated:
 
 
 def ratings_asset(scoring: Scoring, instrument: str) -> str:
-    return f"{'judge' if scoring.kind(instrument) == 'model' else 'labels'}/{instrument}"
+    return f"{scoring.lead(instrument).asset_prefix}/{instrument}"
 
 
 def ratings_assets(scoring: Scoring, instruments: Iterable[str] | None = None) -> list[str]:

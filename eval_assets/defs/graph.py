@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import dagster as dg
 
 from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.defs.keys import SUITE_FILE, Keys
 from eval_assets.engine import CheckSpec, Node
 from eval_assets.files import write_text
@@ -20,7 +21,6 @@ from eval_assets.suite import Project, Suite, SuiteConfig, slug
 CURRENT = CheckSpec("current", "It rests on the files as they are now.", "error")
 DEFINITIONS = CheckSpec("definitions_match", "Dagster has loaded the graph that suite.yaml declares.", "error")
 RELOAD = "suite.yaml has changed since Dagster loaded it. Reload the definitions, under Deployment."
-_RAW = (FROZEN, "judge", "labels")
 
 
 class Place(NamedTuple):
@@ -99,7 +99,8 @@ class SuiteGraph:
         """
         needs = self.needs(name)
         through_parents = set[str]().union(*map(self.needs, needs))
-        return needs - {need for need in through_parents if name == REPORT or self.nodes[need].kind in _RAW}
+        raw = {FROZEN, *(ratings_assets(self.suite.config) if self.suite else ())}
+        return needs - {need for need in through_parents if name == REPORT or need in raw}
 
     def needs(self, name: str) -> set[str]:
         """What it reads. An asset that is known to be blocked never materializes, so its own needs stand for it."""

@@ -1,10 +1,10 @@
 """Words for findings and instruments that every analysis shares. Each says no more than its interval does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from eval_assets.display.units import Units, count
 from eval_assets.scoring.finding import Difference, Finding
-from eval_assets.suite import Instrument, Scale, Scoring
+from eval_assets.suite import Scale, Scoring
 
 
 def scale_of(config: Scoring, instrument: str, criterion: str | None = None) -> Scale:
@@ -86,40 +86,9 @@ def unit(scale: Scale) -> str:
 
 def grader(config: Scoring, instrument: str) -> str:
     """In quotes, since a name such as `own` would read as a word of the sentence."""
-    declared = config.instruments[instrument]
-    role = "panel" if declared.panel else declared.method or "judge"
-    role = "human panel" if config.kind(instrument) == "human" else role
+    role = "human panel" if config.kind(instrument) == "human" else config.instruments[instrument].role
     return f"the {role}" if role == instrument else f"the {role} “{instrument}”"
 
 
 def instrument_is(config: Scoring, name: str) -> str:
-    return " ".join(_instrument_facts(config, name))
-
-
-def _instrument_facts(config: Scoring, name: str) -> Iterator[str]:
-    instrument, grading = config.instruments[name], config.grading(name)
-    if instrument.panel:
-        yield f"The mean of {', '.join(instrument.panel)}."
-        return
-    yield f"Scored by {instrument.method}." if instrument.method else f"{_who(instrument)}, {_how(instrument)}."
-    yield f"Scale: {grading.scale}{'; lower is better' if grading.better == 'lower' else ''}."
-    if len(grading.criteria) > 1:
-        combined = {"all": "must pass all", "any": "scores 1 if it does on any of", "mean": "gets the mean of"}
-        yield f"An output {combined[grading.combine]} {len(grading.criteria)} criteria."
-    if instrument.sampling:
-        yield f"It rated a {instrument.sampling} sample."
-
-
-def _who(instrument: Instrument) -> str:
-    if instrument.kind == "human":
-        return "People"
-    who = f"The model {instrument.model}" if instrument.model else "A judge model"
-    if family := instrument.known_family:
-        who += f" of the {family} family" + ("" if instrument.family else " (going by its name)")
-    return who
-
-
-def _how(instrument: Instrument) -> str:
-    if instrument.question == "overall":
-        return "answering the overall question"
-    return "applying the rubric's text" if instrument.reading == "literal" else "judging each criterion freely"
+    return " ".join(config.instruments[name].describe(config.grading(name)))

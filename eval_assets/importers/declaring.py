@@ -8,14 +8,14 @@ from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
 from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
 from eval_assets.importers.system_runs import SystemRun
 from eval_assets.readers.headers import squashed
-from eval_assets.suite import Scale, SuiteConfig
+from eval_assets.suite import Recorded, Scale, SuiteConfig
 from eval_assets.suite.editing import SuiteEditor
 from eval_assets.suite.families import family_of
 
 
 def instruments_in(config: SuiteConfig | None, runs: Sequence[SystemRun]) -> dict[str, str]:
     """The suite's name for each scorer that an earlier import declared; users may have renamed it since."""
-    declared = config.instruments.items() if config else ()
+    declared = config.of_kind(Recorded).items() if config else ()
     scorers = {name for run in runs for own, scorer in run.scorers.items() for name in (own, *scorer.aliases)}
     return {s: name for s in scorers for name, i in reversed(list(declared)) if ratings_pattern(s) in (i.ratings or ())}
 
@@ -47,7 +47,7 @@ def declare_instruments(
         families = {family for scorer in scorers for judge in scorer.judges if (family := family_of(judge))}
         methods = {scorer.method for scorer in scorers}
         if config and scorer_name in names:
-            if config.instruments[names[scorer_name]].method and any(scorer.judges for scorer in scorers):
+            if config.recorded(names[scorer_name]).method and any(scorer.judges for scorer in scorers):
                 editor.set(["instruments", names[scorer_name], "method"], None)
             if not families <= (stated := config.judge_families(names[scorer_name])):
                 editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))

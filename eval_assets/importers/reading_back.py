@@ -13,7 +13,7 @@ from eval_assets.importers.held import Held
 from eval_assets.importers.system_runs import Answer, SystemRun
 from eval_assets.readers import column_name, known_outputs, load_outputs, load_ratings
 from eval_assets.readers.headers import squashed
-from eval_assets.suite import Suite
+from eval_assets.suite import Live, Recorded, Suite
 
 _TEXTS = ", ".join(f"NULL::VARCHAR AS {name}" for name in ("system", "item_id", "input", "context", "output", "file"))
 NO_OUTPUTS = f"(SELECT {_TEXTS}, NULL::MAP(VARCHAR, VARCHAR) AS extra WHERE false)"
@@ -46,7 +46,7 @@ def _known(con: sql.Connection, suite: Suite, outputs: str) -> str:
 
 
 def _read_ratings(con: sql.Connection, suite: Suite, instrument: str, known: str) -> str:
-    files = suite.files(suite.config.instruments[instrument].ratings or ())
+    files = suite.files(suite.config.recorded(instrument).ratings or ())
     return load_ratings(con, suite, instrument, files, known).table
 
 
@@ -83,8 +83,8 @@ def check(con: sql.Connection, suite: Suite, earlier: str, notes: list[str]) -> 
     scored_by: dict[str, list[str]] = {s: [] for (s,) in con.execute(f"SELECT DISTINCT system FROM {now}").fetchall()}
     known = _known(con, suite, now)
     for name, instrument in config.instruments.items():
-        rated = set(instrument.systems or scored_by) if instrument.is_live else set()
-        if instrument.ratings:
+        rated = set(instrument.systems or scored_by) if isinstance(instrument, Live) else set()
+        if isinstance(instrument, Recorded) and instrument.ratings:
             ratings = _read_ratings(con, suite, name, known)
             rows = con.execute(f"SELECT DISTINCT system, rater FROM {ratings} WHERE score IS NOT NULL").fetchall()
             rated, judges = {system for system, _ in rows}, sorted({rater for _, rater in rows})

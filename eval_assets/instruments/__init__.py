@@ -1,7 +1,13 @@
-"""The kinds of instrument. Each makes an asset of ratings; a panel has none, since it is the mean of its members."""
+"""Each kind of instrument is one file or folder here. docs/extending.md shows how to add one."""
 
-from eval_assets.instruments.live import live_nodes
-from eval_assets.instruments.recorded import recorded_nodes
+from pkgutil import resolve_name
 
-KINDS = (recorded_nodes, live_nodes)
-"""Each gives the nodes of a suite's instruments of that kind."""
+from eval_assets.instruments.kind import Kind
+from eval_assets.suite import Panel
+
+_LISTED = [
+    "recorded.RECORDED",
+    "live.LIVE",
+]
+# A panel has no asset, since it is the mean of its members.
+KINDS: list[Kind] = [Kind(Panel), *(resolve_name(f"{__name__}.{name}") for name in _LISTED)]

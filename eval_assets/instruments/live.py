@@ -11,12 +11,13 @@ from eval_assets.dataset.frozen import FROZEN, OUTPUTS, output_column, require_c
 from eval_assets.dataset.ratings import USABLE, LostVerdicts, Rated, ratings_asset
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Run, Stage
 from eval_assets.errors import InputError, JudgingError, RefusedError
+from eval_assets.instruments.kind import Kind
 from eval_assets.instruments.recorded import known_in, ratings_product
 from eval_assets.instruments.unshown import unshown_columns
 from eval_assets.judging.missing_scores import explain
 from eval_assets.judging.spending_progress import to_stderr
 from eval_assets.readers import load_outputs, load_ratings
-from eval_assets.suite import Suite, SuiteConfig
+from eval_assets.suite import Live, Suite, SuiteConfig
 from eval_assets.suite.names import suggestion
 
 ROWS_AT_A_TIME = 500
@@ -55,7 +56,7 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
             run.trouble(error)
 
     for name in live:
-        instrument = config.instruments[name]
+        instrument = config.live(name)
         asking = {name: instrument.without("batch", "price")}
         seen = SuiteConfig.with_only(rubric=config.rubric, identity=config.identity, instruments=asking)
         yield Node(
@@ -74,7 +75,7 @@ def live_nodes(suite: Suite) -> Iterator[Node]:
 
 
 def _sources(suite: Suite, name: str) -> list[Path]:
-    instrument = suite.config.instruments[name]
+    instrument = suite.config.live(name)
     prompt = [suite.dir / instrument.prompt] if instrument.prompt else []
     pin = judging.Pin(suite, name)
     return [pin.file, pin.ledger.path, suite.project.resource_file(str(instrument.resource)), *prompt]
@@ -147,7 +148,7 @@ def judges_over(
     systems = [row[0] for row in con.execute(f"SELECT DISTINCT system FROM {outputs}").fetchall()]
     judges = []
     for name in names:
-        instrument = suite.config.instruments[name]
+        instrument = suite.config.live(name)
         limits = run.limits.get(str(instrument.resource), {}) if run else {}
         resource = suite.project.resource(str(instrument.resource)).model_copy(update=limits)
         judges.append(judge := judging.Judge.of(suite, name, partial(stream_outputs, con, outputs), resource))
@@ -166,3 +167,6 @@ def judges_from_files(suite: Suite, names: Iterable[str], con: sql.Connection) -
     read, hashed = load_outputs(con, suite), sql.table_name()
     con.execute(f"CREATE TABLE {hashed} AS SELECT *, {sql.text_hash('output')} AS output_hash FROM {read}")
     return judges_over(suite, names, con, hashed)
+
+
+LIVE = Kind(Live, live_nodes)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from eval_assets.store.hashing import value_hash
 from eval_assets.store.ledger import Ledger
-from eval_assets.suite import Instrument, Suite, SuiteFolder
+from eval_assets.suite import Recorded, Suite, SuiteFolder
 
 
 class Wording(BaseModel, frozen=True):
@@ -53,7 +53,7 @@ class History(BaseModel):
     """The vanished ratings that `freeze` accepted."""
 
 
-def origin_of(instrument: Instrument) -> str:
+def origin_of(instrument: Recorded) -> str:
     return value_hash([instrument.ratings, instrument.where])[:12] if instrument.ratings else ""
 
 
@@ -79,7 +79,7 @@ class Questions:
             wording = Wording(criterion=name, text=text or None, scale=scale)
             history.wordings.setdefault(wording.hash, wording)
             present[name] = wording.hash
-        history.instrument, history.origin = instrument, origin_of(suite.config.instruments[instrument])
+        history.instrument, history.origin = instrument, origin_of(suite.config.recorded(instrument))
         # A sheet from release 0.1.0 has no form's hash, and asked the questions that are seen first.
         history.sheets.setdefault("", list(present.values()))
         return cls(ledger, history, present)

@@ -79,7 +79,7 @@ class RatingLock:
                            HAVING list_contains({sql.literals(outdated)}, arg_min(question, place)))"""
         asked = Asked(accepted, {name: questions.first(name) for name in accepted}, earlier, self._of_other_text())
         ratings = load_ratings(self._con, self._suite, self._instrument, files, self._known, asked)
-        settings = self._suite.config.instruments[self._instrument]
+        settings = self._suite.config.recorded(self._instrument)
         if settings.sampling == "random" and self._suite.sample_file(self._instrument).exists():
             # These go before the lock is held to, so that a sample which has shrunk is noticed as a loss.
             self.sample, added = load_sample(self._con, self._suite, self._instrument, self.outputs)

@@ -12,30 +12,33 @@ from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS
 from eval_assets.dataset.ratings import RATINGS, SAMPLES, USABLE, Rated, ratings_asset
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
+from eval_assets.instruments.kind import Kind
 from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.renaming import lock_files, own_files
 from eval_assets.readers import ReadRatings, known_outputs
-from eval_assets.suite import Instrument, Suite, SuiteConfig
+from eval_assets.suite import Instrument, Recorded, Suite, SuiteConfig
 
 MOST_NAMED = 10
 
 
 def recorded_instruments(config: SuiteConfig) -> list[str]:
-    return [name for name, instrument in config.instruments.items() if not (instrument.panel or instrument.is_live)]
+    return list(config.of_kind(Recorded))
 
 
 def recorded_files(suite: Suite, name: str) -> list[Path]:
     """An instrument's own `ratings:`, and its imported labels."""
-    own, imported = suite.files(suite.config.instruments[name].ratings or ()), suite.labels_file(name)
+    own, imported = suite.files(suite.config.recorded(name).ratings or ()), suite.labels_file(name)
     return list(dict.fromkeys([*own, *([imported] if imported.exists() else [])]))
 
 
 def recorded_nodes(suite: Suite) -> Iterator[Node]:
     config = suite.config
     for name in recorded_instruments(config):
-        instrument = config.instruments[name]
+        instrument = config.recorded(name)
         # Of the others it needs only the names.
-        others = {other: Instrument(kind="human") for other, i in config.instruments.items() if not i.panel}
+        others: dict[str, Instrument] = {
+            other: Recorded(kind="human") for other, i in config.instruments.items() if not i.members
+        }
         seen = SuiteConfig.with_only(rubric=config.rubric, instruments=others | {name: instrument})
         locks = lock_files(suite, name)
         yield Node(
@@ -54,7 +57,7 @@ def recorded_nodes(suite: Suite) -> Iterator[Node]:
 
 def _sources(suite: Suite, name: str) -> list[Path]:
     found = own_files(suite, name)
-    for pattern in suite.config.instruments[name].ratings or ():
+    for pattern in suite.config.recorded(name).ratings or ():
         # Reading the files says that one is absent.
         with suppress(InputError):
             found += suite.files([pattern])
@@ -78,7 +81,7 @@ class ReadingRatings(Stage[Rated]):
             lock.hold(ratings)
             notes = [*_about_losses(suite, lock), *_about_questions(suite, lock, ratings)]
             product = ratings_product(ratings, name, notes, inputs)
-            if suite.config.instruments[name].sampling:
+            if suite.config.recorded(name).sampling:
                 product = replace(
                     product,
                     tables={**product.tables, SAMPLES: _sample(suite, name, lock.sample, ratings.table, inputs)},
@@ -107,7 +110,7 @@ def _unreadable(suite: Suite, name: str, error: InputError, inputs: Inputs) -> P
                          NULL AS returned_model FROM ({outputs})"""
     return Product(
         Rated([], {}, {}, invalid=str(error)),
-        {RATINGS: ratings} | ({SAMPLES: outputs} if suite.config.instruments[name].sampling else {}),
+        {RATINGS: ratings} | ({SAMPLES: outputs} if suite.config.recorded(name).sampling else {}),
         [USABLE.outcome(False, str(error))],
     )
 
@@ -159,7 +162,7 @@ def ratings_product(ratings: ReadRatings, name: str, notes: list[str], inputs: I
 
 def _sample(suite: Suite, name: str, drawn: str | None, read: str, inputs: Inputs) -> str:
     """The outputs that were meant to be rated: those that have ratings, and those of the recorded draw."""
-    instrument, fail = suite.config.instruments[name], partial(_sample_error, suite, name)
+    instrument, fail = suite.config.recorded(name), partial(_sample_error, suite, name)
     meant = f"SELECT DISTINCT {sql.literal(name)} AS instrument, system, item_id FROM"
     if drawn:
         return f"{meant} {read} UNION {meant} {drawn}"
@@ -181,3 +184,6 @@ def _sample(suite: Suite, name: str, drawn: str | None, read: str, inputs: Input
 
 def _sample_error(suite: Suite, name: str, problem: str) -> InputError:
     return InputError(f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}: {problem}")
+
+
+RECORDED = Kind(Recorded, recorded_nodes)

@@ -20,7 +20,7 @@ def own_files(folder: SuiteFolder, instrument: str) -> list[Path]:
 
 def follow_rename(suite: Suite, name: str) -> None:
     """An instrument with no history takes over the files of one that is gone and that read the very same ratings."""
-    origin = origin_of(suite.config.instruments[name])
+    origin = origin_of(suite.config.recorded(name))
     if not origin or history_of(suite, name).path.exists():
         return
     if _orphaned(suite):

@@ -11,7 +11,7 @@ _PROSE = r"\S\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}"
 
 def unshown_columns(con: sql.Connection, outputs: str, config: SuiteConfig, judge: str) -> Unshown:
     """Nothing is in doubt once `identity` says what makes an item, or a prompt file says what to show."""
-    instrument = config.instruments[judge]
+    instrument = config.live(judge)
     if config.identity or instrument.prompt:
         return Unshown()
     judged = f"list_contains({sql.literals(instrument.systems)}, system)" if instrument.systems else "true"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from eval_assets.suite import Instrument
+from eval_assets.suite import Live
 
 TYPICAL_REPLY_TOKENS = 200
 
@@ -20,7 +20,7 @@ class Usage(NamedTuple):
 
 @dataclass(frozen=True)
 class Prices:
-    settings: Instrument
+    settings: Live
     protocol: str
     base_url: str
 

@@ -15,7 +15,7 @@ from eval_assets.judging.judge import Judge
 from eval_assets.judging.pinned import Pin, PinLock
 from eval_assets.judging.rounds import Rounds, journal_dir, live_judges, read_state
 from eval_assets.judging.spending_progress import Say
-from eval_assets.suite import Suite, slug
+from eval_assets.suite import Recorded, Suite, slug
 
 
 def locate(judges: Sequence[Judge]) -> list[Rounds]:
@@ -150,7 +150,9 @@ def _pins(suite: Suite) -> Iterable[Pin]:
 def _is_in_use(pin: Pin, asker: Judge) -> bool:
     """Whether an instrument reads the file as recorded ratings, or its own judge still asks any of its calls."""
     suite = pin.suite
-    if any(pin.file.match(pattern) for other in suite.config.instruments.values() for pattern in other.ratings or ()):
+    if any(
+        pin.file.match(pattern) for other in suite.config.of_kind(Recorded).values() for pattern in other.ratings or ()
+    ):
         return True
     if pin.instrument not in live_judges(suite):
         return False

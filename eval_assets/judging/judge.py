@@ -18,7 +18,7 @@ from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest
 from eval_assets.judging.replies import Reply
 from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
-from eval_assets.suite import Instrument, Resource, Suite
+from eval_assets.suite import Live, Resource, Suite
 
 # These would replace the question or the reply's format, or let another model answer.
 RESERVED_PARAMS = ("model", "messages", "stream", "n", "response_format", "fallbacks", "max_completion_tokens")
@@ -92,7 +92,7 @@ class Call(NamedTuple):
 class Judge:
     suite: Suite
     name: str
-    settings: Instrument
+    settings: Live
     resource: Resource
     prompt: Prompt
     outputs: OutputStream
@@ -106,7 +106,7 @@ class Judge:
 
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: OutputStream, resource: Resource | None = None) -> "Judge":
-        settings = suite.config.instruments[name]
+        settings = suite.config.live(name)
         if reserved := [key for key in RESERVED_PARAMS if settings.params.get(key) is not None]:
             raise InputError(
                 f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}.params cannot set "

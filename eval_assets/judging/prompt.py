@@ -132,7 +132,7 @@ class Prompt:
     @classmethod
     def of(cls, suite: Suite, instrument: str, identity: Sequence[str], asked: Sequence[str] = ()) -> "Prompt":
         """`asked` holds the criteria and prompt files that the judge has been asked before."""
-        settings, grading = suite.config.instruments[instrument], suite.config.grading(instrument)
+        settings, grading = suite.config.live(instrument), suite.config.grading(instrument)
         reading = "" if settings.prompt else READINGS[settings.reading] + " "
         questions = [_question(name, one, reading, grading.better, asked) for name, one in grading.criteria.items()]
         template = _as_first_asked(_load(suite, settings.prompt), asked) if settings.prompt else None

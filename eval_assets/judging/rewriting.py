@@ -11,7 +11,7 @@ from eval_assets.judging.rounds import Rounds, journal_dir
 from eval_assets.judging.spending_progress import Say
 from eval_assets.judging.updating import exclusively, pay
 from eval_assets.judging.work import Work
-from eval_assets.suite import Instrument, Scale, Suite, slug
+from eval_assets.suite import Live, Scale, Suite, slug
 
 # The writer sees neither the input nor the context, so it has nothing to correct the output with.
 TEMPLATE = """\
@@ -35,7 +35,7 @@ class _Rewrite(JudgeQuestion):
 
 
 def rewrite(
-    suite: Suite, system: str, writer: Instrument, originals: OutputStream, say: Say
+    suite: Suite, system: str, writer: Live, originals: OutputStream, say: Say
 ) -> Iterator[tuple[str, str | Cause]]:
     """Gives each original's item with its rewrite, or with the cause of there being none."""
     reply_format = 'Reply with one JSON object and nothing else. Its only field, "rewrite", is the rewritten text.'

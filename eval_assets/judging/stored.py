@@ -9,9 +9,9 @@ from eval_assets.judging.envelopes import read_envelope
 from eval_assets.judging.journal import COPY, Journal, JournalRow
 from eval_assets.judging.judge import Call, Judge
 from eval_assets.judging.replies import Reply
-from eval_assets.suite import Instrument
+from eval_assets.suite import Live
 
-DEFAULT_CAP = Instrument.model_fields["max_tokens"].default
+DEFAULT_CAP = Live.model_fields["max_tokens"].default
 # A reply with one of these causes would have had it under any cap that it fits in.
 FINAL_CAUSES = (None, Cause.REFUSED, Cause.UNPARSEABLE)
 CAPS_GUESSED = 3

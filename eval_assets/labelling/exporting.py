@@ -111,7 +111,7 @@ def _choose(
     con: sql.Connection, frozen: str, suite: Suite, name: str, options: ExportOptions, *, is_new: bool
 ) -> tuple[set[Output], bool]:
     """The outputs to label, and whether they are a sample."""
-    config, instrument = suite.config, suite.config.instruments[name]
+    config, instrument = suite.config, suite.config.recorded(name)
     present = [system for (system,) in con.execute(f"SELECT DISTINCT system FROM {frozen}").fetchall()]
     if unknown := [system for system in options.systems if system not in present]:
         raise InputError(f"There is no system {unknown[0]!r} in the outputs. {suggestion(unknown[0], present)}")

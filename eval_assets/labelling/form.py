@@ -79,7 +79,7 @@ def questions(grading: Grading) -> list[Question]:
 
 
 def form_of(suite: Suite, name: str) -> Form:
-    instrument, grading = suite.config.instruments[name], suite.config.grading(name)
+    instrument, grading = suite.config.recorded(name), suite.config.grading(name)
     reading = "overall" if instrument.question == "overall" else instrument.reading
     asked = questions(grading)
     if reading == "overall" and not asked[0].text:

@@ -18,7 +18,7 @@ from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import formula_safe, unguarded
 from eval_assets.store import Store
-from eval_assets.suite import Instrument, Suite
+from eval_assets.suite import Recorded, Suite
 from eval_assets.suite.names import suggestion
 
 Output = tuple[str, str]
@@ -44,9 +44,9 @@ class Label:
 _LABEL_COLUMNS = ("system", "item_id", "rater", "criterion", "score", "output_hash", "rationale", "question_hash")
 
 
-def human_instrument(suite: Suite, name: str) -> Instrument:
-    instruments = suite.config.instruments
-    people = [other for other, instrument in instruments.items() if instrument.kind == "human" and not instrument.panel]
+def human_instrument(suite: Suite, name: str) -> Recorded:
+    instruments = suite.config.of_kind(Recorded)
+    people = [other for other, instrument in instruments.items() if instrument.kind == "human"]
     if name not in people:
         hint = suggestion(name, people) if people else "`labels export` with a new name, such as `people`, starts one."
         raise InputError(f"{suite.name} has no instrument of people named {name!r}. {hint}")
@@ -71,7 +71,7 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None
 
 def read_sample(con: sql.Connection, frozen: str, suite: Suite, instrument: str) -> set[Output]:
     """Empty unless a sample was recorded, and counts."""
-    if suite.config.instruments[instrument].sampling != "random" or not suite.sample_file(instrument).exists():
+    if suite.config.recorded(instrument).sampling != "random" or not suite.sample_file(instrument).exists():
         return set()
     drawn, _ = load_sample(con, suite, instrument, frozen)
     return set(con.execute(f"SELECT system, item_id FROM {drawn}").fetchall())

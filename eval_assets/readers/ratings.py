@@ -16,7 +16,7 @@ from eval_assets.readers.rating_layout import COLUMNS, Layout, find_layout
 from eval_assets.readers.rating_rows import FAULTY, KEY, OTHER, REMOVED, STALE, Asked, Rules, classified
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import person
-from eval_assets.suite import Suite
+from eval_assets.suite import Recorded, Suite
 from eval_assets.suite.names import suggestion
 
 UNNAMED_RATER = "unnamed"
@@ -45,7 +45,7 @@ def load_ratings(
     con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str, asked: Asked | None = None
 ) -> ReadRatings:
     """`known` is from `known_outputs`."""
-    settings = suite.config.instruments[instrument]
+    settings = _settings(suite, instrument)
     rules = Rules(suite.config.grading(instrument), known, asked or Asked(), settings.off_scale == "missing")
     mapping = {column_name(ours): theirs for ours, theirs in settings.columns.items()}
     keys = {
@@ -60,8 +60,13 @@ def load_ratings(
         con.execute("RESET disabled_optimizers")
 
 
+def _settings(suite: Suite, name: str) -> Recorded:
+    """A live judge's pinned verdicts are read with the defaults."""
+    return suite.config.of_kind(Recorded).get(name) or Recorded.model_construct()
+
+
 def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], known: str) -> list[Layout]:
-    instrument, criteria = suite.config.instruments[name], list(suite.config.grading(name).criteria)
+    instrument, criteria = _settings(suite, name), list(suite.config.grading(name).criteria)
     defaults = {"rater": UNNAMED_RATER}
     if len(criteria) == 1:
         defaults["criterion"] = criteria[0]

@@ -1,13 +1,13 @@
-"""What the analyses declare, put together: the model of suite.yaml, the kinds of gate, and the store's tables."""
+"""What analyses and kinds of instrument declare, put together: the model of suite.yaml and the store's tables."""
 
 import operator
 import os
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, create_model
+from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter, create_model
 
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.claims import AnalysisGate, ThresholdGate
@@ -15,8 +15,9 @@ from eval_assets.dataset.frozen import OUTPUTS, REMOVED_OUTPUTS
 from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.dataset.ratings import RATINGS, SAMPLES
 from eval_assets.errors import InputError
+from eval_assets.instruments import KINDS
 from eval_assets.store.tables import TableSpec, counts, texts
-from eval_assets.suite import Problem, Project, SuiteConfig, Use
+from eval_assets.suite import Instrument, Problem, Project, SuiteConfig, Use
 from eval_assets.suite.base import Name
 
 GATE_ROWS = TableSpec(
@@ -44,6 +45,17 @@ def _read_gate(data: Any) -> Any:
     return kinds[0].model_validate(given)
 
 
+def _read_instrument(data: Any) -> Any:
+    if not isinstance(data, dict | None):
+        return data
+    given = {key: value for key, value in (data or {}).items() if value is not None}
+    if kind := next((kind for kind in KINDS if kind.settings.takes(given)), None):
+        return kind.settings.model_validate(data)
+    # No kind takes it, so this fails, and says which kinds there are.
+    names = dict.fromkeys(["model", "human", *filter(None, (k.settings.model_fields["kind"].default for k in KINDS))])
+    return TypeAdapter(dict[str, Literal[*names]]).validate_python({"kind": given["kind"]})  # type: ignore[valid-type]
+
+
 class _Gates:
     def uses(self, config: SuiteConfig) -> Iterator[Use]:
         return (gate.use(("gates", name)) for name, gate in config.gates.items())
@@ -62,11 +74,16 @@ class _Gates:
 def _whole_config() -> type[SuiteConfig]:
     any_kind = reduce(operator.or_, _GATE_KINDS.values())
     gate = Annotated[SerializeAsAny[AnalysisGate], BeforeValidator(_read_gate, json_schema_input_type=any_kind)]
+    any_settings = reduce(operator.or_, (kind.settings for kind in KINDS))
+    instrument = Annotated[
+        SerializeAsAny[Instrument], BeforeValidator(_read_instrument, json_schema_input_type=any_settings)
+    ]
     keys: dict[str, Any] = {
         analysis.key: (setting.annotation, Field(setting.default, description=setting.description))
         for analysis in ANALYSES
         if (setting := analysis.setting)
     }
+    keys["instruments"] = (dict[Name, instrument], Field(min_length=1))
     model: type[SuiteConfig] = create_model("Config", __base__=SuiteConfig, gates=(dict[Name, gate], {}), **keys)
     model.parts = (*ANALYSES, _Gates())
     return model

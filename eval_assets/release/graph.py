@@ -17,7 +17,7 @@ def stage_nodes(suite: Suite) -> dict[str, Node]:
     analysed = {analysis.key: list(analysis.nodes(suite)) for analysis in ANALYSES}
     nodes = [
         frozen_node(suite),
-        *(node for kind in KINDS for node in kind(suite)),
+        *(node for kind in KINDS for node in kind.nodes(suite)),
         *items_nodes(suite),
         *with_looks(suite, [node for own in analysed.values() for node in own]),
     ]

@@ -10,7 +10,7 @@ from typing import Any
 
 from eval_assets.store import Record
 from eval_assets.store.hashing import value_hash
-from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig
+from eval_assets.suite import OPERATING_KEYS, Live, Suite, SuiteConfig
 
 HIDDEN = "(hidden)"
 _SECRET_KEY = re.compile("key|token|secret|auth|passw|credential|header|query", re.IGNORECASE)
@@ -26,7 +26,7 @@ def written_settings(config: SuiteConfig) -> dict[str, Any]:
 def shareable(suite: str, config: SuiteConfig, records: Mapping[str, Record]) -> tuple[SuiteConfig, dict[str, Record]]:
     """The same, with paths outside the project cut to their file's name, and the texts in `params` hidden."""
     outside = {pattern: _elsewhere(pattern) for pattern in _outside_patterns(suite, config)}
-    params = [instrument.params for instrument in config.instruments.values()]
+    params = [instrument.params for instrument in config.of_kind(Live).values()]
 
     def clean(value: Any, key: str = "") -> Any:
         if key == "params" and value in params:
@@ -70,9 +70,7 @@ def _without_secrets(value: Any, key: str = "") -> Any:
 
 
 def _outside_patterns(suite: str, config: SuiteConfig) -> list[str]:
-    patterns = [*config.outputs]
-    for instrument in config.instruments.values():
-        patterns += [*(instrument.ratings or ()), *([instrument.prompt] if instrument.prompt else ())]
+    patterns = [*config.outputs, *(path for instrument in config.instruments.values() for path in instrument.paths())]
     return [pattern for pattern in patterns if _is_outside(pattern, f"frozen/{suite}")]
 
 

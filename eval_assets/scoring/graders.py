@@ -41,6 +41,8 @@ class Graders:
 
     def mixed(self, instrument: str, a: str, b: str, criterion: str | None = None) -> str | None:
         """A sentence on who graded each side, if that differs on the criterion; without one, on any or on the whole."""
+        if not self._config.has_raters(instrument):
+            return None
         parts = [criterion] if criterion else [None, *self._config.grading(instrument).criteria]
         for member, part in product(self._config.members(instrument), parts):
             ours, theirs = self._counts[member, a, part], self._counts[member, b, part]

@@ -6,6 +6,7 @@ from eval_assets.suite.judge_resource import Resource
 from eval_assets.suite.model import OPERATING_KEYS, Budget, Nightly, Scoring, SuiteConfig
 from eval_assets.suite.names import slug
 from eval_assets.suite.project import Project, Suite, SuiteFolder
+from eval_assets.suite.raters import Live, Panel, Rater, Recorded
 from eval_assets.suite.rubric import OVERALL, Criterion, Grading, Scale
 
 __all__ = [
@@ -17,10 +18,14 @@ __all__ = [
     "Gate",
     "Grading",
     "Instrument",
+    "Live",
     "Nightly",
+    "Panel",
     "Place",
     "Problem",
     "Project",
+    "Rater",
+    "Recorded",
     "Resource",
     "Scale",
     "Scoring",

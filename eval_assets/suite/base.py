@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from textwrap import dedent
@@ -38,19 +39,30 @@ class Model(BaseModel):
             return {}
         if not isinstance(data, dict):
             return data
-        if unknown := [str(key) for key in data if key not in cls.model_fields]:
+        if unknown := [str(key) for key in data if key not in cls.known_keys()]:
             errors = [
                 InitErrorDetails(
                     type="value_error",
                     loc=(key,),
                     input=key,
-                    ctx={"error": f"unknown key. {suggestion(key, cls.model_fields)}"},
+                    ctx={"error": f"unknown key. {suggestion(key, cls.known_keys())}"},
                 )
                 for key in unknown
             ]
             raise ValidationError.from_exception_data(cls.__name__, errors)
         # A key with nothing after it, such as an emptied `gates:`, is as good as absent.
-        return {key: value for key, value in data.items() if value is not None}
+        given = {key: value for key, value in data.items() if value is not None}
+        cls.refuse_misplaced(given)
+        return given
+
+    @classmethod
+    def known_keys(cls) -> Collection[str]:
+        """The keys that are not taken for a slip of the hand."""
+        return cls.model_fields
+
+    @classmethod
+    def refuse_misplaced(cls, given: Mapping[str, Any]) -> None:
+        """Raise a ValueError if a known key does not belong here."""
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:

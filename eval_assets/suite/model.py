@@ -2,16 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    SerializeAsAny,
+    field_validator,
+)
 
 from eval_assets.suite.base import Model, Name, OneOrMore
 from eval_assets.suite.gate import Gate, Problem, Use
-from eval_assets.suite.instrument import SOURCE_KEYS, Instrument
+from eval_assets.suite.instrument import Instrument
+from eval_assets.suite.raters import Live, Rater, Recorded
 from eval_assets.suite.rubric import Grading, Rubric
 
+K = TypeVar("K", bound=Instrument)
 OPERATING_KEYS = ("nightly", "budget", "upstream")
 """They say when and how far a suite runs. No result rests on them."""
 
@@ -72,32 +82,54 @@ class Scoring(Model):
     """The column whose groups of related items are resampled whole."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
     systems: dict[Name, System] = {}
-    rubric: Rubric
-    instruments: dict[Name, Instrument] = Field(min_length=1)
+    rubric: Rubric = Rubric()
+    """What judges and people are asked. A suite that has neither needs none."""
+    instruments: dict[Name, SerializeAsAny[Instrument]] = Field(min_length=1)
+
+    def of_kind(self, kind: type[K]) -> dict[str, K]:
+        return {name: settings for name, settings in self.instruments.items() if isinstance(settings, kind)}
+
+    def scorers(self) -> list[str]:
+        """The instruments that give each output a score of its own."""
+        return [name for name in self.instruments if self.lead(name).rates == "output"]
 
     def members(self, instrument: str) -> list[str]:
         """The instruments that hold the ratings: a panel's members, or the instrument itself."""
-        return self.instruments[instrument].panel or [instrument]
+        return self.instruments[instrument].members or [instrument]
 
     def lead(self, instrument: str) -> Instrument:
         """The instrument itself, or the first of a panel, whose members all ask alike."""
         return self.instruments[self.members(instrument)[0]]
 
-    def kind(self, instrument: str) -> Literal["model", "human"]:
-        """A panel counts as people only if all its members are."""
-        return "human" if all(self.instruments[m].kind == "human" for m in self.members(instrument)) else "model"
+    def has_raters(self, instrument: str) -> bool:
+        """Whether judge models or people give its scores."""
+        return self.kind(instrument) in ("model", "human")
+
+    def rater(self, instrument: str) -> Rater:
+        """The `lead` of an instrument that has raters."""
+        return self.of_kind(Rater)[self.members(instrument)[0]]
+
+    def live(self, instrument: str) -> Live:
+        return self.of_kind(Live)[instrument]
+
+    def recorded(self, instrument: str) -> Recorded:
+        return self.of_kind(Recorded)[instrument]
+
+    def kind(self, instrument: str) -> str:
+        """Its `kind` in suite.yaml. A panel counts as people only if all its members are."""
+        kinds = {self.instruments[member].kind for member in self.members(instrument)}
+        return str(kinds.pop()) if len(kinds) == 1 else "model"
 
     def grading(self, instrument: str) -> Grading:
-        lead = self.lead(instrument)
-        return self.rubric.overridden_by(lead.rubric).grading(overall=lead.question == "overall")
+        return self.lead(instrument).grading(self.rubric)
 
     def share_scale(self, instruments: Iterable[str], criterion: str | None = None) -> bool:
         """Whether their scores can be subtracted from each other."""
         return len({(g.scale_of(criterion).bounds, g.better) for g in map(self.grading, instruments)}) == 1
 
     def judge_families(self, instrument: str) -> set[str]:
-        members = (self.instruments[name] for name in self.members(instrument))
-        stated = (member.known_family for member in members if member.kind == "model" and member.known_family)
+        judges = (self.rater(name) for name in self.members(instrument) if self.kind(name) == "model")
+        stated = (judge.known_family for judge in judges if judge.known_family)
         return {family.strip().casefold() for families in stated for family in families.split(",")}
 
     def system_family(self, system: str) -> str | None:
@@ -108,7 +140,7 @@ class Scoring(Model):
         return self.systems[system].reported if system in self.systems else None
 
     def sampling(self, instrument: str) -> Literal["random", "targeted"] | None:
-        kinds = {self.instruments[name].sampling for name in self.members(instrument)}
+        kinds = {i.sampling for name, i in self.of_kind(Recorded).items() if name in self.members(instrument)}
         return "targeted" if "targeted" in kinds else "random" if "random" in kinds else None
 
     def about(self, instruments: Iterable[str], systems: Iterable[str] = ()) -> "Scoring":
@@ -119,7 +151,7 @@ class Scoring(Model):
             confidence=self.confidence,
             systems={name: self.systems[name] for name in systems if name in self.systems},
             rubric=self.rubric,
-            instruments={name: self.instruments[name].without(*SOURCE_KEYS) for name in names},
+            instruments={name: self.instruments[name].without(*self.instruments[name].source_keys) for name in names},
         )
 
 
@@ -176,9 +208,10 @@ class SuiteConfig(Scoring):
 
     def shown_columns(self) -> list[str]:
         """The further columns of the outputs that any instrument's raters saw."""
-        return sorted({column for instrument in self.instruments.values() for column in instrument.show or ()})
+        return sorted({column for instrument in self.of_kind(Recorded).values() for column in instrument.show or ()})
 
     def used_columns(self) -> list[str]:
         """The columns of the outputs that this file names, as it spells them."""
-        named = [*(self.identity or ()), *filter(None, [self.cluster]), *self.shown_columns()]
+        read = (column for instrument in self.instruments.values() for column in instrument.columns_read())
+        named = [*(self.identity or ()), *filter(None, [self.cluster]), *read]
         return sorted({*named, *(column for use in self.uses for column in use.columns)})

@@ -16,7 +16,7 @@ def find_problems(config: SuiteConfig) -> list[Problem]:
 
 def _unknown_names(config: SuiteConfig) -> Iterator[Problem]:
     named = [
-        *((("instruments", name), member) for name, i in config.instruments.items() for member in i.panel or ()),
+        *((("instruments", name), member) for name, i in config.instruments.items() for member in i.members),
         *((("systems", name), s.reported.instrument) for name, s in config.systems.items() if s.reported),
         *((use.place, name) for use in config.uses for name in use.instruments),
     ]
@@ -27,28 +27,23 @@ def _unknown_names(config: SuiteConfig) -> Iterator[Problem]:
 def _instruments(config: SuiteConfig) -> Iterator[Problem]:
     for name, instrument in config.instruments.items():
         place, members = ("instruments", name), config.members(name)
-        if instrument.panel and (len(set(members)) < len(members) or any(config.instruments[m].panel for m in members)):
+        if len(set(members)) < len(members) or any(config.instruments[m].members for m in instrument.members):
             yield place, "a panel's members must be distinct, and not panels themselves."
+            continue
+        if others := [member for member in instrument.members if not config.has_raters(member)]:
+            yield place, f"a panel's members must be judges or people, and {others[0]!r} is neither."
             continue
         try:
             gradings = [config.grading(member) for member in members]
         except ValueError as error:
+            if config.has_raters(name) and not (config.given("rubric") or config.rater(name).rubric):
+                yield ("rubric",), "this key is required."
+                return
             yield place, str(error)
             continue
         if len({(g.scale, g.combine, g.better, *((n, c.scale) for n, c in g.criteria.items())) for g in gradings}) > 1:
             yield place, "a panel's members must score the same criteria on the same scales."
-        if instrument.is_live:
-            for criterion, asked in gradings[0].criteria.items():
-                if not asked.text:
-                    yield (
-                        place,
-                        f"a live judge needs the text of {criterion!r}. Write it in the rubric as `name: text`.",
-                    )
-                if asked.scale.low % 1 or asked.scale.high % 1:
-                    yield (
-                        place,
-                        f"a live judge answers with an integer, so the scale of {criterion!r} needs whole ends.",
-                    )
+        yield from ((place, problem) for problem in instrument.problems(gradings[0]))
 
 
 def _reported(config: SuiteConfig) -> Iterator[Problem]:

@@ -14,7 +14,7 @@ from eval_assets.errors import JudgingError
 from eval_assets.judging import batch
 from eval_assets.judging.cost import Prices, Usage
 from eval_assets.judging.cutting import least_tokens, was_cut
-from eval_assets.suite import Instrument
+from eval_assets.suite import Live
 
 DOCS = (Path(__file__).parents[2] / "docs" / "judges.md").read_text(encoding="utf-8")
 RESOURCES = dict(re.findall(r"^# resources/(\w+)\.yaml.*\n((?:\w.*\n)+)", DOCS, re.MULTILINE))
@@ -173,6 +173,6 @@ def test_a_queue_with_no_room_at_all_is_named(twenty, server):
 
 
 def test_a_batch_on_azure_is_half_price():
-    judge = Instrument(kind="model", resource="azure", model="gpt-5.4-mini")
+    judge = Live(kind="model", resource="azure", model="gpt-5.4-mini")
     prices = Prices(judge, "openai", "https://my-resource.openai.azure.com/openai/v1")
     assert [prices.of(Usage(1000, 100), batch=is_batch) for is_batch in (False, True)] == pytest.approx([12e-4, 6e-4])

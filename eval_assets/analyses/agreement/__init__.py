@@ -52,6 +52,8 @@ class AgreementGate(ThresholdGate):
     def problems(self, config: SuiteConfig) -> Iterator[str]:
         if self.against and (config.kind(self.against), config.kind(self.agreement)) != ("human", "model"):
             yield "`agreement` must name a judge, and `against` people."
+        elif not config.has_raters(self.agreement):
+            yield f"`agreement` must name judges or people, and {self.agreement!r} is neither."
 
     def target(self, config: SuiteConfig) -> Target:
         subject = f"The {self._metric} of {self.agreement}" + (f" against {self.against}" if self.against else "")
@@ -87,7 +89,8 @@ class Agreements(Analysis[None, dict[str, Agreement]]):
             yield from (Line.of(f"{judge} against {people}", k, "kappa") for people, k in kappas.items() if k.ok)
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
-        values = {"agreement": found.of(self), "METRICS": METRICS}
+        rated = any(map(found.config.has_raters, found.config.instruments))
+        values = {"agreement": found.of(self), "rated": rated, "METRICS": METRICS}
         yield Section(self.key, self.title, "analyses/agreement/section.html", values)
 
 

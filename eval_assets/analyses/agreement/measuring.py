@@ -60,7 +60,7 @@ class Agreed:
 class MeasuringAgreement(Estimating[Agreed]):
     def compute(self, inputs: Inputs) -> Product[Agreed]:
         config = self.scoring
-        result = {name: _among_raters(config, name, inputs) for name in config.instruments}
+        result = {name: _among_raters(config, name, inputs) for name in config.instruments if config.has_raters(name)}
         for judge in (name for name in config.instruments if config.kind(name) == "model"):
             against = {
                 people: _against_people(config, judge, people, inputs)
@@ -74,7 +74,7 @@ class MeasuringAgreement(Estimating[Agreed]):
         return Agreed({})
 
     def topics(self, result: Agreed) -> Iterator[Topic]:
-        for name in self.scoring.instruments:
+        for name in filter(self.scoring.has_raters, self.scoring.instruments):
             found = result.agreement.get(name)
             against = (found and found.against) or {}
             groups = [(None, found.metrics() if found else {}), *against.items()]

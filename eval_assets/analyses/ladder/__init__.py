@@ -72,6 +72,8 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
         ladder = self.declared(config)
         if ladder and (len(set(ladder.rungs)) < len(ladder.rungs) or ladder.control == ladder.system):
             yield (self.key,), "the rungs must be distinct, and the control another system."
+        for rung in (rung for rung in (ladder.rungs if ladder else ()) if not config.has_raters(rung)):
+            yield (self.key,), f"the rungs must be judges or people, and {rung!r} is neither. Take it off the ladder."
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         if not (ladder := self.declared(config := suite.config)):

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Set
 
-from eval_assets.suite import Scoring
+from eval_assets.suite import Live, Scoring
 
 
 def changes(config: Scoring, upper: str, lower: str, raters: Mapping[str, Set[str]]) -> list[str]:
     """`raters` holds the names in each instrument's rater column, and is empty where it has none."""
-    first, second = config.lead(upper), config.lead(lower)
+    first, second = config.rater(upper), config.rater(lower)
     asking = []
     if first.question != second.question:
         asking.append("question")
     else:
         if first.reading != second.reading and first.question == "criteria":
             asking.append("reading")
-        prompts_differ = first.is_live and second.is_live and first.prompt != second.prompt
+        prompts_differ = isinstance(first, Live) and isinstance(second, Live) and first.prompt != second.prompt
         if config.grading(upper) != config.grading(lower) or prompts_differ:
             asking.append("rubric")
     if config.kind(upper) != config.kind(lower):
@@ -29,5 +29,5 @@ def changes(config: Scoring, upper: str, lower: str, raters: Mapping[str, Set[st
 
 
 def _judges(config: Scoring, instrument: str) -> set[tuple[str | None, ...]]:
-    members = (config.instruments[name] for name in config.members(instrument))
-    return {(member.family and member.family.casefold(), member.model, member.resource) for member in members}
+    members = (config.rater(name) for name in config.members(instrument))
+    return {(m.family and m.family.casefold(), m.model, m.resource if isinstance(m, Live) else None) for m in members}

@@ -101,7 +101,7 @@ class Decomposing(Estimating[Decomposed]):
     def _by_criterion(self) -> dict[str, list[str]]:
         """For each criterion, the rungs that score it on one scale."""
         config, asked = self.scoring, dict[str, list[str]]()
-        for rung in (rung for rung in self.ladder.rungs if config.lead(rung).question == "criteria"):
+        for rung in (rung for rung in self.ladder.rungs if config.rater(rung).question == "criteria"):
             for name, criterion in config.grading(rung).criteria.items():
                 if name not in asked or config.grading(asked[name][0]).scale_of(name) == criterion.scale:
                     asked.setdefault(name, []).append(rung)

@@ -28,7 +28,7 @@ from eval_assets.judging.rewriting import rewrite
 from eval_assets.judging.spending_progress import Say
 from eval_assets.readers import column_name
 from eval_assets.store import Store
-from eval_assets.suite import Instrument, Suite, slug
+from eval_assets.suite import Live, Suite, slug
 from eval_assets.suite.editing import with_outputs
 
 
@@ -44,21 +44,21 @@ class Rewritten:
     """The items of stale rewrites in the user's own files, which are never edited."""
 
 
-def _probe(suite: Suite, writer: Instrument) -> Probe:
+def _probe(suite: Suite, writer: Live) -> Probe:
     config = suite.config
     if not (probe := PROBE.declared(config)):
         raise InputError(
             f"Suite {suite.name!r} has no `probe`. Declare one in suite.yaml; it names the rewrites' system."
         )
     for name in (*config.members(probe.judge), *config.members(probe.control)):
-        if config.instruments[name].model == writer.model:
+        if config.has_raters(name) and config.rater(name).model == writer.model:
             raise InputError(
                 f"{writer.model} is the probe's judge {name!r}, which may favour its own style. Use a third model."
             )
     return probe
 
 
-def update_rewrites(suite: Suite, writer: Instrument, say: Say) -> Rewritten:
+def update_rewrites(suite: Suite, writer: Live, say: Say) -> Rewritten:
     """Rewrite each original that has no rewrite of its present text. The caller holds the suite's lock."""
     probe, store, ledger = _probe(suite, writer), Store(suite.project), originals_ledger(suite)
     path = suite.dir / "rewrites" / f"{slug(probe.rewrite)}.jsonl"
@@ -132,7 +132,7 @@ def _wanted(con: sql.Connection, frozen: str, probe: Probe, outdated: Collection
 
 
 def _rewrites_of(
-    wanted: list[dict[str, Any]], suite: Suite, probe: Probe, writer: Instrument, originals: Originals, say: Say
+    wanted: list[dict[str, Any]], suite: Suite, probe: Probe, writer: Live, originals: Originals, say: Say
 ) -> tuple[dict[str, Rewrite], Counter[str]]:
     """By item, a rewrite that was once made of this very text, or else a new one. Also why any item has none."""
     found, causes, asked = {}, Counter[str](), []
