@@ -8,6 +8,7 @@ from eval_assets.analyses.analysis import Analysis
 # In the order in which the terminal and the report show them.
 _LISTED = [
     "comparison.COMPARISONS",
+    "changes.CHANGES",
     "ladder.LADDER",
     "agreement.AGREEMENT",
     "probe.PROBE",

@@ -77,6 +77,10 @@ class Analysis(ABC, Generic[D, R]):
         """For summary.md."""
         yield from ()
 
+    def examples(self, found: "Findings", inputs: Inputs) -> Iterator[Remark | Listing]:
+        """For summary.md too: the few rows that a reader should see."""
+        yield from ()
+
 
 @dataclass
 class Findings:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from eval_assets import sql
 from eval_assets.analyses import ANALYSES
+from eval_assets.analyses.changes.diffing import Diff, diff
 from eval_assets.engine import Inputs, Need, Run, Standing
 from eval_assets.errors import InputError, StoreError
 from eval_assets.release import TABLES
@@ -102,6 +103,33 @@ class Result:
                            unnest({sql.literals(versions)}) AS version, '{now()}'::TIMESTAMP AS as_of"""
             )
             return inputs.con.execute(f"FROM {view} WHERE suite = {suite}").df()
+
+    def diff(self, comparison: str | None = None) -> Diff:
+        """Give the items of a paired comparison, worst first, as `eval-assets diff` does.
+
+        Parameters
+        ----------
+        comparison : str, optional
+            It may be left out if the suite has only one.
+
+        Returns
+        -------
+        Diff
+            The counts `worse`, `better` and `same`, and `items` with both outputs and the graders' reasons.
+
+        Raises
+        ------
+        EvalAssetsError
+            If the comparison is unknown, not paired or not current.
+
+        Examples
+        --------
+        >>> worst = result.diff("new_vs_old").items[0]  # doctest: +SKIP
+        >>> worst.input, worst.a.output, worst.b.output  # doctest: +SKIP
+        """
+        assert self._summary.findings
+        with self._opened() as inputs:
+            return diff(self._summary.findings, inputs, comparison)
 
     def to_html(self) -> str:
         """Give the report as one page. Only the page that a run writes has a bundle and a fingerprint."""

@@ -13,8 +13,15 @@ from eval_assets.display.units import Units
 from eval_assets.scoring.finding import Difference, Finding
 from eval_assets.suite import Scale
 
-COLOURS = {"plain": "#2f5f98", "good": "#1c7149", "bad": "#b3372c", "unsure": "#6d7580", "warn": "#96620a"}
-INK, MUTED, GRID = "#1d232b", "#5c6570", "#e6e8eb"
+# On a page the style sheet sets each colour, light or dark. A chart in a file of its own takes the one given here.
+COLOURS = {
+    "plain": "var(--link, #2f5f98)",
+    "good": "var(--good, #1c7149)",
+    "bad": "var(--bad, #b3372c)",
+    "unsure": "var(--muted, #6d7580)",
+    "warn": "var(--warn, #96620a)",
+}
+INK, MUTED, GRID, PAPER = "var(--ink, #1d232b)", "var(--muted, #5c6570)", "var(--rule, #e6e8eb)", "var(--paper, #fff)"
 # Room at each end of the axis, in percent, for the outer ticks' labels.
 MARGIN = 5
 ROW_HEIGHT = 40
@@ -92,7 +99,7 @@ class Plot:
                 f'transform="translate(0 -10)" fill="{colour}" opacity="{0.3 if row.tone == "unsure" else 0.6}"/>'
                 f'<line x1="{low}" x2="{high}" y1="50%" y2="50%" stroke="{INK}" stroke-width="1.5"/>'
             )
-        fill = "#fff" if row.tone == "unsure" else colour
+        fill = PAPER if row.tone == "unsure" else colour
         return "".join(parts) + (
             f'<g stroke="{colour}"><line x1="{low}" x2="{high}" y1="50%" y2="50%" stroke-width="3" '
             f'stroke-linecap="round"/><circle cx="{self.x(row.finding.numbers[0])}" cy="50%" r="4.5" '

@@ -9,8 +9,6 @@ from eval_assets.digits import enough_digits
 from eval_assets.scoring.finding import Finding
 from eval_assets.suite import Scale
 
-LONGEST_TEXT = 1500
-"""Where the page cuts an output or a rationale."""
 MINUS = "\N{MINUS SIGN}"
 
 
@@ -74,6 +72,15 @@ class Units:
 
 SHARE = Units(1, percent=True)
 COEFFICIENT = Units(2)
+
+
+def score_text(score: float | None, scale: Scale) -> str:
+    """One output's or item's score, with no more digits than it has."""
+    if score is None:
+        return "no score"
+    if scale.pass_fail:
+        return {0.0: "fail", 1.0: "pass"}.get(score) or SHARE.exact(round(score, 3))
+    return Units().exact(round(score, 4) or score)
 
 
 def count(number: int, noun: str) -> str:

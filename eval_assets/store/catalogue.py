@@ -56,13 +56,14 @@ def views(store: Store, tables: Collection[TableSpec]) -> dict[str, str]:
         "verdicts": f"""
             FROM {read_verdicts(sql.path_literal(store.dir, "journal/*/*/*.jsonl"))} WHERE key IS NOT NULL""",
     }
-    for table in (spec.name for spec in tables):
-        stored = _files(store, table)
+    for spec in tables:
+        table, stored = spec.name, _files(store, spec.name)
         if table == "items":
             # An output's text is stored once, however many instruments scored it.
             texts = f"SELECT output_hash, any_value(output) AS output FROM {_files(store, 'outputs')} GROUP BY 1"
             stored = f"(SELECT i.*, o.output FROM {stored} i LEFT JOIN ({texts}) o USING (output_hash))"
-        queries[table] = f"SELECT t.*, c.as_of FROM {stored} t JOIN current_versions c USING (version)"
+        current = f"(SELECT t.*, c.as_of FROM {stored} t JOIN current_versions c USING (version))"
+        queries[table] = spec.view.format(rows=current)
         queries[f"{table}_history"] = (
             f"SELECT t.*, r.created_at, r.is_current FROM {stored} t JOIN lineage_history r USING (version)"
         )

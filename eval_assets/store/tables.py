@@ -15,6 +15,8 @@ class TableSpec:
     """Long texts whose hash is in another column."""
     preview: str = ""
     """The columns that Dagster shows the first rows of, as SQL."""
+    view: str = "FROM {rows}"
+    """The query of its view, over its current `{rows}`. It may add columns from the views of earlier tables."""
 
 
 def texts(*names: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from support.reports import HOSTILE
 
 from eval_assets.analyses.ladder.figures import waterfall
 from eval_assets.analyses.ladder.model import Decomposed, Step
-from eval_assets.display.charts import forest_svg
+from eval_assets.display.charts import PAPER, forest_svg
 from eval_assets.scoring.finding import Finding, blocked
 
 
@@ -29,7 +29,7 @@ def test_a_forest_plot_places_intervals_to_scale_and_draws_none_for_a_blocked_on
     unit = (place(clear, "cx") - place(zero, "x1")) / 2
     assert place(unsure, "cx") == place(zero, "x1")
     assert [place(whisker, end) - place(zero, "x1") for end in ("x1", "x2")] == pytest.approx([unit, 3 * unit])
-    assert unsure.get("fill") == "#fff" != clear.get("fill")
+    assert unsure.get("fill") == PAPER != clear.get("fill")
     texts = [text.text for text in shapes(svg, "text")]
     assert {"<b> ", "blocked"} <= set(texts)
     assert "+0.900" not in texts

@@ -139,7 +139,7 @@ def test_fixes_come_largest_first_and_a_long_list_of_flips_is_cut(project):
     assert text.index("Bring the judge in line with people +50.0") < text.index("Check the choice of judge +15.0")
     assert "Family preference is not shown." in text
     assert "These are the 50 largest moves" in text
-    assert text.count("word […]") == 30 + 50
+    assert text.count("word " * 1999) == 30 + 50
     assert (project.reports / "report.html").stat().st_size < 250_000
 
 

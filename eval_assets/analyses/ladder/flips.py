@@ -9,7 +9,7 @@ from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
-from eval_assets.display.units import LONGEST_TEXT
+from eval_assets.display.texts import LONGEST_TEXT
 from eval_assets.engine import Inputs
 from eval_assets.store.tables import TableSpec, numbers, texts
 from eval_assets.suite import Scoring

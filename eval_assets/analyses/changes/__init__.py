@@ -1,0 +1,103 @@
+"""Changes: the items of each paired comparison on which a did worse or better than b."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from eval_assets.analyses.analysis import Analysis, Findings
+from eval_assets.analyses.changes import wording
+from eval_assets.analyses.changes.counting import CHANGE_ROWS, Changed, Counting
+from eval_assets.analyses.changes.diffing import stored_items
+from eval_assets.analyses.changes.pairing import Status
+from eval_assets.analyses.changes.reading import PairedItem
+from eval_assets.analyses.changes.wording import Wording
+from eval_assets.analyses.comparison import COMPARISONS, ComparisonGate
+from eval_assets.dataset.items import items_needs
+from eval_assets.display.pieces import Line, Listing, Remark, Section
+from eval_assets.display.texts import excerpt
+from eval_assets.engine import Inputs, Need, Node
+from eval_assets.suite import Suite
+
+# Fetching texts is slow beside counting, so only the comparisons that matter most show their items.
+COMPARISONS_ON_PAGE, ITEMS_ON_PAGE, APART_ON_PAGE = 4, 20, 5
+COMPARISONS_IN_SUMMARY, ITEMS_IN_SUMMARY = 2, 5
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One comparison's part of the page."""
+
+    name: str
+    changed: Changed
+    words: Wording
+    worse: list[PairedItem]
+    apart: dict[Status, list[PairedItem]]
+
+
+class Changes(Analysis[None, dict[str, Changed]]):
+    key, title = "changes", "Items that changed"
+    tables, decides = (CHANGE_ROWS,), False
+
+    def nodes(self, suite: Suite) -> Iterator[Node]:
+        config = suite.config
+        for name, asked in COMPARISONS.declared(config).items():
+            systems = [asked.a, asked.b]
+            yield Node(
+                f"changes/{name}",
+                f"Changes: the items on which {asked.a} did worse or better than {asked.b}, worst first.",
+                Counting(config.about([asked.instrument], systems), name, asked),
+                [Need(f"design/{name}"), *items_needs(config, systems)],
+            )
+
+    def result(self, found: Findings) -> dict[str, Changed]:
+        return {name: found.result(f"changes/{name}", Changed) for name in COMPARISONS.declared(found.config)}
+
+    def lines(self, found: Findings) -> Iterator[Line]:
+        for name, changed in _listed(found).items():
+            worst = [f"worst: {', '.join(changed.worst)}"] if changed.worst else []
+            yield Line(name, wording.tally(changed), "; ".join([*worst, *wording.apart(changed).values()]))
+
+    def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
+        if listed := list(_listed(found).items()):
+            shown = [_shown(found, inputs, *entry) for entry in listed[:COMPARISONS_ON_PAGE]]
+            values = {"shown": shown, "others": listed[COMPARISONS_ON_PAGE:], "wording": wording}
+            yield Section(self.key, "What got worse", "analyses/changes/section.html", values)
+
+    def examples(self, found: Findings, inputs: Inputs) -> Iterator[Remark | Listing]:
+        with_worse = [(name, changed) for name, changed in _listed(found).items() if changed.worse]
+        for name, changed in with_worse[:COMPARISONS_IN_SUMMARY]:
+            words = Wording(found.config, changed)
+            items = stored_items(found, inputs, name, Status.WORSE, most=ITEMS_IN_SUMMARY)
+            yield Remark(f"What got worse in {name}, worst first.", words.says(changed))
+            header = ["Item", "Input", f"Output of {changed.b}", f"Output of {changed.a}", "Score", "Why"]
+            yield Listing(header, [_summary_row(words, item) for item in items])
+
+
+def _listed(found: Findings) -> dict[str, Changed]:
+    """The paired comparisons that are current. Those that stop the release come first, then the other gated ones."""
+    config, urgency = found.config, dict[str, int]()
+    for gate in config.gates.values():
+        if isinstance(gate, ComparisonGate):
+            compared = found.of(COMPARISONS)[gate.comparison]
+            status = gate.bounds(config).status(*compared.numbers[1:]) if compared.ok else "blocked"
+            urgency[gate.comparison] = max(urgency.get(gate.comparison, 0), {"pass": 1, "fail": 3}.get(status, 2))
+    listed = [(name, changed) for name, changed in found.of(CHANGES).items() if not changed.reason]
+    return dict(sorted(listed, key=lambda entry: -urgency.get(entry[0], 0)))
+
+
+def _shown(found: Findings, inputs: Inputs, name: str, changed: Changed) -> Shown:
+    def first(status: Status, most: int) -> list[PairedItem]:
+        return stored_items(found, inputs, name, status, most=most) if changed.count(status) else []
+
+    apart = {status: first(status, APART_ON_PAGE) for status in (Status.MISSING, Status.NOT_COMPARED)}
+    words, worse = Wording(found.config, changed), first(Status.WORSE, ITEMS_ON_PAGE)
+    return Shown(name, changed, words, worse, apart)
+
+
+def _summary_row(words: Wording, item: PairedItem) -> list[str]:
+    assert item.a and item.b
+    why = [*(f"{move}." for move in words.moves(item)), *(text for _, text in words.reasons(item, item.a)[:1])]
+    texts = item.input or item.context, item.b.output, item.a.output
+    return [item.item_id, *map(excerpt, texts), words.change(item), excerpt(" ".join(why))]
+
+
+CHANGES = Changes()

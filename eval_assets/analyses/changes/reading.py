@@ -1,0 +1,150 @@
+"""Paired items with all that a reader needs: the input, both outputs, the criteria that moved and the reasons."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from eval_assets import sql
+from eval_assets.analyses.changes.pairing import Pairing, Status
+from eval_assets.causes import Cause
+from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.items import items_of
+from eval_assets.dataset.ratings import RATINGS, ratings_assets
+from eval_assets.digits import TIE
+from eval_assets.display.phrases import good_side
+from eval_assets.engine import Inputs
+from eval_assets.results import IfAny, IfKnown
+from eval_assets.suite import Scoring
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Reason:
+    """What one grader said of one criterion."""
+
+    criterion: str
+    instrument: str
+    """In a panel, the member."""
+    rater: str
+    score: float | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Repeat:
+    item_id: str
+    output: str | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One system's answer to an item. Among repeats, it is the one that shows the change best."""
+
+    item_id: str
+    output: str | None
+    score: float | None
+    """The mean over repeats."""
+    reasons: list[Reason]
+    cause: IfKnown[str] = None
+    """Why a score is absent."""
+    repeats: IfAny[list[Repeat]] = field(default_factory=list)
+    """All of them, where there are several."""
+
+
+@dataclass(frozen=True)
+class Move:
+    criterion: str
+    status: Status
+    a: float
+    b: float
+
+
+@dataclass(frozen=True)
+class PairedItem:
+    item_id: str
+    input: str | None
+    context: str | None
+    status: Status
+    change: float | None
+    """a minus b, whichever way is better."""
+    criteria: list[Move]
+    """Those that moved, with the ones that got worse first."""
+    a: Side | None
+    """None if the system does not have the item."""
+    b: Side | None
+
+
+def read_items(inputs: Inputs, config: Scoring, pairing: Pairing, pairs: str) -> list[PairedItem]:
+    """`pairs` is a query for some rows of `paired_items`, such as a page of them. Only their texts are fetched."""
+    kept = sql.keep(inputs.con, pairs)
+    if not (rows := inputs.rows(f"FROM {kept} ORDER BY place")):
+        return []
+    a, b = (_Answers(inputs, config, pairing, system, kept) for system in (pairing.a, pairing.b))
+    good, items = good_side(config, pairing.instrument), []
+    for row in rows:
+        key = row["item_key"]
+        asked = (a if row["a_item_id"] is not None else b).outputs[key][row["item_id"]]
+        moves = _moves(a.criteria(key), b.criteria(key), good)
+        sides = a.side(key, row["a_item_id"], row["a_score"]), b.side(key, row["b_item_id"], row["b_score"])
+        texts = asked["input"], asked["context"]
+        items.append(PairedItem(row["item_id"], *texts, Status(row["status"]), row["change"], moves, *sides))
+    return items
+
+
+def _moves(a: Mapping[str, float], b: Mapping[str, float], good: int) -> list[Move]:
+    gains = {name: good * (a[name] - b[name]) for name in a if name in b and abs(a[name] - b[name]) > TIE}
+    return [
+        Move(name, Status.BETTER if gains[name] > 0 else Status.WORSE, a[name], b[name])
+        for name in sorted(gains, key=gains.__getitem__)
+    ]
+
+
+class _Answers:
+    """One system's outputs on the items of the table `pairs`, with their scores and reasons."""
+
+    def __init__(self, inputs: Inputs, config: Scoring, pairing: Pairing, system: str, pairs: str) -> None:
+        self._criteria = pairing.criteria(config)
+        own, instrument = f"system = {sql.literal(system)}", sql.literal(pairing.instrument)
+        scored = sql.keep(
+            inputs.con,
+            f"""SELECT {pairing.key} AS item_key, item_id, CASE WHEN covered THEN criteria END AS criteria,
+                       CASE WHEN covered THEN {pairing.score} END AS value,
+                       CASE WHEN NOT covered THEN 'not in the sample' WHEN value IS NOT NULL THEN NULL
+                            WHEN {pairing.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
+                            ELSE coalesce(cause, '{Cause.ABSENT}') END AS why
+                FROM {items_of(inputs, system)}
+                WHERE {own} AND instrument = {instrument} AND {pairing.key} IN (SELECT item_key FROM {pairs})""",
+        )
+        self.outputs: dict[str, dict[str, Row]] = defaultdict(dict)
+        for row in inputs.rows(
+            f"""SELECT s.*, input, context, output FROM {inputs.table(OUTPUTS)} JOIN {scored} s USING (item_id)
+                WHERE {own} ORDER BY item_id"""
+        ):
+            self.outputs[row["item_key"]][row["item_id"]] = row
+        self._reasons: dict[str, list[Reason]] = defaultdict(list)
+        for row in inputs.rows(
+            f"""SELECT item_id, criterion, instrument, rater, score, rationale AS text
+                FROM {inputs.table(RATINGS, *ratings_assets(config, [pairing.instrument]))}
+                WHERE {own} AND rationale IS NOT NULL AND item_id IN (SELECT item_id FROM {scored})
+                    AND list_contains({sql.literals(self._criteria)}, criterion)
+                ORDER BY {good_side(config, pairing.instrument)} * score, criterion, instrument, rater, text"""
+        ):
+            self._reasons[row.pop("item_id")].append(Reason(**row))
+
+    def criteria(self, key: str) -> dict[str, float]:
+        """The item's mean on each criterion that has a score."""
+        rated = [row["criteria"] for row in self.outputs[key].values() if row["criteria"]]
+        scores = {name: [by[name] for by in rated if by[name] is not None] for name in self._criteria}
+        return {name: fmean(values) for name, values in scores.items() if values}
+
+    def side(self, key: str, item_id: str | None, score: float | None) -> Side | None:
+        if item_id is None:
+            return None
+        rows = self.outputs[key]
+        cause = next((row["why"] for row in rows.values() if row["why"]), None)
+        repeats = [Repeat(name, row["output"], row["value"]) for name, row in rows.items() if len(rows) > 1]
+        return Side(item_id, rows[item_id]["output"], score, self._reasons[item_id], cause, repeats)

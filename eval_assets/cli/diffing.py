@@ -1,0 +1,95 @@
+"""The command that lists a comparison's items, worst first."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, print_document, printable
+
+if TYPE_CHECKING:
+    from eval_assets.analyses.analysis import Findings
+    from eval_assets.analyses.changes.reading import PairedItem
+    from eval_assets.analyses.changes.wording import Wording
+    from eval_assets.engine import Inputs
+
+app = typer.Typer()
+MOST_ITEMS, LONGEST_TEXT = 10, 400
+
+
+@app.command()
+def diff(
+    suite: SuiteArgument,
+    comparison: Annotated[
+        str | None, typer.Argument(metavar="[COMPARISON]", help="It may be left out if the suite has only one.")
+    ] = None,
+    project: ProjectOption = HERE,
+    whole: Annotated[bool, typer.Option("--all", help="Print every item that changed, with its texts uncut.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every item, as JSON.")] = False,
+) -> None:
+    """List the items of a paired comparison, worst first. Exits 1 if they are not current."""
+    from eval_assets.analyses.changes import diffing
+    from eval_assets.engine import Need
+    from eval_assets.release import project_at
+    from eval_assets.release.decision import findings_of
+    from eval_assets.runs import SuiteRun, reverify
+    from eval_assets.store import Record, Store
+
+    store = Store(project_at(project))
+    reverify(store, [suite])
+    with SuiteRun.checking(store.project, suite) as run:
+        standings = run.engine.verify_all()
+        found = findings_of(run.suite, standings)
+        current = {asset: record for asset, record in standings.items() if isinstance(record, Record)}
+        with run.engine.inputs(list(map(Need, current)), current) as inputs:
+            if as_json:
+                print_document((), **diffing.diff(found, inputs, comparison).to_dict())
+            else:
+                typer.echo(printable("\n".join(_lines(found, inputs, comparison, whole))))
+
+
+def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -> Iterator[str]:
+    from eval_assets.analyses.changes.diffing import listable, stored_items
+    from eval_assets.analyses.changes.pairing import Status
+    from eval_assets.analyses.changes.wording import Wording
+
+    name, changed = listable(found, name)
+    words = Wording(found.config, changed)
+    yield f"{name}: {words.says(changed)}"
+    titles = {
+        Status.WORSE: f"Worse, worst first ({changed.b} → {changed.a})",
+        Status.BETTER: "Better",
+        Status.MISSING: "With a missing score",
+        Status.NOT_COMPARED: "Not compared",
+    }
+    for status in filter(changed.count, titles):
+        items = stored_items(found, inputs, name, status, most=None if whole else MOST_ITEMS)
+        yield f"\n{titles[status]}"
+        for item in items:
+            in_full = whole or status == Status.WORSE
+            yield from _item_lines(words, item, whole) if in_full else [f"  {_heading(words, item)}"]
+        if more := changed.count(status) - len(items):
+            yield f"  and {more:,} more, which --all lists"
+
+
+def _heading(words: "Wording", item: "PairedItem") -> str:
+    moves = "; ".join(words.moves(item))
+    return " ".join((f"{item.item_id}: {words.change(item)}" + (f" ({moves})" if moves else "")).split())
+
+
+def _item_lines(words: "Wording", item: "PairedItem", whole: bool) -> Iterator[str]:
+    from eval_assets.conversations import readable
+    from eval_assets.display.texts import excerpt
+
+    texts = [(label, text) for label, text in (("input", item.input), ("context", item.context)) if text]
+    for system, side in ((words.pair.b, item.b), (words.pair.a, item.a)):
+        if side:
+            texts.append((system, side.output or ""))
+            texts += [("", f"{who}: {text}") for who, text in words.reasons(item, side)]
+    width = max(len(label) for label, _ in texts)
+    yield f"\n  {_heading(words, item)}"
+    for label, text in texts:
+        # Every line is indented, so that none of a user's text can pass for a line of the listing.
+        shown = textwrap.indent(readable(text) if whole else excerpt(text, LONGEST_TEXT), " " * (width + 6))
+        yield f"    {label:{width}}  {shown.lstrip()}"
