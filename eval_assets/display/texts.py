@@ -7,7 +7,7 @@ from eval_assets.suite import slug
 
 FOLDED_AFTER = 1_500
 """A page shows this many characters of a text, and the rest on a click."""
-LONGEST_TEXT = 50_000
+LONGEST_TEXT = 20_000
 """Past this, a page says where to read the whole."""
 
 

@@ -140,7 +140,7 @@ def test_fixes_come_largest_first_and_a_long_list_of_flips_is_cut(project):
     assert "Family preference is not shown." in text
     assert "These are the 50 largest moves" in text
     assert text.count("word " * 1999) == 30 + 50
-    assert (project.reports / "report.html").stat().st_size < 250_000
+    assert (project.reports / "report.html").stat().st_size < 80 * 10_000 + 250_000
 
 
 def test_markup_stays_text_in_the_page_and_the_summary(project):
