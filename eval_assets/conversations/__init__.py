@@ -1,6 +1,7 @@
 """Inputs and outputs that are lists of messages, in OpenAI's or Anthropic's form."""
 
-from eval_assets.conversations.columns import with_replies
+from eval_assets.conversations.columns import derived, with_replies
+from eval_assets.conversations.graded import SYSTEM_MESSAGE, as_item, for_graders, system_message
 from eval_assets.conversations.turns import (
     ToolCall,
     Turn,
@@ -11,4 +12,18 @@ from eval_assets.conversations.turns import (
     tools_called,
 )
 
-__all__ = ["ToolCall", "Turn", "as_plain_text", "last_reply", "read_turns", "readable", "tools_called", "with_replies"]
+__all__ = [
+    "SYSTEM_MESSAGE",
+    "ToolCall",
+    "Turn",
+    "as_item",
+    "as_plain_text",
+    "derived",
+    "for_graders",
+    "last_reply",
+    "read_turns",
+    "readable",
+    "system_message",
+    "tools_called",
+    "with_replies",
+]

@@ -21,14 +21,21 @@ def with_replies(con: sql.Connection, rows: str, column: str = "output") -> str:
         steps = read_steps(text)
         return None if steps is None else (reply_in(steps), _BETWEEN_TOOLS.join(tools_in(steps)))
 
-    found = derived(con, rows, column, ("last_reply", "tool_names"), read)
+    found = _read_each(con, rows, column, ("last_reply", "tool_names"), read)
     tools = f"coalesce(string_split(nullif(tool_names, ''), chr({ord(_BETWEEN_TOOLS)})), [])"
     return f"""(SELECT * EXCLUDE (conversation, last_reply, tool_names),
                        coalesce(last_reply, {column}) AS reply, {tools} AS tools
                 FROM {rows} LEFT JOIN {found} ON {column} = conversation)"""
 
 
-def derived(
+def derived(con: sql.Connection, rows: str, column: str, derive: Callable[[str], str | None]) -> str | None:
+    """SQL for the text that `derive` makes of the conversation in a column, or NULL. None if it makes none at all."""
+    found = _read_each(con, rows, column, ("made",), lambda text: None if (made := derive(text)) is None else (made,))
+    has_any = sql.scalar(con, f"SELECT count(*) FROM {found}")
+    return f"(SELECT made FROM {found} WHERE conversation = {column})" if has_any else None
+
+
+def _read_each(
     con: sql.Connection,
     rows: str,
     column: str,

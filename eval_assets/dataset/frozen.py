@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from eval_assets import sql
+from eval_assets.conversations import as_item, derived
 from eval_assets.dataset.lock import OutputLock, first_hash_column
 from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product, Stage
 from eval_assets.errors import InputError
@@ -19,12 +20,14 @@ MATCHES_LOCK = CheckSpec("matches_lock", "No frozen output was changed or remove
 OUTPUTS = TableSpec(
     "outputs",
     texts("system", "item_id", "item_hash", "input", "context", "output", "output_hash", "cluster")
-    | texts("input_hash", "context_hash", "content_hash")
+    | texts("input_hash", "context_hash", "content_hash", "asked_hash", "written_hash")
     | {"has_content": "BOOLEAN", "changed": "BOOLEAN", "extra": "MAP(VARCHAR, VARCHAR)"},
     by_system=True,
     unhashed=("input", "context", "output"),
     preview="system, item_id, input, output",
 )
+"""`asked_hash` is `input_hash`, but of a conversation's turns. `written_hash` is the `item_hash` that a conversation's
+text would give, and is NULL for other items."""
 REMOVED_OUTPUTS = TableSpec("removed_outputs", texts("system", "item_id"), by_system=True)
 
 
@@ -152,19 +155,26 @@ def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
         require_column(con, read, config.cluster, "cluster")
         cluster = trimmed(output_column(config.cluster))
     columns = sorted({output_column(name) for name in config.identity or ("input", "context")})
-    identity = ", ".join(f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in columns)
+    written = {c: f"{c}_hash" if c in ("input", "context") else _content_hash(c) for c in {"input", *columns}}
+    # The lock holds a conversation to its text. Which item it is follows from its turns.
+    turns = {c: found for c in written if (found := derived(con, read, c, as_item))}
+    asked = written | {c: f"coalesce({_content_hash(f'turns_{i}')}, {written[c]})" for i, c in enumerate(turns)}
+    identity, as_written = (", ".join(hashes[c] for c in columns) for hashes in (asked, written))
     # An output with no content at all is an item of its own, known by its id.
     item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
     hashes = sql.keep(
         con,
-        f"""SELECT * EXCLUDE (identity), {sql.text_hash(item)} AS item_hash FROM (
-                SELECT system, item_id, file, row_no, rowid AS position,
+        f"""SELECT * EXCLUDE (identity, as_written), {sql.text_hash(item)} AS item_hash,
+                   CASE WHEN as_written <> identity THEN {sql.text_hash("as_written")} END AS written_hash FROM (
+                SELECT system, item_id, file, row_no, position,
                        {sql.text_hash("output")} AS output_hash, {cluster} AS cluster,
                        {_content_hash("input")} AS input_hash, {_content_hash("context")} AS context_hash,
                        {sql.text_hash("json_array(input_hash, context_hash)")} AS content_hash,
                        coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
+                       {asked["input"]} AS asked_hash, json_array({as_written}) AS as_written,
                        false AS changed {firsts}
-                FROM {read})""",
+                FROM (SELECT *, rowid AS position {"".join(f", {t} AS turns_{i}" for i, t in enumerate(turns.values()))}
+                      FROM {read}))""",
     )
     blank = f"SELECT file, row_no FROM {hashes} WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
     if config.cluster and (rows := con.execute(blank).fetchall()):

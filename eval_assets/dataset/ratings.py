@@ -42,6 +42,8 @@ class Rated:
     """A live judge's pinned round."""
     not_shown: IfAny[list[str]] = field(default_factory=list)
     """The columns of the item that this round was judged without."""
+    as_json: IfAny[bool] = False
+    """Whether this round was shown conversations as JSON, and not as turns."""
     lost: IfAny[LostVerdicts | None] = None
 
     def facts(self) -> Facts:

@@ -53,6 +53,7 @@ def _import(
     held = reading_back.read_held(con, before, earlier, runs, known)
     declared = declaring.declared_scales(config, known)
     held.adopt_aliases(runs, declared)
+    held.adopt_plain_inputs(runs)
     scales = find_scales(runs, options, declared, notes)
     if options.off_scale == "missing":
         drop_off_scale(runs, scales, notes)

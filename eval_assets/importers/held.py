@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eval_assets.causes import Cause
+from eval_assets.conversations import as_item
 from eval_assets.errors import InputError
 from eval_assets.importers.system_runs import Answer, Mark, SystemRun
 from eval_assets.readers import column_name
@@ -51,6 +52,14 @@ class Held:
     raters: dict[str, set[str]] = field(default_factory=dict)
     """By scorer, over all the suite's systems."""
     identity: Sequence[str] = ()
+    inputs: Collection[str] = ()
+    """Those of all the suite's systems. They are read only if some conversation is being imported."""
+
+    def adopt_plain_inputs(self, runs: Sequence[SystemRun]) -> None:
+        """Where the suite holds a conversation as plain text, so do these runs, which then pair with its systems."""
+        for answer in (answer for run in runs for answer in run.answers):
+            if answer.plain_input and _as_read(answer.plain_input) in self.inputs:
+                answer.input = answer.plain_input
 
     def new_answers(self, run: SystemRun, notes: list[str]) -> list[Answer]:
         """Those that the suite lacks. Raises if any is another answer to an item that the system has answered."""
@@ -60,7 +69,7 @@ class Held:
                 new.append(answer)
             elif (_as_read(old.input), _as_read(old.context)) != (_as_read(answer.input), _as_read(answer.context)):
                 raise _other_results(run, f"item {quoted(answer.item_id)} has another input or context")
-            elif old.output in [_as_read(text) for text in (answer.output, answer.last_reply) if text is not None]:
+            elif old.output in [_as_read(text) for text in (answer.output, answer.plain_output) if text is not None]:
                 answer.output = old.output
             else:
                 raise _other_results(run, f"item {quoted(answer.item_id)} has another output")
@@ -77,7 +86,7 @@ class Held:
         cells = {column_name(name): value for name, value in answer.extra.items()}
         cells |= {"item_id": answer.item_id, "input": answer.input, "context": answer.context}
         values = [cells.get(column_name(name)) for name in self.identity] or [answer.input or answer.context]
-        return tuple(filter(None, map(loosely, values)))
+        return tuple(filter(None, (loosely(as_item(str(value)) or value) for value in values)))
 
     def _refuse_rerun(self, run: SystemRun, new: Sequence[Answer], earlier: Sequence[Answer]) -> None:
         """Whatever their ids, answers to one input would be averaged as repeats."""

@@ -60,6 +60,8 @@ def read_held(
     theirs = f"list_contains({sql.literals({run.system for run in runs})}, system)"
     rows = con.execute(f"SELECT system, item_id, input, output, context, extra FROM {outputs} WHERE {theirs}")
     held.outputs = {(system, item): Answer(item, *texts) for system, item, *texts in rows.fetchall()}
+    if any(answer.plain_input for run in runs for answer in run.answers):
+        held.inputs = {text for (text,) in con.execute(f"SELECT DISTINCT input FROM {outputs}").fetchall()}
     known = _known(con, suite, outputs)
     for scorer, name in names.items():
         ratings = _read_ratings(con, suite, name, known)

@@ -46,8 +46,9 @@ class Answer:
     """The error that kept the system from answering."""
     sample: str | None = None
     """What its repeats share, where the tool averages those first."""
-    last_reply: str | None = None
-    """Where `output` is a conversation. A suite that holds only this reply has the same output."""
+    plain_input: str | None = None
+    plain_output: str | None = None
+    """Where `input` or `output` is a conversation, the text that an older suite holds in its place."""
 
     def mark(
         self, instrument: str, score: float | Cause, rationale: str | None = None, recounts: Iterable[Recount] = ()

@@ -100,11 +100,14 @@ class ReadingVerdicts(Stage[Rated]):
         product = ratings_product(ratings, name, [], inputs)
         lost = LostVerdicts(coverage.lost, accepted=not coverage.unaccepted) if coverage.lost else None
         result = replace(product.result, round=pin.round(), not_shown=list(coverage.judge.omitted), lost=lost)
+        result = replace(result, as_json=not coverage.judge.shows_turns and bool(coverage.judge.conversations))
         said = [f"Some scores are missing. {why}"] if (why := explain(result.causes)) else []
         if result.not_shown:
             said.append(
                 f"The pinned round was judged without {', '.join(result.not_shown)}, which is part of the item."
             )
+        if result.as_json:
+            said.append("The pinned round is shown conversations as JSON. A fresh one would be shown their turns.")
         if said:
             said.append(f"To replace the round, run with --rejudge and then `eval-assets pin {suite.name} {name}`.")
         if coverage.unaccepted:

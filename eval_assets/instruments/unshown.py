@@ -1,6 +1,7 @@
 """The columns of the outputs that a judge's default prompt leaves out, and that may matter."""
 
 from eval_assets import sql
+from eval_assets.conversations import SYSTEM_MESSAGE
 from eval_assets.judging.prompt import Unshown
 from eval_assets.readers import column_name
 from eval_assets.suite import SuiteConfig
@@ -27,4 +28,5 @@ def unshown_columns(con: sql.Connection, outputs: str, config: SuiteConfig, judg
             GROUP BY name HAVING count(DISTINCT (system, text)) > count(DISTINCT system) ORDER BY name""",
         {"prose": _PROSE, "cluster": config.cluster and column_name(config.cluster)},
     ).fetchall()
-    return Unshown([name for name, is_prose, _ in rows if is_prose], [name for name, _, may in rows if may])
+    questions = [name for name, _, may in rows if may and name != SYSTEM_MESSAGE]
+    return Unshown([name for name, is_prose, _ in rows if is_prose], questions)

@@ -73,7 +73,7 @@ def _move(old: Path, new: Path) -> None:
 def _ways(judge: Judge, texts: Sequence[str]) -> list[Judge]:
     """Each way in which the judge may have been asked."""
     judge = judge.spaced_as(texts)
-    return [judge, judge.as_released] if judge.as_released.omitted else [judge]
+    return [judge, *[judge.as_json] * bool(judge.conversations), *[judge.as_released] * bool(judge.as_released.omitted)]
 
 
 def _shared_calls(judge: Judge, pin: Pin, keys: set[str]) -> int:

@@ -134,9 +134,8 @@ class Journal:
         self._index.executemany("INSERT OR IGNORE INTO lost VALUES (?)", zip(lost))
         return lost
 
-    @property
-    def has_lost(self) -> bool:
-        return bool(self._index.execute("SELECT 1 FROM lost").fetchone())
+    def lost(self) -> list[str]:
+        return [key for (key,) in self._index.execute("SELECT key FROM lost")]
 
     def has(self, key: str) -> bool:
         return bool(self._index.execute("SELECT 1 FROM lines WHERE key = ?", (key,)).fetchone())

@@ -10,11 +10,12 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from eval_assets.causes import Cause
+from eval_assets.conversations import read_turns
 from eval_assets.errors import InputError
 from eval_assets.judging.answers import decoys_in
 from eval_assets.judging.cost import Prices
 from eval_assets.judging.cutting import least_tokens, was_cut
-from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest
+from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest, with_turns
 from eval_assets.judging.replies import Reply
 from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
@@ -103,6 +104,8 @@ class Judge:
     """Asks as release 0.1 did: without further columns of `identity`, and once for all items with the same prompt."""
     asked_before: Sequence[str] = ()
     """The criteria and prompt files of its pinned verdicts, whose spacing it keeps."""
+    shows_turns: bool = True
+    """False in a round that began when conversations were shown as the JSON that they came in."""
 
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: OutputStream, resource: Resource | None = None) -> "Judge":
@@ -133,7 +136,21 @@ class Judge:
 
     @cached_property
     def as_released(self) -> "Judge":
-        return replace(self, prompt=Prompt.of(self.suite, self.name, (), self.asked_before), is_as_released=True)
+        prompt = Prompt.of(self.suite, self.name, (), self.asked_before)
+        return replace(self, prompt=prompt, is_as_released=True, shows_turns=False)
+
+    @cached_property
+    def as_json(self) -> "Judge":
+        return replace(self, shows_turns=False)
+
+    @cached_property
+    def conversations(self) -> set[tuple[str, str]]:
+        """The system and item of each output whose prompt holds a conversation."""
+        return {
+            (output.system, output.item_id)
+            for output in self.outputs(self.prompt.columns)
+            if any(read_turns(output.fields.get(column)) is not None for column in self.prompt.columns)
+        }
 
     @cached_property
     def omitted(self) -> list[str]:
@@ -154,6 +171,22 @@ class Judge:
             return released if any(call.slot.key in keys for call in released.calls()) else self
         repeats = (call.slot for call in (released.calls() if repeated else ()) if call.repeat)
         return released if any((slot.system, slot.key) in repeated for slot in repeats) else self
+
+    def as_shown_in(self, verdicts: Iterable[Mapping[str, Any]], paid: Iterable[str]) -> "Judge":
+        """A round that has graded a conversation as JSON goes on so, and thus grades all systems alike.
+
+        `paid` has the keys of the round's other calls: those in a batch, and those whose verdicts are lost.
+        """
+        keys, outputs = set(paid), set()
+        for row in (row for row in verdicts if not row.get("as_turns")):
+            keys.add(row["key"])
+            outputs.add((row["system"], row["item_id"], row["output_hash"]))
+        if not (self.shows_turns and keys and self.conversations):
+            return self
+        # A key outlasts a system's name, and an output outlasts a change of `max_tokens`.
+        slots = (call.slot for call in self.as_json.calls() if call.slot[:2] in self.conversations)
+        has_json = any(slot.key in keys or (slot.system, slot.item_id, slot.output_hash) in outputs for slot in slots)
+        return self.as_json if has_json else self
 
     @property
     def model(self) -> str:
@@ -203,7 +236,7 @@ class Judge:
                 continue
             alike: dict[str, dict[str, int]] = {}
             for output in outputs:
-                fields, repeat = output.fields, 0
+                fields, repeat = with_turns(output.fields) if self.shows_turns else output.fields, 0
                 item = [fields.get(column) or "" for column in self.identity]
                 if not (is_item_shown and any(item)):
                     items = alike.setdefault(digest(*(fields.get(name) or "" for name in self.prompt.columns)), {})

@@ -155,6 +155,7 @@ def coverage(judge: Judge) -> PinCoverage:
     rows, lost = map(slot_of, pin.read(pin.file, lock)), []
     row = next(rows, None)
     judge = judge.spaced_as(lock.texts).as_asked_in(pin.read(pin.file, lock))
+    judge = judge.as_shown_in(pin.read(pin.file, lock), lock.lost)
     for call in judge.calls():
         if call.slot == row:
             row = next(rows, None)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from eval_assets.conversations import for_graders
 from eval_assets.errors import InputError
 from eval_assets.judging.answers import read_object
 from eval_assets.readers import column_name
@@ -30,6 +31,17 @@ READINGS = {
 PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 HIDDEN_COLUMNS = ("system", "item_id")
 LARGEST_ENUM = 101
+ABOUT_TURNS = 'This is a conversation. Each turn has a heading, and every line that starts with "|" is its content.'
+
+
+class Turns(str):
+    """A conversation as plain text."""
+
+    __slots__ = ()
+
+
+def with_turns(fields: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {name: text if (turns := for_graders(text)) is None else Turns(turns) for name, text in fields.items()}
 
 
 class Unshown(NamedTuple):
@@ -56,6 +68,9 @@ def fence(name: str, text: str | None) -> str:
     """Text between tags that carry its own hash, so that it cannot hold its closing tag."""
     if text is None:
         return ""
+    # The tag sets real turns apart from a plain text that imitates them.
+    if isinstance(text, Turns):
+        name, text = f"{name}-conversation", f"{ABOUT_TURNS}\n\n{text}"
     tag = f"{name}-{digest(text, length=8)}"
     return f"<{tag}>\n{text}\n</{tag}>"
 

@@ -43,7 +43,9 @@ def rewrite(
     resource = suite.project.resource(str(writer.resource))
     # One level deeper than any judge's, so that the `verdicts` view leaves it out.
     rounds = Rounds(suite, system, kept_in=journal_dir(suite) / "probe-rewrites" / slug(system))
-    judge = Judge(suite, system, writer, resource, Prompt(TEMPLATE, [question]), originals, identity=["output"])
+    judge = Judge(
+        suite, system, writer, resource, Prompt(TEMPLATE, [question]), originals, identity=["output"], shows_turns=False
+    )
     with exclusively(suite, say), Journal(rounds.file("rewrites")) as journal:
         work = Work(judge, rounds, "rewrites", journal)
         work.plan()

@@ -37,6 +37,8 @@ class RoundSummary(BaseModel, frozen=True):
     cost: float | None
     models: list[str]
     lost: int = 0
+    as_turns: bool = False
+    """Whether conversations, if there were any, were shown as turns and not as JSON."""
     ran: datetime = _UNDATED
     lines: int | None = None
     hash: str | None = None

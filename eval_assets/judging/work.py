@@ -46,9 +46,11 @@ class Work:
             "tokens" not in note for _, note in replace(self, judge=self.judge.as_released).batches()
         ):  # A batch of release 0.1 is all that the round has.
             self.judge = self.judge.as_released
+        paid = [*self.journal.lost(), *(key for _, note in self.batches() for key in note["slots"])]
+        self.judge = self.judge.as_shown_in(self.journal.rows(), paid)
         changed = read_again(self.judge, self.journal)
         # With verdicts lost, carrying the others over would ask again for just those.
-        if not self.journal.has_lost:
+        if not self.journal.lost():
             carry_over(self.judge, self.journal)
         return changed
 
@@ -144,6 +146,7 @@ class Work:
             "returned_model": reply.model,
             "server": self.judge.server,
             "max_tokens": None if self.judge.is_as_released else self.judge.settings.max_tokens,
+            "as_turns": self.judge.shows_turns,
             "input_tokens": usage.input_tokens if usage else None,
             "output_tokens": usage.output_tokens if usage else None,
             "cost": self.judge.prices.of(usage, batch=seconds is None),
@@ -180,6 +183,7 @@ class RoundCounter:
         for verdict in verdicts:
             self._counts["verdicts"] += 1
             self._counts["unpriced"] += verdict.get("cost") is None and verdict["score"] is not None
+            self._counts["as_turns"] += bool(verdict.get("as_turns"))
             self._dollars += verdict.get("cost") or 0
             if model := verdict.get("returned_model"):
                 self._models.add(model)
@@ -196,5 +200,12 @@ class RoundCounter:
         cost = None if self._counts["unpriced"] or verdicts == missing else self._dollars
         setup, models = self._judge.setup, sorted(self._models)
         return RoundSummary(
-            setup=setup, verdicts=verdicts, missing=missing, mean=mean, cost=cost, models=models, lost=lost
+            setup=setup,
+            verdicts=verdicts,
+            missing=missing,
+            mean=mean,
+            cost=cost,
+            models=models,
+            lost=lost,
+            as_turns=self._counts["as_turns"] > 0,
         )

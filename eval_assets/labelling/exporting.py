@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from eval_assets import sql
+from eval_assets.conversations import for_graders
 from eval_assets.dataset.frozen import output_column
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
@@ -120,7 +121,7 @@ def _choose(
         shared = shared.union(*(records.read_sample(con, frozen, suite, rung) for rung in rungs))
     drawn_from = {system for system, _ in recorded}
     systems = drawn_from | set(options.systems or sampling.wanted_systems(config, name) or drawn_from or present)
-    order = sampling.drawing_order(con, frozen, sorted(systems))
+    order = sampling.drawing_order(con, frozen, sorted(systems), records.drawn_as_written(con, frozen, suite, name))
     if not order:
         raise InputError(f"{', '.join(sorted(systems))} has no outputs to label.")
     everything = sampling.draw(order, max(map(len, order.values())), ())
@@ -162,9 +163,13 @@ def _tasks(
     ).fetchall()
     used = {heading: i for i, heading in enumerate(headings, 3) if any(row[i] is not None for row in rows)}
     return {
-        (row[0], row[1]): Task(label_id(row[2], form_hash), {heading: row[i] or "" for heading, i in used.items()})
+        (row[0], row[1]): Task(label_id(row[2], form_hash), {heading: _blinded(row[i]) for heading, i in used.items()})
         for row in rows
     }
+
+
+def _blinded(text: str | None) -> str:
+    return (text or "") if (turns := for_graders(text)) is None else turns
 
 
 def _write(

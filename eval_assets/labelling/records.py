@@ -77,6 +77,16 @@ def read_sample(con: sql.Connection, frozen: str, suite: Suite, instrument: str)
     return set(con.execute(f"SELECT system, item_id FROM {drawn}").fetchall())
 
 
+def drawn_as_written(con: sql.Connection, frozen: str, suite: Suite, instrument: str) -> list[str]:
+    """The systems whose recorded sample follows the text of their conversations, as earlier releases drew it."""
+    if not suite.sample_file(instrument).exists():
+        return []
+    drawn, _ = load_sample(con, suite, instrument, frozen)
+    query = f"""SELECT system FROM {drawn} JOIN {frozen} USING (system, item_id) GROUP BY 1
+                HAVING count(written_hash) > 0 AND NOT ends_with(coalesce(max(reach), ''), '{sample.BY_TURNS}')"""
+    return [system for (system,) in con.execute(query).fetchall()]
+
+
 def write_sample(suite: Suite, instrument: str, outputs: Iterable[Output], reach: Mapping[str, str]) -> None:
     rows = ([formula_safe(system), formula_safe(item_id), reach.get(system, "")] for system, item_id in outputs)
     _write(suite.sample_file(instrument), (*sample.COLUMNS, sample.REACH), rows)

@@ -12,6 +12,10 @@ REACH = "drawn_up_to"
 """The column that says how far along the drawing order a system's sample goes."""
 PLACE = "left(sha256('sample ' || item_hash), 16)"
 """SQL for an item's place in the drawing order."""
+WRITTEN_PLACE = "left(sha256('sample ' || coalesce(written_hash, item_hash)), 16)"
+"""Its place in the order of earlier releases, which went by a conversation's text and not by its turns."""
+BY_TURNS = " by turns"
+"""This ends a reach along `PLACE`, where the two orders differ."""
 
 
 def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str) -> tuple[str, int]:
@@ -25,7 +29,8 @@ def load_sample(con: sql.Connection, suite: Suite, instrument: str, outputs: str
     added = f"""
         INSERT INTO {drawn} (system, item_id) SELECT system, item_id FROM {outputs}
         JOIN (SELECT system, max(reach) AS reach FROM {drawn} GROUP BY system) USING (system)
-        ANTI JOIN {drawn} USING (system, item_id) WHERE {PLACE} <= reach"""
+        ANTI JOIN {drawn} USING (system, item_id)
+        WHERE if(ends_with(reach, '{BY_TURNS}'), {PLACE}, {WRITTEN_PLACE}) <= reach"""
     return drawn, int(sql.scalar(con, added))
 
 

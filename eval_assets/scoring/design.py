@@ -11,6 +11,8 @@ from eval_assets.suite import Contrast
 PAIRED_SHARE = 0.95
 INDEPENDENT_SHARE = 0.05
 Key = Literal["item_hash", "item_id"]
+# The bundle of an earlier release has no `asked_hash`.
+_INPUT = "coalesce(asked_hash, input_hash)"
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Designer:
             found = self._con.execute(
                 f"""SELECT systems, count(*) FROM (
                         SELECT list_sort(list(system)) AS systems
-                        FROM (SELECT DISTINCT {key}, system FROM {self._outputs} WHERE {key} IS NOT NULL)
-                        GROUP BY {key})
+                        FROM (SELECT DISTINCT {key} AS key, system FROM {self._outputs} WHERE key IS NOT NULL)
+                        GROUP BY key)
                     GROUP BY 1"""
             )
             self._patterns[key] = [(frozenset(systems), count) for systems, count in found.fetchall()]
@@ -97,7 +99,7 @@ class Designer:
         overlap = self._overlap("item_hash", a, b)
         by_input = overlap
         if not self._identity_declared and {a, b} <= self._with_input and {a, b} & self._with_context:
-            by_input = self._overlap("input_hash", a, b)
+            by_input = self._overlap(_INPUT, a, b)
         found = _counted(a, b, overlap, "items")
         if derived:
             return choose(found, overlap, asked, "content")

@@ -66,7 +66,9 @@ def test_messages_choices_and_images_are_part_of_the_input(project, tmp_path):
     changes = {"input": lambda _: messages, "choices": lambda _: ["b", "a"], "attachments": lambda n: {"k": f"png{n}"}}
     project.imports("inspect", inspect_log(tmp_path / "a.json", "m", "CC", **changes))
     first, second = (row["input"] for row in project.rows("outputs"))
-    assert first.startswith("system: Be brief.\n\nuser: Which?\n[image ") and first.endswith("- a\n\n- b")
+    system, question, choices = json.loads(first)
+    assert system == {"role": "system", "content": "Be brief."}
+    assert question["content"].startswith("Which?\n[image ") and choices["content"] == "- a\n\n- b"
     assert first != second
 
 

@@ -154,6 +154,8 @@ def _lacking_evidence(rounds: Rounds, compared: list[str], inputs: Inputs) -> st
         return f"The pinned round has lost {lost.verdicts:,} verdicts. Restore them, or judge again and pin."
     if (omitted := ratings.not_shown) and next(reversed(rounds.finished()), None) not in _alike(rounds):
         return f"The latest round was shown {', '.join(omitted)}, and the pinned one was not. Pin the latest."
+    if ratings.as_json and compared and rounds.finished()[compared[-1]].as_turns:
+        return "The latest round was shown conversations as turns, and the pinned one as JSON. Pin the latest."
     if unrecorded := rounds.unrecorded():
         shown = rounds.suite.project.show(rounds.index_file)
         return f"Round {unrecorded[-1]} is in the journal, but {shown} does not say how it ended. {REJUDGE}"

@@ -5,6 +5,7 @@ from typing import Any
 
 from eval_assets import sql
 from eval_assets.analyses.ladder.model import Ladder
+from eval_assets.conversations import readable
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
@@ -64,10 +65,7 @@ def flips_query(config: Scoring, ladder: Ladder, pairs: str, inputs: Inputs) -> 
 
 def largest_flips(steps: int, inputs: Inputs) -> dict[tuple[str, str], list[dict[str, Any]]]:
     """For the page: by step, the rows that moved most, from both directions alike. Each has the step's `total`."""
-    cut = ", ".join(
-        f"CASE WHEN length({c}) > {LONGEST_TEXT} THEN left({c}, {LONGEST_TEXT}) || ' […]' ELSE {c} END AS {c}"
-        for c in ("input", "output", "from_rationale", "to_rationale")
-    )
+    long_texts = ("input", "output", "from_rationale", "to_rationale")
     flips, shown = inputs.table(FLIPS), min(SHOWN_PER_STEP, SHOWN_IN_ALL // steps)
     by_step: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for row in inputs.rows(
@@ -79,8 +77,10 @@ def largest_flips(steps: int, inputs: Inputs) -> dict[tuple[str, str], list[dict
             chosen AS (
                 SELECT * EXCLUDE (direction) FROM ranked
                 QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown})
-            SELECT "from", "to", item_id, total, direction, from_score, to_score, {cut}
+            SELECT "from", "to", item_id, total, direction, from_score, to_score, {", ".join(long_texts)}
             FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
     ):
+        for name, text in ((name, readable(row[name])) for name in long_texts if row[name]):
+            row[name] = text[:LONGEST_TEXT] + " […]" * (len(text) > LONGEST_TEXT)
         by_step.setdefault((row["from"], row["to"]), []).append(row)
     return by_step

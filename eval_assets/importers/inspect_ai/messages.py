@@ -68,6 +68,9 @@ def answer_of(sample: Json, item_id: str, task: str) -> Answer:
     reply = _text(output.get("completion") or (last[0].get("content") if last else None))
     extra = scalars(sample.get("metadata")) | {"task": task, "target": as_text(sample.get("target"))}
     answer = Answer(item_id, "\n\n".join(turns + choices), reply, extra=extra, sample=str(sample["id"]))
+    if len(asked) > 1:
+        listed = [{"role": "user", "content": "\n\n".join(choices)}] if choices else []
+        answer.input, answer.plain_input = as_conversation([*map(_in_openai_form, asked), *listed]), answer.input
     if whole := _conversation(messages or [*({"role": "user"} | message for message in asked), *last], reply):
-        answer.output, answer.last_reply = whole, reply
+        answer.output, answer.plain_output = whole, reply
     return answer

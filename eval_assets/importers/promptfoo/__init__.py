@@ -9,8 +9,9 @@ from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
 from eval_assets.importers.promptfoo import grading
 from eval_assets.importers.promptfoo.grading import PASSED, SCORE
+from eval_assets.importers.promptfoo.messages import answer_of
 from eval_assets.importers.promptfoo.version_2 import label, numbered_results
-from eval_assets.importers.system_runs import PARTS, Answer, Recorded, SystemRun, set_apart
+from eval_assets.importers.system_runs import PARTS, Recorded, SystemRun, set_apart
 from eval_assets.importers.values import Json, as_text, finite, numbered, plain_name, scalars
 from eval_assets.readers.documents import expecting, read_json, read_json_lines
 
@@ -130,16 +131,6 @@ def _recorded(total: object, count: float | None) -> Recorded | None:
     return Recorded(number / count) if count and (number := finite(total)) is not None else None
 
 
-def _input(result: Json, stored: set[str]) -> str | None:
-    """What the test asks, apart from the prompt, which is part of the system, and from its earlier replies."""
-    test = result.get("testCase") or {}
-    given = test.get("vars") or result.get("vars") or {}
-    variables = {k: v for k, v in given.items() if not k.startswith("__") and k not in stored}
-    if len(variables) == 1:
-        return as_text(*variables.values())
-    return "\n\n".join(f"{k}: {as_text(v)}" for k, v in sorted(variables.items())) or test.get("description")
-
-
 def _add_answers(run: SystemRun, results: list[Json]) -> None:
     tests = [result.get("testCase") or {} for result in results]
     stored = {"_conversation", *(str((test.get("options") or {}).get("storeOutputAs")) for test in tests)}
@@ -147,13 +138,13 @@ def _add_answers(run: SystemRun, results: list[Json]) -> None:
     particulars = []
     for item_id, test, result in zip(numbered(f"test-{r['testIdx']}" for r in results), tests, results, strict=True):
         extra = scalars(test.get("metadata")) | {"description": test.get("description")}
-        output = as_text((result.get("response") or {}).get("output"))
-        run.answers.append(answer := Answer(item_id, _input(result, stored), output, extra=extra))
+        run.answers.append(answer := answer_of(result, item_id, stored, extra))
         grading.mark_totals(answer, result)
         if _CONVERSATION in extra or "_conversation" in (result.get("vars") or ()):
             earlier = turns[conversation := str(extra.get(_CONVERSATION, ""))]
-            if earlier[-1:] != [answer.input]:  # The repeats of a test follow it directly.
-                earlier.append(answer.input)
+            asked = answer.plain_input or answer.input
+            if earlier[-1:] != [asked]:  # The repeats of a test follow it directly.
+                earlier.append(asked)
             place = {"conversation": conversation, "turn": len(earlier), "after": earlier[-2:-1]}
             particulars.append((answer, as_text(place)))
         else:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from eval_assets.conversations import read_turns
 from eval_assets.errors import InputError
 from eval_assets.importers.held import encodable
 from eval_assets.readers.headers import squashed
@@ -37,6 +38,13 @@ def parsed(cell: str | None) -> Any:
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
     return cell
+
+
+def as_messages(cell: str | None) -> str | None:
+    """A conversation in Python's notation as JSON. None for any other cell."""
+    if not cell or not cell.startswith(("[{'", "{'")):
+        return None
+    return messages if read_turns(messages := as_cell(parsed(cell))) is not None else None
 
 
 def at(value: Any, path: str) -> Any:

@@ -11,7 +11,7 @@ from eval_assets.causes import Cause
 from eval_assets.importers.held import loosely
 from eval_assets.importers.scales import UNIT, fits
 from eval_assets.importers.system_runs import Answer, Mark, SystemRun
-from eval_assets.importers.tabular.cell_grid import CellGrid
+from eval_assets.importers.tabular.cell_grid import CellGrid, as_messages
 from eval_assets.importers.tabular.cells import ScoreReader, Values
 from eval_assets.importers.tabular.grader_names import Grader, graders
 from eval_assets.importers.tabular.layout import ScoreColumn, note_unused
@@ -136,6 +136,10 @@ class Collector:
     ) -> Answer:
         item_id = cells["item_id"].strip() if "item_id" in cells else self._made_up_id(run, cells)
         answer = Answer(item_id, cells.get("input"), cells["output"], cells.get("context"), extra)
+        if messages := as_messages(answer.input):
+            answer.input, answer.plain_input = messages, answer.input
+        if messages := as_messages(answer.output):
+            answer.output, answer.plain_output = messages, answer.output
         first_place, first = self._answers.setdefault((run.system, item_id), (place, answer))
         if first is answer:
             run.answers.append(answer)
