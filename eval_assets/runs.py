@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from threading import Event
+from threading import Event, Lock
 from typing import Self
 
 from eval_assets.engine import Engine, Need, Node, Run
@@ -22,7 +22,7 @@ from eval_assets.store import Record, State, Store
 from eval_assets.store.catalogue import ensure_catalogue, set_aside_truncated
 from eval_assets.store.hashing import file_hash
 from eval_assets.store.record import now
-from eval_assets.suite import Project, Suite
+from eval_assets.suite import Project, Suite, SuiteFolder
 from eval_assets.upgrading import still_stands
 from eval_assets.withdrawing import PUBLISHING, withdraw_deleted_suites, withdraw_suite, withdraw_unrecorded
 
@@ -53,6 +53,7 @@ class SuiteRun:
         self.shown: dict[str, Standing] = {}
         """What the views and reports/ were last left showing, and why they lack the rest."""
         self._engines, self._begun = ExitStack(), False
+        self._opening = Lock()
         with self._or_withdrawn():
             self.store = Store(project)
             self._open({})
@@ -78,20 +79,23 @@ class SuiteRun:
             raise
 
     def _open(self, failures: dict[str, str]) -> None:
-        settings = self._settings_hash()
-        self.suite, self._opened_as = self.project.suite(self.name), settings
+        hashes = self._settings_hashes()
+        self.suite, self._opened_as = self.project.suite(self.name), hashes
         engine = Engine(self.suite, suite_nodes(self.suite), self.store, self.run)
         self.engine = self._engines.enter_context(engine)
         engine.failures = failures
 
-    def _settings_hash(self) -> str | None:
-        return file_hash(self.project.suite_dir(self.name) / "suite.yaml")
+    def _settings_hashes(self) -> list[str | None]:
+        """Of suite.yaml, and then of the records that say who fills its roles."""
+        folder = SuiteFolder(self.project, self.name)
+        return list(map(file_hash, [folder.dir / "suite.yaml", folder.arrivals_file, folder.promotions_file]))
 
-    def _present_engine(self) -> Engine:
-        """The engine of suite.yaml as it is now. Like any other file, it may be edited during a run."""
-        if self._settings_hash() != self._opened_as:
-            self._open(self.engine.failures)
-        return self.engine
+    def present_engine(self) -> Engine:
+        """The engine of the settings as they are now. A run's first step may itself find a new candidate."""
+        with self._opening:
+            if self._settings_hashes() != self._opened_as:
+                self._open(self.engine.failures)
+            return self.engine
 
     def begin(self) -> None:
         """Withdraw what is outdated before any work, so that a killed run leaves none of it showing."""
@@ -103,7 +107,7 @@ class SuiteRun:
     def materialize(self, name: str) -> Record:
         self.begin()
         with self._or_withdrawn():
-            engine = self._present_engine()
+            engine = self.present_engine()
         if name not in engine.nodes:
             raise InputError(f"suite.yaml no longer declares {name}.")
         if name == REPORT:
@@ -117,12 +121,13 @@ class SuiteRun:
         return taken
 
     def summary(self) -> Summary:
-        return summary_of(self.suite, self._present_engine().verify_all())
+        engine = self.present_engine()
+        return summary_of(engine.suite, engine.verify_all())
 
     def settle(self, *, if_changed: bool = False) -> Summary:
         """Show exactly what is current, and say why the report is withheld if it is. Gives the summary."""
         with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
-            self.shown = self._present_engine().verify_all()
+            self.shown = self.present_engine().verify_all()
             if not (if_changed and self._is_shown()):
                 self._show()
                 ensure_catalogue(self.store, TABLES.values())
@@ -138,7 +143,7 @@ class SuiteRun:
                 name: standing
                 if isinstance(standing, str) or standing.version == before.get(name)
                 else f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
-                for name, standing in self._present_engine().verify_all(reread=False).items()
+                for name, standing in self.present_engine().verify_all(reread=False).items()
             }
             if not self._is_shown():
                 self._show()
@@ -169,7 +174,7 @@ class SuiteRun:
                     suite=self.name,
                     as_of=now(),
                     code_hash=code_hash(),
-                    settings=self._opened_as,
+                    settings=self._opened_as[0],
                     versions=versions,
                     earlier={name: version for name, version in earlier.items() if version},
                 )

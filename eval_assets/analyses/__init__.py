@@ -9,6 +9,7 @@ from eval_assets.analyses.analysis import Analysis
 _LISTED = [
     "comparison.COMPARISONS",
     "changes.CHANGES",
+    "releases.RELEASES",
     "ladder.LADDER",
     "agreement.AGREEMENT",
     "probe.PROBE",

@@ -33,6 +33,7 @@ from eval_assets.scoring.measurer import Measurer
 from eval_assets.suite import Contrast, Problem, Scale, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
 from eval_assets.suite.gate import unknown
+from eval_assets.suite.roles import RELEASED
 
 
 class Comparison(Contrast):
@@ -48,6 +49,10 @@ class Comparison(Contrast):
 
     def has_reported(self, scoring: Scoring) -> bool:
         return bool(scoring.reported(self.a) or scoring.reported(self.b))
+
+    @property
+    def awaits_baseline(self) -> bool:
+        return RELEASED in (self.a, self.b)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,7 +203,7 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
         config = suite.config
         for name, asked in self.declared(config).items():
             reported, systems = asked.has_reported(config), [asked.a, asked.b]
-            yield design_node(config, f"design/{name}", asked.a, asked.b, asked)
+            yield design_node(suite, f"design/{name}", asked.a, asked.b, asked)
             yield Node(
                 f"interval/{name}",
                 f"Interval: {asked.a} minus {asked.b}, as scored by {asked.instrument}.",
@@ -207,6 +212,7 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
                 checks=[replace(HAS_INTERVAL, severity="warn") if reported else HAS_INTERVAL],
                 on_demand=reported,
                 never_ok=reported,
+                excused=asked.awaits_baseline,
             )
 
     def result(self, found: Findings) -> dict[str, Compared]:
@@ -214,7 +220,8 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
 
     def obstacles(self, found: Findings) -> Iterator[str]:
         for name, compared in found.of(self).items():
-            if not compared.ok and not self.declared(found.config)[name].has_reported(found.config):
+            asked = self.declared(found.config)[name]
+            if not (compared.ok or asked.has_reported(found.config) or asked.awaits_baseline):
                 yield f"Comparison {name} is blocked. {compared.reason}"
 
     def lines(self, found: Findings) -> Iterator[Line]:

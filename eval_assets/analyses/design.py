@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 
+from eval_assets import sql
+from eval_assets.dataset.candidates import promoted_file, promoted_outputs
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS
 from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.results import as_row
 from eval_assets.scoring.design import Design, Designer
 from eval_assets.store.tables import TableSpec, counts, texts
-from eval_assets.suite import Contrast, SuiteConfig
+from eval_assets.suite import Contrast, Suite
 
 DESIGNS = TableSpec(
     "designs",
-    texts("name", "a", "b", "design", "basis", "content_says") | counts("shared", "only_a", "only_b") | texts("reason"),
+    texts("name", "a", "b", "design", "basis", "content_says")
+    | counts("shared", "only_a", "only_b")
+    | texts("reason")
+    | counts("not_compared"),
 )
 DECIDED = CheckSpec("decided", "The items settle the design.", "error")
 
@@ -26,6 +31,8 @@ class Designing(Stage[Design]):
     identity_declared: bool
     reported: str | None
     """One of the two that has only a reported mean."""
+    baseline: tuple[str, int] | None
+    """Where the two are the candidate and the last release: the latter's name and number."""
 
     def compute(self, inputs: Inputs) -> Product[Design]:
         if self.reported:
@@ -37,6 +44,8 @@ class Designing(Stage[Design]):
         else:
             designer = Designer(inputs.con, inputs.table(OUTPUTS), identity_declared=self.identity_declared)
             design = designer.decide(self.a, self.b, self.asked, derived=self.derived)
+            if self.baseline and self.asked.design in (None, "paired") and _is_whole(*self.baseline, inputs):
+                design = design.since_release(self.baseline[0])
         check = DECIDED.outcome(design.design is not None, design.reason)
         return Product(design, {DESIGNS: [as_row(design, name=self.name)]}, [check])
 
@@ -44,14 +53,27 @@ class Designing(Stage[Design]):
         return {key: getattr(result, key) for key in ("design", "basis", "reason", "shared", "only_a", "only_b")}
 
 
-def design_node(config: SuiteConfig, asset: str, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Node:
+def _is_whole(system: str, release: int, inputs: Inputs) -> bool:
+    """Items that the baseline has lost since its promotion may be its best, and must not pass for newer ones."""
+    promoted = promoted_outputs(inputs.con, inputs.folder, release)
+    present = f"(SELECT item_hash FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(system)})"
+    ids = f"(SELECT item_id FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(system)})"
+    lost = f"SELECT count(*) FROM {promoted} WHERE item_hash NOT IN {present} AND item_id NOT IN {ids}"
+    return not sql.scalar(inputs.con, lost)
+
+
+def design_node(suite: Suite, asset: str, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Node:
     """With `derived`, b's outputs were made from some of a's."""
+    config, baseline = suite.config, None
+    if (roles := config.roles) and roles.released and roles.baseline_number and {a, b} == {*roles.systems.values()}:
+        baseline = roles.released, roles.baseline_number
     reported = next(filter(config.reported, (a, b)), None)
     contrast = Contrast(design=asked.design, missing=asked.missing)
     return Node(
         asset,
         f"Design: Whether {a} and {b} saw the same items, judged by their content.",
-        Designing(asset.removeprefix("design/"), a, b, contrast, derived, bool(config.identity), reported),
+        Designing(asset.removeprefix("design/"), a, b, contrast, derived, bool(config.identity), reported, baseline),
         [Need(FROZEN, (a, b))],
+        sources=lambda: [promoted_file(suite, baseline[1])] if baseline else [],
         checks=[CheckSpec(DECIDED.name, DECIDED.description, "warn") if reported else DECIDED],
     )

@@ -24,6 +24,7 @@ from eval_assets.release.decision import invalid_inputs
 from eval_assets.release.graph import stage_nodes
 from eval_assets.store.store import ScratchStore
 from eval_assets.suite import Project, slug
+from eval_assets.suite.roles import CANDIDATE, RELEASED
 
 SUITE = "evaluation"
 _FRAME = ".table.parquet"
@@ -71,6 +72,8 @@ def evaluate(**settings: Any) -> Result:
         project = Project(Path(scratch).resolve(), Config, writes_locks=False)
         _write_suite(project.suite_dir(SUITE), settings)
         suite = project.suite(SUITE)
+        if suite.config.roles:
+            raise InputError(f"{CANDIDATE} and {RELEASED} need a project. Name the systems, or use `open_project`.")
         if live := live_judges(suite):
             raise InputError(
                 f"instruments.{live[0]} judges live, and what it pays for must be kept. Use a project: `open_project`."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from eval_assets import sql
+from eval_assets import promoting, sql
 from eval_assets.api.frames import queried
 from eval_assets.api.result import Result
 from eval_assets.changes import changing
@@ -22,6 +22,7 @@ from eval_assets.runs import suite_nodes
 from eval_assets.store import Store
 from eval_assets.suite import Project, Suite, slug
 from eval_assets.suite.editing import with_outputs
+from eval_assets.suite.roles import Promotion
 
 
 def open_project(folder: str | os.PathLike[str] = ".") -> "OpenProject":
@@ -53,7 +54,7 @@ class OpenProject:
         """The names of the project's suites."""
         return self._project.suite_names()
 
-    def run(self, suite: str, *, rejudge: bool = False) -> Result:
+    def run(self, suite: str, *, rejudge: bool = False, candidate: str | None = None) -> Result:
         """Run a suite as `eval-assets run` does: it calls live judges, writes the report, and is in Dagster's history.
 
         Parameters
@@ -62,6 +63,8 @@ class OpenProject:
             The name of a folder in `frozen/`.
         rejudge : bool
             Whether to judge everything in a fresh round too, and check for drift.
+        candidate : str, optional
+            The system that `$candidate` stands for from now on. Default: the one that was added last.
 
         Returns
         -------
@@ -72,12 +75,41 @@ class OpenProject:
         EvalAssetsError
             Where the command would exit 2 or 3. Its `exit_code` says which.
         """
+        if candidate is not None:
+            promoting.choose_candidate(self._project, [suite], candidate)
         outcome = launch(self._project, [suite], rejudge=rejudge)
         if outcome.errors:
             error = EvalAssetsError(*outcome.errors)
             error.exit_code = outcome.exit_code
             raise error
         return self.results(suite)
+
+    def promote(self, suite: str, *, override: str | None = None) -> Promotion:
+        """Record the candidate as released, as `eval-assets promote` does. The next one is then compared with it.
+
+        Parameters
+        ----------
+        suite : str
+            The name of a folder in `frozen/`.
+        override : str, optional
+            The reason to promote a candidate whose release is withheld. It goes on the record.
+
+        Returns
+        -------
+        Promotion
+            The record, with `number`, `system`, `scores`, `gates` and `fingerprint`.
+
+        Raises
+        ------
+        EvalAssetsError
+            If the release is withheld, or the files have changed since the last run.
+
+        Examples
+        --------
+        >>> if project.run("support").released:  # doctest: +SKIP
+        ...     project.promote("support")
+        """
+        return promoting.promote(self._project, suite, override).release
 
     def results(self, suite: str) -> Result:
         """Give what is current, without running anything.

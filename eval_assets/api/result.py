@@ -38,6 +38,10 @@ class Result:
         Whether every gate passes and nothing is blocked.
     withheld_because : list of str
         A sentence for each obstacle.
+    candidate, baseline : str or None
+        The systems that `$candidate` and `$released` stood for.
+    unchecked : list of str
+        The systems that no gate covers.
     gates : dict
         By name, each with `status`, `reason`, `estimate`, `low`, `high` and `more_items`.
     scores, comparisons, ladder, agreement, ...
@@ -58,6 +62,9 @@ class Result:
         self.released: bool = self._summary.released
         self.withheld_because: list[str] = self._summary.withheld_because
         self.gates: dict[str, GateResult] = self._summary.gates
+        self.candidate: str | None = suite.config.roles.candidate if suite.config.roles else None
+        self.baseline: str | None = suite.config.roles.released if suite.config.roles else None
+        self.unchecked: list[str] = self._summary.unchecked
 
     def __getattr__(self, name: str) -> Any:
         if name not in _ANALYSES or not self._summary.findings:

@@ -23,17 +23,23 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
     rejudge: Annotated[bool, typer.Option("--rejudge", help="Also judge everything in a fresh round.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate judge calls, tokens and cost.")] = False,
+    candidate: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The system that $candidate is from now on. Default: the newest.")
+    ] = None,
 ) -> None:
     """Run suites from frozen outputs to reports.
 
     Exits 0 when every suite is released, 1 when one is withheld, 2 on invalid input, 3 when judging could not finish.
     """
+    if dry_run and candidate:
+        raise InputError("A dry run changes nothing, so it cannot name the candidate. Leave out one of the two.")
     if dry_run:
         raise typer.Exit(judging.dry_run(project, suites or [], rejudge=rejudge, as_json=as_json))
 
     from eval_assets.cli.steps import showing_progress
     from eval_assets.engine.engine import plain_errors
     from eval_assets.launching import launch
+    from eval_assets.promoting import choose_candidate
     from eval_assets.release import Config, project_at
     from eval_assets.runs import Outcome
     from eval_assets.suite import Project
@@ -44,6 +50,8 @@ def run(
             withdraw_deleted_suites(Project(project.resolve(), Config))
         found = project_at(project)
         names = suites or found.suite_names()
+        if candidate is not None:
+            choose_candidate(found, names, candidate)
         with plain_errors(), showing_progress():
             outcome = launch(found, names, rejudge=rejudge)
     except EvalAssetsError as error:

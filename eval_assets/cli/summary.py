@@ -26,7 +26,7 @@ _COLOURS = {
 def _sections(summary: Summary) -> Iterator[tuple[str, Iterable[Line]]]:
     if found := summary.findings:
         yield from ((analysis.title, analysis.lines(found)) for analysis in ANALYSES)
-    yield "Gates", (Line(name, gate.status, gate.reason) for name, gate in summary.gates.items())
+    yield "Gates", (Line(name, gate.status, gate.waived or gate.reason) for name, gate in summary.gates.items())
 
 
 def _once(label: str, detail: str, said: dict[str, str]) -> str:
@@ -60,6 +60,8 @@ def print_summaries(suites: Mapping[str, Summary], project: Path, told: Sequence
         release = summary.release
         note = f" ({NO_GATES})" if summary.released and not summary.gates else ""
         console.print(Text.assemble((printable(name), "bold"), ": ", (release, f"bold {_COLOURS[release]}"), note))
+        for sentence in summary.standing():
+            console.print(Text(f"  {printable(sentence)}"))
         said = dict.fromkeys(told, "see the error below")
         for title, rows in _sections(summary):
             if shown := [(label, value, _once(label, detail, said)) for label, value, detail in rows]:

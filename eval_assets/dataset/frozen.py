@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from eval_assets import sql
 from eval_assets.conversations import as_item, derived
+from eval_assets.dataset.candidates import note_arrivals, require_candidate
 from eval_assets.dataset.lock import OutputLock, first_hash_column
 from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product, Stage
 from eval_assets.errors import InputError
@@ -57,7 +58,8 @@ class Freezing(Stage[FrozenSet]):
     config: SuiteConfig
 
     def compute(self, inputs: Inputs) -> Product[FrozenSet]:
-        frozen = frozen_outputs(inputs.con, inputs.folder.under(self.config))
+        frozen = frozen_outputs(inputs.con, suite := inputs.folder.under(self.config))
+        require_candidate(suite)
         sizes = inputs.con.execute(
             f"SELECT system, count(*), count(DISTINCT item_hash) FROM {frozen.hashes} GROUP BY 1 ORDER BY 1"
         )
@@ -73,10 +75,12 @@ class Freezing(Stage[FrozenSet]):
 
 def frozen_node(suite: Suite) -> Node:
     config = suite.config
+    locks = [suite.lock_file, *([suite.arrivals_file] if config.roles else [])]
     seen = SuiteConfig.with_only(
         **{key: getattr(config, key) for key in ("outputs", "columns", "identity", "cluster")},
         # A file with no `system` column is of the one system that is named, and is an error if there are two.
-        systems=dict.fromkeys(config.named_systems[:2], System()),
+        systems={} if config.roles else dict.fromkeys(config.named_systems[:2], System()),
+        roles=config.roles and config.roles.uncast(),
         instruments={
             name: Recorded(kind="human", show=i.show) for name, i in config.of_kind(Recorded).items() if i.show
         },
@@ -85,9 +89,9 @@ def frozen_node(suite: Suite) -> Node:
         FROZEN,
         "The outputs under evaluation. Adding one is routine; changing or removing one needs `eval-assets freeze`.",
         Freezing(seen),
-        sources=lambda: [*suite.files(config.outputs), suite.lock_file],
+        sources=lambda: [*suite.files(config.outputs), *locks],
         patterns=config.outputs,
-        rewrites=[suite.lock_file],
+        rewrites=locks,
         checks=[MATCHES_LOCK],
     )
 
@@ -117,6 +121,7 @@ def frozen_outputs(con: sql.Connection, suite: Suite) -> FrozenTables:
             f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
             "if it carries the output_hash in frozen.lock.",
         )
+    note_arrivals(con, suite, hashes)
     return FrozenTables(lock.update(hashes, new_version=False), outputs, hashes, lock.removed)
 
 
@@ -124,6 +129,7 @@ def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[FrozenTables, lis
     """Read the outputs, and lock them as they are. Also gives what differed."""
     lock, outputs, hashes = _load(con, suite)
     found = lock.differences(hashes)
+    note_arrivals(con, suite, hashes)
     return FrozenTables(lock.update(hashes, new_version=bool(found)), outputs, hashes, lock.removed), found
 
 

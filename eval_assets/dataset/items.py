@@ -14,6 +14,7 @@ from eval_assets.scoring.graders import count_graders
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
 from eval_assets.suite import Recorded, Scoring, Suite, SuiteConfig
 from eval_assets.suite.names import suggestion
+from eval_assets.suite.roles import ROLES
 
 OTHER_ITEMS = "other_systems"
 # The largest bias, as a share of the scale, that uneven repeats may give a sample of single outputs.
@@ -184,14 +185,16 @@ def items_nodes(suite: Suite) -> Iterator[Node]:
     scoring, read = config.about(config.scorers()), [FROZEN, *ratings_assets(config, config.scorers())]
     # The per-item rows are the same at any confidence.
     scoring = scoring.without("confidence", "cluster")
-    awaited = {*config.systems, *(system for use in config.uses for system in use.derived)}
-    for system in config.named_systems:
+    awaited = {*ROLES, *config.systems, *(system for use in config.uses for system in use.derived)}
+    for name, system in config.holders.items():
         yield Node(
-            f"items/{system}",
+            f"items/{name}",
             f"Each output of {system}, scored by each instrument.",
             Tabulating(scoring, system, [], config.asked.get(system, []), system in awaited),
             [Need(asset, (system,)) for asset in read],
             checks=[COMPLETE],
+            # Dagster's graph cannot know that a role will stand for this system, so it may reach a reader first.
+            on_demand=bool(config.roles) and name not in ROLES,
         )
     yield Node(
         OTHER_ITEMS,
@@ -205,14 +208,18 @@ def items_nodes(suite: Suite) -> Iterator[Node]:
 def items_needs(config: SuiteConfig, systems: Iterable[str] | None = None) -> list[Need]:
     """The per-item tables of `systems`, or of all."""
     if systems is None:
-        return [*items_needs(config, config.named_systems), Need(OTHER_ITEMS)]
-    return [Need(f"items/{system}") for system in systems if not config.reported(system)]
+        return [*(Need(f"items/{name}") for name in config.holders), Need(OTHER_ITEMS)]
+    return [Need(_items_asset(config, system)) for system in dict.fromkeys(systems) if not config.reported(system)]
+
+
+def _items_asset(config: SuiteConfig, system: str) -> str:
+    return f"items/{config.written_as(system)}"
 
 
 def items_of(inputs: Inputs, system: str) -> str:
-    """The one per-item table among `inputs` that can hold this system's rows, so that no other is opened."""
-    own = f"items/{system}"
-    return inputs.table(ITEMS, own if own in inputs.records else OTHER_ITEMS)
+    """The per-item tables among `inputs` that can hold this system's rows, so that no other is opened."""
+    names = (f"items/{system}", *(f"items/{role}" for role in ROLES), OTHER_ITEMS)
+    return inputs.table(ITEMS, *(names[:1] if names[0] in inputs.records else names[1:]))
 
 
 def rated_cells(inputs: Inputs) -> list[tuple[str, str]]:

@@ -33,7 +33,7 @@ class Place(NamedTuple):
 
 def outline_settings(suite: Suite) -> str:
     """The settings as JSON. A judge's `params` shape no graph, and may hold secrets that Dagster should not keep."""
-    return suite.config.model_dump_json(exclude_unset=True, exclude={"instruments": {"__all__": {"params"}}})
+    return suite.outline.config.model_dump_json(exclude_unset=True, exclude={"instruments": {"__all__": {"params"}}})
 
 
 def last_valid_file(project: Project, suite: str) -> Path:
@@ -126,7 +126,8 @@ class SuiteGraph:
 
     def reloaded(self, run: SuiteRun) -> "SuiteGraph":
         """The graph of suite.yaml as the run has read it, which is this one unless a reload would change it."""
-        present = SuiteGraph(self.project, self.name, self.group, run.engine.nodes, run.suite)
+        nodes = suite_nodes(run.suite.outline) if run.suite.config.roles else run.engine.nodes
+        present = SuiteGraph(self.project, self.name, self.group, nodes, run.suite)
         return self if present._outline == self._outline else present
 
     def reload_notice(self, run: SuiteRun) -> str | None:

@@ -190,6 +190,7 @@ class Engine:
                 return record
             with self.inputs(node.needs, upstream) as inputs:
                 product = node.stage.compute(inputs)
+                product = replace(product, blocked=None) if node.excused else product
                 after = self._identify(node, upstream)
                 own = set(map(self.suite.project.show, node.rewrites))
                 if moved := {path for path, _ in before.sources.items() ^ after.sources.items()} - own:

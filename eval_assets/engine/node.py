@@ -103,6 +103,8 @@ class Node:
     """True if the stage is cheap. Verification may then run it to see whether a changed file changed any rows."""
     never_ok: bool = False
     """True when suite.yaml already shows that this asset will be blocked. Its step is then skipped, not failed."""
+    excused: bool = False
+    """True when the release goes ahead without it. If it has no number, its result says so and its step succeeds."""
 
     @property
     def kind(self) -> str:
@@ -117,4 +119,4 @@ class Node:
 
     @cached_property
     def config(self) -> Json:
-        return self.stage.settings()
+        return self.stage.settings() | ({"excused": True} if self.excused else {})

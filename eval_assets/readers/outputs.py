@@ -10,6 +10,7 @@ from eval_assets.readers.headers import column_name
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import prose, trimmed
 from eval_assets.suite import Suite
+from eval_assets.suite.roles import ROLES
 
 COLUMNS = ("system", "item_id", "input", "context", "output")
 DEFAULT_SYSTEM = "default"
@@ -21,7 +22,7 @@ def load_outputs(con: sql.Connection, suite: Suite) -> str:
     mapping = {column_name(ours): theirs for ours, theirs in suite.config.columns.items()}
     keys = [mapping.get(name, name) for name in ("item_id", "output")]
     files = dict.fromkeys(suite.files(suite.config.outputs), keys)
-    systems = suite.config.named_systems or [DEFAULT_SYSTEM]
+    systems = list(ROLES) if suite.config.roles else suite.config.named_systems or [DEFAULT_SYSTEM]
     return read_tables(con, files, suite.project.show, lambda tables: _load(con, tables, mapping, systems))
 
 

@@ -1,11 +1,14 @@
 """The decision to release: every gate's status, and whatever else is in the way."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.analysis import Findings
+from eval_assets.analyses.claims import MeasureGate
 from eval_assets.analyses.measures import Estimating
+from eval_assets.analyses.releases import RELEASES
+from eval_assets.dataset.frozen import FROZEN, FrozenSet
 from eval_assets.dataset.ratings import RATINGS, Rated
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, Stage, Standing
 from eval_assets.release.declared import GATE_ROWS, gates_of
@@ -13,9 +16,12 @@ from eval_assets.release.gates import GateResult, evaluate_gate
 from eval_assets.results import Json, as_row, dump, load
 from eval_assets.store import Record
 from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig, slug
+from eval_assets.suite.roles import Waivers
 
 GATES = "gates"
 NO_GATES = "no gates: nothing was checked"
+FIRST_RELEASE = "This is the first release, so there is nothing to compare it with."
+MOST_NAMED = 10
 RELEASABLE = CheckSpec("nothing_blocked", "No analysis that suite.yaml declares is blocked.", "block")
 
 
@@ -27,7 +33,7 @@ class Decision:
 
     @property
     def unmet(self) -> dict[str, GateResult]:
-        return {name: gate for name, gate in self.gates.items() if gate.status != "pass"}
+        return {name: gate for name, gate in self.gates.items() if not gate.lets_release}
 
     @property
     def released(self) -> bool:
@@ -49,9 +55,43 @@ class Summary(Decision):
     findings: Findings | None = None
     """None for a suite that could not be read."""
 
+    @property
+    def unchecked(self) -> list[str]:
+        """The systems that no gate covers, other than earlier releases and those made from another's outputs."""
+        found = self.findings
+        if not (found and self.gates and isinstance(frozen := found.standings[FROZEN], Record)):
+            return []
+        config = found.config
+        targets = (gate.target(config) for gate in config.gates.values() if isinstance(gate, MeasureGate))
+        covered = {system for target in targets for system in target.systems}
+        exempt = {*(release.system for release in found.of(RELEASES)), *(s for use in config.uses for s in use.derived)}
+        return sorted(set(load(FrozenSet, frozen.result).systems) - covered - exempt)
+
+    def standing(self) -> Iterator[str]:
+        """What the decision is about, and what it leaves out. Every summary says this."""
+        if (roles := self.findings and self.findings.config.roles) and roles.candidate:
+            if roles.promoted:
+                against = f"It was compared with {roles.released}." if roles.released else "It is the first."
+                yield f"{roles.candidate} is the latest release, and there is no newer candidate. {against}"
+                if roles.promoted.override:
+                    yield f"It was promoted by override: {roles.promoted.override}"
+            else:
+                baseline = f"the last release is {roles.released}" if roles.released else "nothing is promoted yet"
+                yield f"The candidate is {roles.candidate}, and {baseline}."
+        if unchecked := self.unchecked:
+            more = f" and {len(unchecked) - MOST_NAMED:,} more" if unchecked[MOST_NAMED:] else ""
+            yield f"No gate covers {', '.join(unchecked[:MOST_NAMED])}{more}."
+
     def to_json(self) -> Json:
         """The suite's part of `run --json`."""
-        decision = {"release": self.release, "withheld_because": self.withheld_because}
+        roles = self.findings and self.findings.config.roles
+        decision = {
+            "release": self.release,
+            "withheld_because": self.withheld_because,
+            "candidate": roles and roles.candidate,
+            "baseline": roles and roles.released,
+            "unchecked": self.unchecked,
+        }
         if not self.findings:
             return decision | {
                 GATES: {},
@@ -71,8 +111,17 @@ def findings_of(suite: Suite, standings: Mapping[str, Standing]) -> Findings:
 
 def _decide(found: Findings) -> Decision:
     gates = {name: evaluate_gate(name, gate, found) for name, gate in gates_of(found.config).items()}
+    obstacles = [reason for analysis in ANALYSES if analysis.decides for reason in analysis.obstacles(found)]
+    waivers = found.config.roles and found.config.roles.promoted
+    return _waived(gates, obstacles, waivers) if waivers else Decision(gates, obstacles)
+
+
+def _waived(gates: Mapping[str, GateResult], obstacles: Sequence[str], waivers: Waivers) -> Decision:
+    """A promotion excuses what was known on its day. Whatever has gone wrong since still withholds the report."""
+    why = f"It was overridden: {waivers.override}" if waivers.override else FIRST_RELEASE
     return Decision(
-        gates, [reason for analysis in ANALYSES if analysis.decides for reason in analysis.obstacles(found)]
+        {n: replace(gate, waived=why) if waivers.gates.get(n) == gate.status else gate for n, gate in gates.items()},
+        [reason for reason in obstacles if reason not in waivers.obstacles],
     )
 
 
@@ -100,9 +149,7 @@ class Deciding(Stage[Decision]):
 
     def compute(self, inputs: Inputs) -> Product[Decision]:
         decision = _decide(findings_of(inputs.folder.under(self.config), inputs.records))
-        checks = [
-            gate_check(n).outcome(g.status == "pass", f"{g.status}: {g.reason}") for n, g in decision.gates.items()
-        ]
+        checks = [gate_check(n).outcome(g.lets_release, g.says) for n, g in decision.gates.items()]
         checks.append(RELEASABLE.outcome(not decision.obstacles, " ".join(decision.obstacles) or "Nothing is blocked."))
         return Product(
             decision, {GATE_ROWS: [as_row(gate, name=name) for name, gate in decision.gates.items()]}, checks

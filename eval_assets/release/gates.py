@@ -35,6 +35,16 @@ class GateResult:
     """For an inconclusive gate: the items whose lack of a score widens the interval."""
     more_of: IfKnown[str] = None
     """What `more_items` counts, if not simply items."""
+    waived: IfKnown[str] = None
+    """Why the candidate was promoted although this gate did not pass."""
+
+    @property
+    def lets_release(self) -> bool:
+        return self.status == "pass" or bool(self.waived)
+
+    @property
+    def says(self) -> str:
+        return f"{self.status}, waived: {self.waived}" if self.waived else f"{self.status}: {self.reason}"
 
     @property
     def bounds(self) -> Bounds:

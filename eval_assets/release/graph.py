@@ -1,6 +1,7 @@
 """A suite's stages, in order."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from eval_assets.analyses import ANALYSES
 from eval_assets.dataset.frozen import frozen_node
@@ -15,11 +16,14 @@ from eval_assets.suite import Suite
 def stage_nodes(suite: Suite) -> dict[str, Node]:
     """Every asset up to the gates, each after those that it needs."""
     analysed = {analysis.key: list(analysis.nodes(suite)) for analysis in ANALYSES}
+    estimates = with_looks(suite, [node for own in analysed.values() for node in own])
+    if (roles := suite.config.roles) and roles.promoted and roles.promoted.override:
+        estimates = (replace(node, excused=True) for node in estimates)
     nodes = [
         frozen_node(suite),
         *(node for kind in KINDS for node in kind.nodes(suite)),
         *items_nodes(suite),
-        *with_looks(suite, [node for own in analysed.values() for node in own]),
+        *estimates,
     ]
     return _in_order({node.name: node for node in nodes}) | {GATES: gates_node(suite, analysed)}
 

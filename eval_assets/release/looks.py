@@ -69,6 +69,13 @@ def _ledger(folder: SuiteFolder, target: Target) -> Ledger[Looks]:
     return Ledger(folder, f"looks/{target.identity or target.subject.removeprefix('The ')}", Looks)
 
 
+def _target(config: SuiteConfig, name: str, gate: MeasureGate) -> Target:
+    """A gate on a role keeps one record, whichever system fills it."""
+    target = gate.target(config)
+    has_role = config.roles and not set(config.roles.systems.values()).isdisjoint(target.systems)
+    return replace(target, identity=f"gate {name}") if has_role else target
+
+
 @dataclass(frozen=True)
 class Looking(Stage[Any]):
     """A stage that gates rest on."""
@@ -95,10 +102,7 @@ class Looking(Stage[Any]):
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
             ledger, now = _ledger(inputs.folder, target), _evidence(finding, topic, inputs)
             record = ledger.read() or Looks()
-            earlier = [
-                *record.inconclusive,
-                *(look for look in left_behind if set(look.outputs) == set(target.systems)),
-            ]
+            earlier = [look for look in (*record.inconclusive, *left_behind) if {*look.outputs} == {*target.systems}]
             unsettled = (look for look in earlier if bounds.status(look.low, look.high) == "inconclusive")
             before = [look.evidence for look in unsettled if _is_same_candidate(look, inputs)]
             if (look := 1 + len({(then.items, then.ratings) for then in before if now.exceeds(then)})) > 1:
@@ -128,7 +132,7 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
     sharing: dict[Path, dict[str, Bounds]] = defaultdict(dict)
     for name, gate in config.gates.items():
         if isinstance(gate, MeasureGate):
-            lock = _ledger(suite, target := gate.target(config)).path
+            lock = _ledger(suite, target := _target(config, name, gate)).path
             targets[target.asset][lock], sharing[lock][name] = target, gate.bounds(config)
     in_use = sorted(lock.name for lock in sharing)
     for node in nodes:

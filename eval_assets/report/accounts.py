@@ -1,11 +1,11 @@
 """The decision and each gate, in sentences for the page and summary.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eval_assets.analyses.claims import AnalysisGate, MeasureGate, OutcomeGate
 from eval_assets.display.charts import Plot, Row
 from eval_assets.display.phrases import level
-from eval_assets.release.decision import NO_GATES, Summary
+from eval_assets.release.decision import FIRST_RELEASE, NO_GATES, Summary
 from eval_assets.release.declared import gates_of
 from eval_assets.release.gates import GateResult
 from eval_assets.scoring.finding import Finding
@@ -21,6 +21,8 @@ _ACCEPTED = {
 
 def headline(summary: Summary) -> str:
     total, unmet = len(summary.gates), list(summary.unmet)
+    if summary.released and (waived := [name for name, gate in summary.gates.items() if gate.waived]):
+        return f"{total - len(waived)} of {total} gates pass. Waived when it was promoted: {', '.join(waived)}."
     if summary.released:
         return {0: f"There are {NO_GATES}.", 1: "Its one gate passes.", 2: "Both gates pass."}.get(
             total, f"All {total} gates pass."
@@ -52,9 +54,16 @@ def gate_accounts(summary: Summary) -> list[GateAccount]:
     if not (found := summary.findings):
         return []
     accounts = (
-        _account(found.config, name, gate, summary.gates[name]) for name, gate in gates_of(found.config).items()
+        _waived(_account(found.config, name, gate, summary.gates[name]), summary.gates[name].waived)
+        for name, gate in gates_of(found.config).items()
     )
     return sorted(accounts, key=lambda account: account.status == "pass")
+
+
+def _waived(account: GateAccount, why: str | None) -> GateAccount:
+    if why == FIRST_RELEASE:
+        return GateAccount(account.name, "waived", why, "")
+    return replace(account, remedy="", caveats=(*account.caveats, why)) if why else account
 
 
 def _account(config: SuiteConfig, name: str, gate: AnalysisGate, result: GateResult) -> GateAccount:

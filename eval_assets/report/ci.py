@@ -38,7 +38,7 @@ def markdown(suite: str, summary: Summary) -> str:
 
 def _blocks(suite: str, summary: Summary) -> Iterator[str]:
     yield f"## {_text(suite)}: {summary.release}"
-    yield _text(headline(summary))
+    yield _text(" ".join([headline(summary), *summary.standing()]))
     if summary.obstacles:
         yield "\n".join(f"- {_text(reason)}" for reason in summary.obstacles)
     if gates := gate_accounts(summary):
@@ -54,7 +54,10 @@ def _blocks(suite: str, summary: Summary) -> Iterator[str]:
 
 def junit(suite: str, summary: Summary) -> str:
     """A test case for each gate. It has a failure exactly when the release is withheld."""
-    cases = [(name, str(gate.status), gate.reason) for name, gate in summary.gates.items()]
+    cases = [
+        (name, "skipped", gate.says) if gate.waived else (name, str(gate.status), gate.reason)
+        for name, gate in summary.gates.items()
+    ]
     if summary.obstacles:
         cases.append(("(release)", "blocked", "\n".join(summary.obstacles)))
     cases = cases or [(NO_GATES, "skipped", NO_GATES)]

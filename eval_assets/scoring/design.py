@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from eval_assets import sql
+from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Difference, Finding
 from eval_assets.suite import Contrast
+from eval_assets.suite.roles import absence
 
 PAIRED_SHARE = 0.95
 INDEPENDENT_SHARE = 0.05
@@ -47,6 +49,8 @@ class Design:
     only_a: int = 0
     only_b: int = 0
     key: Key = "item_hash"
+    not_compared: IfAny[int] = 0
+    """The items that only the candidate has, since they were added after the last release."""
 
     def applied(self, finding: Finding) -> Difference:
         return Difference(
@@ -55,7 +59,20 @@ class Design:
             basis=self.basis,
             content_says=self.content_says,
             design_reason=self.reason,
+            not_compared=self.not_compared,
         )
+
+    def since_release(self, baseline: str) -> "Design":
+        """Where `baseline` has all the items that it was promoted with, the other's further ones are just newer."""
+        newer, lacking = (self.only_a, self.only_b) if baseline == self.b else (self.only_b, self.only_a)
+        if lacking or not (newer and self.shared):
+            return self
+        reason = (
+            f"{self.a} and {self.b} are paired on the {self.shared:,} items of the release {baseline}. The test set "
+            f"has grown by {newer:,} since, and those are not compared."
+        )
+        basis = "content" if self.key == "item_hash" else "declared"
+        return replace(self, design="paired", basis=basis, reason=reason, not_compared=newer)
 
 
 class Designer:
@@ -93,7 +110,9 @@ class Designer:
         """With `derived`, b's outputs were made from some of a's, and pair with those."""
         choose = _choose_derived if derived else _choose
         if absent := [system for system in (a, b) if system not in self._systems]:
-            return Design(a, b, f"{absent[0]} has no frozen outputs. Add its per-item rows to the outputs.")
+            return Design(a, b, absence(absent[0]))
+        if a == b:
+            return Design(a, b, f"Both sides are {a}. Add a newer system, or name another with `run --candidate`.")
         if not {a, b} <= self._with_content:
             return self._by_id(a, b, asked, choose)
         overlap = self._overlap("item_hash", a, b)

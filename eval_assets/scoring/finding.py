@@ -67,6 +67,8 @@ class Difference(Finding):
     basis: str | None = None
     content_says: str | None = None
     design_reason: str | None = None
+    not_compared: IfAny[int] = 0
+    """The candidate's items that are newer than the release."""
 
 
 def as_finding(interval: Interval, **weaknesses: Any) -> Finding:

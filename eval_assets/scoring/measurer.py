@@ -44,8 +44,13 @@ class Measurer:
             return self._independent(design, sides)
         if design.design == "overlapping":
             return self.of_sides(sides)
-        finding = self.paired({**sides[0], **sides[1]})
-        return replace(finding, dropped=True) if self.drop and design.only_a + design.only_b else finding
+        weights = {**sides[0], **sides[1]}
+        compared = self.meant(list(weights))
+        if design.not_compared:
+            compared &= np.all([self.grid.columns[cell].outputs > 0 for cell in weights], axis=0)
+        finding = self.of_sides([weights], masks=[compared])
+        unshared = design.only_a + design.only_b - design.not_compared
+        return replace(finding, dropped=True) if self.drop and unshared else finding
 
     def _independent(self, design: Design, sides: Sequence[Weights]) -> Finding:
         finding = self.of_sides(sides, separate_items=True, separate_clusters=True)

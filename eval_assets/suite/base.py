@@ -40,12 +40,13 @@ class Model(BaseModel):
         if not isinstance(data, dict):
             return data
         if unknown := [str(key) for key in data if key not in cls.known_keys()]:
+            offered = [key for key in cls.known_keys() if key not in cls.model_fields or cls.model_fields[key].repr]
             errors = [
                 InitErrorDetails(
                     type="value_error",
                     loc=(key,),
                     input=key,
-                    ctx={"error": f"unknown key. {suggestion(key, cls.known_keys())}"},
+                    ctx={"error": f"unknown key. {suggestion(key, offered)}"},
                 )
                 for key in unknown
             ]

@@ -9,8 +9,8 @@ import yaml
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.suite.loading import parse_model
-from eval_assets.suite.project import Project, Suite
-from eval_assets.suite.references import find_problems
+from eval_assets.suite.project import Project, Suite, SuiteFolder
+from eval_assets.suite.references import written_problems
 
 
 def flow(value: Any) -> str:
@@ -78,9 +78,8 @@ class SuiteEditor:
     def suite(self) -> Suite:
         """The suite as it will be once saved."""
         shown = f"{self.project.show(self.path)} (as it would become; it is unchanged)"
-        return Suite(
-            self.project, self.name, parse_model(self.text.encode(), shown, self.project.schema, find_problems)
-        )
+        written = parse_model(self.text.encode(), shown, self.project.schema, written_problems)
+        return SuiteFolder(self.project, self.name).as_written(written)
 
     def content(self) -> bytes | None:
         """What to save, or None if nothing has changed. Raises unless it is a valid suite that loses no other edit."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -14,11 +14,13 @@ from pydantic import (
     SerializeAsAny,
     field_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from eval_assets.suite.base import Model, Name, OneOrMore
 from eval_assets.suite.gate import Gate, Problem, Use
 from eval_assets.suite.instrument import Instrument
 from eval_assets.suite.raters import Live, Rater, Recorded
+from eval_assets.suite.roles import ROLES, Arrivals, Promotions, Roles, mentions, renamed
 from eval_assets.suite.rubric import Grading, Rubric
 
 K = TypeVar("K", bound=Instrument)
@@ -180,6 +182,34 @@ class SuiteConfig(Scoring):
     budget: Budget = Budget()
     upstream: Annotated[_Upstream, BeforeValidator(_with_files, json_schema_input_type=OneOrMore | _Upstream)] = {}
     """Your own Dagster assets that write this suite's files: a list of keys, or each key with the files it writes."""
+    roles: SkipJsonSchema[Roles | None] = Field(default=None, repr=False)
+    """Not a key of suite.yaml. It is set where that file says `$candidate` or `$released`."""
+
+    def with_roles(self) -> Self:
+        if not mentions(written := self.model_dump(mode="json", exclude_unset=True), ROLES):
+            return self
+        fixed = {system for use in self.uses for system in (*use.systems, *use.further_systems)} - set(ROLES)
+        derived = {system for use in self.uses for system in use.derived}
+        roles = Roles(named=self.named_systems, fixed=sorted(fixed), derived=sorted(derived))
+        return self.model_validate(written | {"roles": roles})
+
+    def cast(self, arrivals: Arrivals, promotions: Promotions) -> Self:
+        """With the systems' own names in place of their roles, so that no analysis need know of roles."""
+        assert self.roles
+        roles, written = self.roles.cast(arrivals, promotions), self.model_dump(mode="json", exclude_unset=True)
+        return self.model_validate(renamed(written, roles.systems) | {"roles": roles})
+
+    def written_as(self, system: str) -> str:
+        """What suite.yaml calls a system. An asset that is named so keeps its key from week to week."""
+        if not self.roles or system in self.roles.named:
+            return system
+        return next((role for role in self.roles.named if self.roles.systems.get(role) == system), system)
+
+    @cached_property
+    def holders(self) -> dict[str, str]:
+        """Each name that has a per-item asset, with the system whose rows it holds. No two hold the same."""
+        held = {self.written_as(system): system for system in self.named_systems}
+        return {name: held.get(name, name) for name in self.roles.named} if self.roles else held
 
     @staticmethod
     def with_only(**keys: Any) -> "SuiteConfig":
@@ -196,14 +226,14 @@ class SuiteConfig(Scoring):
         """For each system, the instruments that this file needs its rows under."""
         found: dict[str, set[str]] = {}
         for use in self.uses:
-            for system in (system for system in use.systems if not self.reported(system)):
+            for system in (system for system in use.systems if not self.reported(system) and system not in ROLES):
                 found.setdefault(system, set()).update(filter(None, use.instruments))
         return {system: sorted(found[system]) for system in sorted(found)}
 
     @cached_property
     def named_systems(self) -> list[str]:
         """The systems with per-item rows that this file mentions."""
-        names = {*self.asked, *self.systems, *(system for use in self.uses for system in use.further_systems)}
+        names = {*self.systems, *(system for use in self.uses for system in (*use.systems, *use.further_systems))}
         return sorted(name for name in names if not self.reported(name))
 
     def shown_columns(self) -> list[str]:

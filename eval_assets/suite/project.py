@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from eval_assets.errors import InputError
 from eval_assets.suite.execution import Execution
@@ -14,8 +17,10 @@ from eval_assets.suite.loading import load_model
 from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
 from eval_assets.suite.pending import pending_files
-from eval_assets.suite.references import find_problems
+from eval_assets.suite.references import written_problems
+from eval_assets.suite.roles import Arrivals, Promotions
 
+M = TypeVar("M", bound=BaseModel)
 _SIGN_OF_A_SUITE = re.compile(r"suites?\.(ya?ml|json|toml)(\.txt|\.ya?ml)?\s*|frozen\.lock", re.IGNORECASE)
 
 
@@ -57,7 +62,7 @@ class Project:
             near = sorted(p.name for p in path.parent.iterdir() if p.name.lower().startswith("suite") and p != path)
             cure = f"Rename {near[0]} to suite.yaml" if near else "Restore it"
             raise InputError(f"{self.show(path)} does not exist. {cure}, or move the folder out of frozen/.")
-        return Suite(self, name, load_model(path, self.show(path), self.schema, find_problems))
+        return SuiteFolder(self, name).as_written(load_model(path, self.show(path), self.schema, written_problems))
 
     def execution(self) -> Execution:
         path = self.root / "execution.yaml"
@@ -95,6 +100,14 @@ class SuiteFolder:
     def locks_dir(self) -> Path:
         return self.dir / "locks"
 
+    @property
+    def arrivals_file(self) -> Path:
+        return self.locks_dir / "candidates.json"
+
+    @property
+    def promotions_file(self) -> Path:
+        return self.locks_dir / "releases.json"
+
     def lock_files(self) -> list[Path]:
         """The files that stages bring up to date themselves."""
         return [self.lock_file, *sorted(self.locks_dir.glob("[!.]*"))]
@@ -118,12 +131,35 @@ class SuiteFolder:
     def under(self, config: SuiteConfig) -> "Suite":
         return Suite(self.project, self.name, config)
 
+    def as_written(self, written: SuiteConfig) -> "Suite":
+        """The suite of these settings, with today's systems in place of `$candidate` and `$released`."""
+        suite = Suite(self.project, self.name, uncast := written.with_roles(), uncast=uncast)
+        return suite.recast(_record(self.arrivals_file, Arrivals)) if uncast.roles else suite
+
+
+def _record(path: Path, model: type[M]) -> M:
+    """Empty if it is lost or damaged. The stage that keeps the file then stops the run, and says how to mend it."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return model()
+
 
 @dataclass(frozen=True)
 class Suite(SuiteFolder):
     config: SuiteConfig
     with_pending: bool = False
     """Whether the files of an import that is not finished count, as they do for that import's own checks."""
+    uncast: SuiteConfig | None = None
+    """The settings before the roles were filled."""
+
+    @property
+    def outline(self) -> "Suite":
+        """The suite with no role filled. Its graph is the one that Dagster loads, and is the same every week."""
+        return replace(self, config=self.uncast or self.config)
+
+    def recast(self, arrivals: Arrivals) -> "Suite":
+        return replace(self, config=self.outline.config.cast(arrivals, _record(self.promotions_file, Promotions)))
 
     def files(self, patterns: Iterable[str]) -> list[Path]:
         """The files that paths and globs of suite.yaml stand for. Each must match at least one."""

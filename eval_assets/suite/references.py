@@ -6,6 +6,13 @@ from eval_assets.suite.gate import Problem, unknown
 from eval_assets.suite.model import SuiteConfig
 
 
+def written_problems(config: SuiteConfig) -> list[Problem]:
+    """Those of suite.yaml itself. Only a bundle's settings say who fills the roles."""
+    if config.roles:
+        return [(("roles",), "unknown key. Name the candidate with `eval-assets run --candidate NAME`.")]
+    return find_problems(config)
+
+
 def find_problems(config: SuiteConfig) -> list[Problem]:
     # Each group relies on those before it being sound.
     for check in (_unknown_names, _instruments, _reported, *(part.problems for part in config.parts)):

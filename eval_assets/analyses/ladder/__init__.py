@@ -79,7 +79,7 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
         if not (ladder := self.declared(config := suite.config)):
             return
         if ladder.control:
-            yield design_node(config, DESIGN_ASSET, ladder.system, ladder.control, ladder)
+            yield design_node(suite, DESIGN_ASSET, ladder.system, ladder.control, ladder)
         labels = {
             asset for rung in ladder.rungs if config.kind(rung) == "human" for asset in ratings_assets(config, [rung])
         }

@@ -38,7 +38,7 @@ class RestylingProbe(Analysis[Probe | None, Probed | None]):
             note_originals(inputs.con, inputs.table(OUTPUTS), suite, probe.systems)
 
         # The design is reached even when a judge fails, and the probe itself may be materialized alone.
-        yield replace(design_node(suite.config, PROBE_DESIGN, *probe.systems, probe, derived=True), prepare=note)
+        yield replace(design_node(suite, PROBE_DESIGN, *probe.systems, probe, derived=True), prepare=note)
         yield Node(
             self.key,
             f"Whether {probe.judge} rewards form: its drop on restyled rewrites, less that of {probe.control}.",
