@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.judge_server import JudgeServer
 from support.walks import FILES, HARMS, RUNS, SETTINGS, Walk
+from support.weekly_walks import WeeklyWalk
 
 from eval_assets.analyses.comparison import Comparing
 from eval_assets.engine import Stage
@@ -21,6 +22,10 @@ def test_a_short_walk(walk):
     walker.toggle("confidence")
     walker.run("stages")
     walker.wander(8, runs=[*RUNS, "stages"])
+
+
+def test_a_short_walk_through_the_release_loop(tmp_path):
+    WeeklyWalk(tmp_path, 0).wander(5)
 
 
 def test_a_walk_notices_a_setting_that_is_left_out_of_a_stages_version(walk, monkeypatch):
@@ -62,3 +67,9 @@ def test_each_file_harmed_and_restored(walk, how):
 @pytest.mark.parametrize("seed", range(1, 9))
 def test_a_long_walk(walk, seed):
     walk(seed).wander(40)
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_long_walk_through_the_release_loop(tmp_path, seed):
+    WeeklyWalk(tmp_path, seed).wander(25)

@@ -10,6 +10,7 @@ import duckdb
 import yaml
 
 SHARED = Path(__file__).parents[3] / "shared"
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def outputs(system, items, **columns):
@@ -85,7 +86,7 @@ class Project:
 
         job = build_definitions(self.root).resolve_job_def(f"evaluate_{self.name}")
         return job.execute_in_process(
-            {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            QUIET,
             instance=instance,
             asset_selection=[dg.AssetKey([self.name, *asset.split("/")]) for asset in assets] or None,
             raise_on_error=False,
