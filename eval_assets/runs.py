@@ -222,7 +222,9 @@ def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:
     """Check the last results of `suites`, or of all, against the files. Gives a line for each that fell behind."""
     withdraw_deleted_suites(store.project)
     set_aside_truncated(store)
-    ensure_catalogue(store, TABLES.values())
+    # Before the first run there is nothing to view.
+    if (store.dir / "current").exists():
+        ensure_catalogue(store, TABLES.values())
     withdraw_unrecorded(store, suites)
     notices = []
     for state in (state for state in store.states() if not suites or state.suite in suites):

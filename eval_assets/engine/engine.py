@@ -199,8 +199,9 @@ class Engine:
 
     def _write(self, con: sql.Connection, node: Node, identity: _Identity, product: Product[Any]) -> Record:
         stamp = {"suite": self.suite.name, "version": identity.version, "run_id": self.run.id}
-        files = [self.store.write_table(con, table, rows, stamp) for table, rows in product.tables.items()]
-        hashes = {table.name: self.store.hash_rows(con, table, identity.version) for table in product.tables}
+        counts = {table: self.store.write_table(con, table, rows, stamp) for table, rows in product.tables.items()}
+        files = [self.store.table_file(table.name, identity.version) for table in counts]
+        hashes = {t.name: self.store.hash_rows(con, t, identity.version) if n else {} for t, n in counts.items()}
         result = dump(product.result) | (dump(product.annex) if product.annex else {})
         content_hash, system_hashes = content_hashes(hashes, result, product.blocked)
         record = Record(
@@ -212,7 +213,7 @@ class Engine:
             config=node.config,
             sources=identity.sources,
             inputs=identity.inputs,
-            tables={table: sum(count for count, _ in parts.values()) for table, parts in hashes.items()},
+            tables={table.name: count for table, count in counts.items()},
             files={self.suite.project.show(path): str(file_hash(path)) for path in [*files, *product.files]},
             result=result,
             checks=list(product.checks),

@@ -5,11 +5,14 @@ import logging
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from eval_assets import sql
 from eval_assets.files import replacing, write_text
 from eval_assets.store.hashing import value_hash
-from eval_assets.store.store import Store
+from eval_assets.store.store import Store, write_parquet
 from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.store.verdicts import read_verdicts
 
@@ -86,13 +89,26 @@ def set_aside_truncated(store: Store) -> None:
             )
 
 
+def _placeholder(table: TableSpec) -> str:
+    """It is named after the columns, so that a view has today's columns whichever release wrote its rows."""
+    return f"{PLACEHOLDER}-{value_hash(table.columns)[:8]}"
+
+
+@cache
+def _empty_files(tables: tuple[TableSpec, ...]) -> dict[TableSpec, bytes]:
+    """They are the same in every store, and each table of an `evaluate` result is read from a new one."""
+    with TemporaryDirectory(prefix="eval-assets-") as scratch, sql.connect() as con:
+        files = {table: Path(scratch, table.name) for table in tables}
+        for table, path in files.items():
+            write_parquet(con, table, [], dict.fromkeys(STAMP, ""), path)
+        return {table: path.read_bytes() for table, path in files.items()}
+
+
 def _write_placeholders(store: Store, tables: Collection[TableSpec]) -> None:
-    # Each is named after its columns, so that a view has today's columns whichever release wrote its rows.
-    versions = {table: f"{PLACEHOLDER}-{value_hash(table.columns)[:8]}" for table in tables}
-    if lacking := [table for table in tables if not store.table_file(table.name, versions[table]).exists()]:
-        with sql.connect() as con:
-            for table in lacking:
-                store.write_table(con, table, [], dict.fromkeys(STAMP, versions[table]))
+    for table in tables:
+        if not (path := store.table_file(table.name, _placeholder(table))).exists():
+            with replacing(path, durable=False) as scratch:
+                scratch.write_bytes(_empty_files(tuple(tables))[table])
     # The hyphen keeps these apart from any suite's name.
     for file in ("current/{0}-.json", "records/{0}-.json", "journal/{0}-/{0}/{0}.jsonl"):
         if not (path := store.dir / file.format(PLACEHOLDER)).exists():

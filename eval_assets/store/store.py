@@ -57,22 +57,11 @@ class Store:
     def state_file(self, suite: str) -> Path:
         return self.dir / "current" / f"{slug(suite)}.json"
 
-    def write_table(self, con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapping[str, str]) -> Path:
-        columns = table.columns
-        parameters = []
-        if not isinstance(rows, str):
-            parameters = [json.dumps([{name: row.get(name) for name in columns} for row in rows], allow_nan=False)]
-            rows = f"SELECT unnest(from_json(?, {sql.literal(json.dumps([columns]))}), max_depth := 2)"
-        values = {name: sql.identifier(name) for name in columns} | {name: sql.literal(stamp[name]) for name in STAMP}
-        types = {"suite": "VARCHAR"} | columns | STAMP
-        selected = ", ".join(f"{values[name]}::{kind} AS {sql.identifier(name)}" for name, kind in types.items())
-        path = self.table_file(table.name, stamp["version"])
+    def write_table(self, con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapping[str, str]) -> int:
+        """Gives the number of rows."""
         # Not synced: the record holds the file's hash, so a torn file is noticed and computed again.
-        with replacing(path, durable=False) as scratch:
-            target = sql.literal(str(scratch))
-            options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, USE_TMP_FILE false"
-            con.execute(f"COPY (SELECT {selected} FROM ({rows})) TO {target} ({options})", parameters)
-        return path
+        with replacing(self.table_file(table.name, stamp["version"]), durable=False) as scratch:
+            return write_parquet(con, table, rows, stamp, scratch)
 
     def scan(self, table: str, versions: Sequence[str]) -> str:
         """A table expression over the given versions."""
@@ -127,6 +116,24 @@ class ScratchStore(Store):
     def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> RowHashes:
         counted = hash_rows(con, self.scan(shape.name, [version]), (), by_system=shape.by_system)
         return {system: (count, version) for system, (count, _) in counted.items()}
+
+
+def write_parquet(con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapping[str, str], path: Path) -> int:
+    """Gives the number of rows."""
+    columns = table.columns
+    parameters = []
+    if not rows:
+        rows = f"SELECT {', '.join(f'NULL AS {sql.identifier(name)}' for name in columns)} LIMIT 0"
+    elif not isinstance(rows, str):
+        parameters = [json.dumps([{name: row.get(name) for name in columns} for row in rows], allow_nan=False)]
+        rows = f"SELECT unnest(from_json(?, {sql.literal(json.dumps([columns]))}), max_depth := 2)"
+    values = {name: sql.identifier(name) for name in columns} | {name: sql.literal(stamp[name]) for name in STAMP}
+    types = {"suite": "VARCHAR"} | columns | STAMP
+    selected = ", ".join(f"{values[name]}::{kind} AS {sql.identifier(name)}" for name, kind in types.items())
+    target = sql.literal(str(path))
+    options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, USE_TMP_FILE false"
+    copied = con.execute(f"COPY (SELECT {selected} FROM ({rows})) TO {target} ({options})", parameters)
+    return int(copied.fetchall()[0][0])
 
 
 def _sealed(record: Record) -> str:
