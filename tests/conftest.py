@@ -1,12 +1,41 @@
+import compileall
+import gc
 import os
 import signal
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from alembic.script import ScriptDirectory
 from support.projects import Project
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 # A shell ignores SIGINT in a background job. The processes that tests start would inherit that, and never stop.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# As in the command: the collector would otherwise walk Dagster's million objects again and again.
+gc.set_threshold(100_000)
+# Many tests start the command, and where Python writes no bytecode each would compile the package afresh.
+compileall.compile_dir(Path(__file__).parents[1] / "eval_assets", quiet=2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def migration_scripts_read_once():
+    """Every new Dagster database would read all of Dagster's migration scripts, twice."""
+    read, known = ScriptDirectory.from_config, {}
+
+    def from_config(config):
+        return known.setdefault(config.get_main_option("script_location"), read(config))
+
+    with patch.object(ScriptDirectory, "from_config", from_config):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_system_certificates(request, monkeypatch):
+    """Every judge's client would read them all. Only the tests that install packages call a host they vouch for."""
+    if not any(map(request.node.get_closest_marker, ("install", "tools"))):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(Path(__file__).parent))
 
 
 @pytest.fixture

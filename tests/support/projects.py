@@ -3,8 +3,9 @@
 import csv
 import json
 import uuid
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import yaml
@@ -35,7 +36,15 @@ def passes(count, of):
     return [1] * count + [0] * (of - count)
 
 
+def without_catalogue():
+    """Writing store/lineage.duckdb takes as long as half the stages of a small suite, and few tests open it."""
+    return patch("eval_assets.runs.ensure_catalogue")
+
+
 class Project:
+    defers_catalogue = True
+    _owes_catalogue = False
+
     def __init__(self, root, suite="demo"):
         self.root, self.name = Path(root), suite
         self.dir = self.root / "frozen" / suite
@@ -76,7 +85,9 @@ class Project:
             for name in running.engine.nodes:
                 with suppress(RefusedError):
                     running.materialize(name)
-            return running.settle().to_json()
+            self._owes_catalogue = self.defers_catalogue
+            with without_catalogue() if self.defers_catalogue else nullcontext():
+                return running.settle().to_json()
 
     def materialize(self, *assets, instance=None):
         """Materialize assets such as `interval/ab`, or all, through Dagster's API."""
@@ -102,5 +113,12 @@ class Project:
 
     def query(self, query):
         """Rows from store/lineage.duckdb, opened as a user would."""
+        from eval_assets.release import TABLES, project_at
+        from eval_assets.store import Store
+        from eval_assets.store.catalogue import ensure_catalogue
+
+        if self._owes_catalogue:
+            ensure_catalogue(Store(project_at(self.root)), TABLES.values())
+            self._owes_catalogue = False
         with duckdb.connect(self.root / "store" / "lineage.duckdb", read_only=True) as con:
             return con.execute(query).fetchall()
