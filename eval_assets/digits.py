@@ -1,11 +1,18 @@
 """Enough decimals that numbers which differ do not read as the same."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 
 # Numbers this near each other differ only by rounding.
 TIE = 1e-9
 MOST_DIGITS = 10
+
+
+def significant_digits(values: Iterable[float]) -> int:
+    """The decimals that give the largest of these three significant digits."""
+    largest = max(map(abs, values))
+    return min(max(2 - math.floor(math.log10(largest)), 0), MOST_DIGITS) if largest > TIE else 0
 
 
 def enough_digits(values: Iterable[float | None], least: int = 3) -> int:
@@ -16,8 +23,14 @@ def enough_digits(values: Iterable[float | None], least: int = 3) -> int:
     return next((d for d in candidates if all(round(low, d) != round(high, d) for low, high in apart)), MOST_DIGITS)
 
 
-def interval_text(estimate: float, low: float, high: float, thresholds: Iterable[float] = (), sign: str = "") -> str:
-    """Such as `0.125 [0.050, 0.201]`. The estimate can be told from each threshold, and each bound from 0 too."""
-    limits = list(thresholds)
-    digits = max(enough_digits([low, high, 0.0, *limits]), enough_digits([estimate, *limits]))
-    return f"{estimate:{sign}z.{digits}f} [{low:{sign}z.{digits}f}, {high:{sign}z.{digits}f}]"
+def interval_text(
+    estimate: float, low: float, high: float, thresholds: Iterable[float] = (), sign: str = "", unit: str | None = None
+) -> str:
+    """Such as `0.125 [0.050, 0.201]`. The estimate can be told from each threshold, and each bound from 0 too.
+
+    Only a measure has a `unit`, which may be empty.
+    """
+    limits, least = list(thresholds), 3 if unit is None else significant_digits([low, high])
+    digits = max(enough_digits([low, high, 0.0, *limits], least), enough_digits([estimate, *limits], least))
+    first, second, third = (f"{value:{sign}z.{digits}f}" for value in (estimate, low, high))
+    return f"{first} [{second}, {third}]" + (f" {unit}" if unit else "")

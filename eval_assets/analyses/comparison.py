@@ -18,6 +18,7 @@ from eval_assets.analyses.measures import (
     has_interval,
     interval_facts,
 )
+from eval_assets.analyses.scores import statistic_problems
 from eval_assets.dataset.items import GRADERS, ITEMS, items_needs
 from eval_assets.display import phrases
 from eval_assets.display.charts import Row, forest_svg
@@ -28,9 +29,9 @@ from eval_assets.results import as_row
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Difference, blocked
 from eval_assets.scoring.graders import Graders
-from eval_assets.scoring.grid import load_grid
+from eval_assets.scoring.grid import Grid, load_grid
 from eval_assets.scoring.measurer import Measurer
-from eval_assets.suite import Contrast, Problem, Scale, Scoring, Suite, SuiteConfig, Use
+from eval_assets.suite import Contrast, Problem, Quantile, Scale, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
 from eval_assets.suite.gate import unknown
 from eval_assets.suite.roles import RELEASED
@@ -43,9 +44,20 @@ class Comparison(Contrast):
     instrument: Name
     criterion: Name | None = None
     """Compare on this criterion alone."""
+    quantile: Quantile | None = None
+    """Of a measure: compare the two systems' quantiles, such as 0.95, and not their means."""
+
+    def measurer(self, scoring: Scoring, grid: Grid, confidence: float | None = None) -> Measurer:
+        return Measurer(scoring, grid, self.missing == "drop", confidence, self.quantile)
 
     def scale(self, scoring: Scoring) -> Scale:
         return phrases.scale_of(scoring, self.instrument, self.criterion)
+
+    def respect(self, scoring: Scoring) -> str:
+        """The words after `a is better than b`."""
+        if self.scale(scoring).is_measure:
+            return f" {phrases.in_statistic(self.instrument, self.quantile)}"
+        return phrases.graded(scoring, self.instrument, self.criterion)
 
     def has_reported(self, scoring: Scoring) -> bool:
         return bool(scoring.reported(self.a) or scoring.reported(self.b))
@@ -75,7 +87,7 @@ class Comparing(Estimating[Compared]):
             grid = load_grid(
                 inputs.con, inputs.table(ITEMS), self.scoring, [a, b], criterion=asked.criterion, key=design.key
             )
-            finding = Measurer(self.scoring, grid, drop=asked.missing == "drop").between(design, {a: 1}, {b: 1})
+            finding = asked.measurer(self.scoring, grid).between(design, {a: 1}, {b: 1})
             graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
             finding = replace(finding, mixed_graders=graders.mixed(asked.instrument, asked.a, asked.b, asked.criterion))
         else:
@@ -85,12 +97,12 @@ class Comparing(Estimating[Compared]):
         return Product(result, {INTERVALS: rows}, [has_interval(result)], result.reason)
 
     def _named(self, difference: Difference) -> Compared:
-        return Compared(**vars(difference), **self.asked.model_dump(exclude=set(Contrast.model_fields)))
+        return Compared(**vars(difference) | self.asked.model_dump(exclude=set(Contrast.model_fields)))
 
     def _difference_of_means(self, inputs: Inputs) -> float | None:
         """Shown only beside a reported mean, and only if that is a mean of the same thing."""
         asked = self.asked
-        if asked.criterion or not asked.has_reported(self.scoring):
+        if asked.criterion or asked.quantile or not asked.has_reported(self.scoring):
             return None
 
         def mean(system: str) -> float | None:
@@ -98,7 +110,7 @@ class Comparing(Estimating[Compared]):
                 return reported.mean if reported.instrument == asked.instrument else None
             cell = system, asked.instrument
             grid = load_grid(inputs.con, inputs.table(ITEMS), self.scoring, [cell])
-            return Measurer(self.scoring, grid, drop=asked.missing == "drop").paired({cell: 1}).estimate
+            return asked.measurer(self.scoring, grid).paired({cell: 1}).estimate
 
         a, b = mean(asked.a), mean(asked.b)
         return None if a is None or b is None else a - b
@@ -108,7 +120,9 @@ class Comparing(Estimating[Compared]):
 
     def topics(self, result: Compared) -> Iterator[Topic]:
         asked = self.asked
-        title = f"The comparison {self.name}: {asked.a} minus {asked.b}, graded by {asked.instrument}"
+        title = f"The comparison {self.name}: {asked.a} minus {asked.b}"
+        title += f", {phrases.verb(self.scoring, asked.instrument)} by {asked.instrument}"
+        title += f", in the {phrases.statistic(asked.quantile)}" if asked.quantile else ""
         title += f" on {asked.criterion}" if asked.criterion else ""
         measure = Measure("Difference", result, asked.scale(self.scoring), signed=True)
         yield Topic(self.name, title, [measure], [asked.a, asked.b], [asked.instrument])
@@ -150,14 +164,20 @@ class ComparisonGate(MeasureGate):
     def problems(self, config: SuiteConfig) -> Iterator[str]:
         if self.comparison not in COMPARISONS.declared(config):
             yield from unknown("comparison", self.comparison, COMPARISONS.declared(config))
+            return
+        asked = self._asked(config)
         # A margin typed in points, such as 3 for 0.03, would pass anything.
-        elif (self.non_inferior or 0) >= self.target(config).span[1]:
+        if (self.non_inferior or 0) >= self.target(config).span[1]:
             yield f"a margin of {self.non_inferior:g} spans the whole scale. Give it in the scale's own units."
+        if asked.scale(config).is_measure and not config.lead(asked.instrument).given("better"):
+            yield f"it must know which way is good. Add `better: lower` or `better: higher` to {asked.instrument!r}."
 
     def target(self, config: SuiteConfig) -> Target:
         asked = self._asked(config)
         subject, (low, high) = f"{asked.a} minus {asked.b}", asked.scale(config).bounds
         details = [asked.instrument, asked.criterion, asked.design, "drop" if asked.missing == "drop" else None]
+        if asked.scale(config).is_measure:
+            subject += f" in {phrases.statistic(asked.quantile)} {asked.instrument}"
         return Target(
             f"interval/{self.comparison}",
             self.comparison,
@@ -180,7 +200,7 @@ class ComparisonGate(MeasureGate):
             how = (
                 f"{'no more than' if holds else 'more than'} {self.target(config).units.size(self.non_inferior)} worse"
             )
-        return f"{asked.a} is {how} than {asked.b}{phrases.graded(config, asked.instrument, asked.criterion)}"
+        return f"{asked.a} is {how} than {asked.b}{asked.respect(config)}"
 
 
 class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
@@ -194,7 +214,7 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
 
     def problems(self, config: SuiteConfig) -> Iterator[Problem]:
         for name, asked in self.declared(config).items():
-            for problem in unknown("criterion", asked.criterion, config.grading(asked.instrument).criteria):
+            for problem in statistic_problems(config, asked.instrument, asked.criterion, asked.quantile):
                 yield (self.key, name), problem
             if asked.a == asked.b:
                 yield (self.key, name), "a and b are the same system."
@@ -229,7 +249,8 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
             basis = compared.basis
             if basis == "declared" and compared.content_says not in (None, compared.design):
                 basis = f"declared; the content says {compared.content_says}"
-            yield Line.of(name, compared, f"{compared.design} ({basis})", signed=True)
+            statistic = None if compared.unit is None else phrases.statistic(compared.quantile)
+            yield Line.of(name, compared, statistic, f"{compared.design} ({basis})", signed=True)
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         if figures := _figures(found):
@@ -252,6 +273,9 @@ def _says(config: Scoring, compared: Compared) -> str:
     if not compared.side:
         return f"No separation shown{phrases.scope(compared)}: either system could be ahead."
     better = "better" if phrases.tone(config, compared.instrument, compared) == "good" else "worse"
+    if compared.unit is not None:
+        about = phrases.in_statistic(compared.instrument, compared.quantile)
+        return f"{compared.a} is {better} than {compared.b} {about}{phrases.scope(compared)}."
     return f"{compared.a} scores {better} than {compared.b}{phrases.scope(compared)}."
 
 
@@ -268,7 +292,7 @@ def _figures(found: Findings) -> list[Figure]:
         drawn = row(name, shown, says, phrases.tone(config, asked.instrument, compared))
         tag = str(compared.design) if compared.ok else "blocked"
         group = groups.setdefault(
-            (asked.scale(config), phrases.difference_in(config, asked.instrument, asked.criterion)), []
+            (asked.scale(config), phrases.difference_in(config, asked.instrument, asked.criterion, asked.quantile)), []
         )
         group.append(replace(drawn, tag=tag, note=" · ".join(filter(None, [note, drawn.note]))))
     return [figure(rows, scale, f"Difference {unit}") for (scale, unit), rows in groups.items()]

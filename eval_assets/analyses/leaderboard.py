@@ -174,7 +174,8 @@ def _figures(found: Findings) -> Iterator[Figure]:
             rows.append(drawn)
         if rows:
             scale, lower = phrases.scale_of(config, name), "; lower is better" * (phrases.good_side(config, name) < 0)
-            shown = figure(rows, scale, f"Graded by {phrases.grader(config, name)}{lower}", signed=False)
+            title = f"Mean of “{name}”" if scale.is_measure else f"Graded by {phrases.grader(config, name)}"
+            shown = figure(rows, scale, title + lower, signed=False)
             yield replace(shown, plot=replace(shown.plot, reach=reach[scale]))
 
 

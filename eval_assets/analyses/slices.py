@@ -114,9 +114,7 @@ class Slicing(Estimating[Sliced]):
                 )
         for name, asked in self.comparisons.items():
             if (design := inputs.result(f"design/{name}", Design)).design:
-                pair = Measurer(
-                    config, grid(asked.instrument, asked.criterion, design.key), asked.missing == "drop", confidence
-                )
+                pair = asked.measurer(config, grid(asked.instrument, asked.criterion, design.key), confidence)
                 a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
                 if (pair.grid.columns[a].due | pair.grid.columns[b].due).any():
                     finding = pair.between(design, {a: 1}, {b: 1})
@@ -194,7 +192,7 @@ def _figures(config: SuiteConfig, parts: dict[str, Slice]) -> Iterator[Figure]:
     for name, asked in sorted(COMPARISONS.declared(config).items(), key=lambda entry: entry[0] not in gated):
         compared = (part.comparisons[name] for part in parts.values() if name in part.comparisons)
         if rows := [row(found.value, found, tone=phrases.tone(config, asked.instrument, found)) for found in compared]:
-            unit = phrases.difference_in(config, asked.instrument, asked.criterion)
+            unit = phrases.difference_in(config, asked.instrument, asked.criterion, asked.quantile)
             shown = figure(rows[:room], asked.scale(config), f"{name}: {asked.a} minus {asked.b}, {unit}")
             yield replace(shown, left_out=len(rows) - len(shown.plot.rows))
             room -= len(shown.plot.rows)

@@ -107,7 +107,7 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
     if isinstance(instruments := settings.get("instruments"), Mapping):
         plain["instruments"] = {
             name: {**own, "ratings": path_of(own.get("ratings"), f"ratings_of_{slug(str(name))}")}
-            if isinstance(own, Mapping)
+            if isinstance(own, Mapping) and "ratings" in own
             else own
             for name, own in instruments.items()
         }

@@ -118,6 +118,9 @@ def _summary(runs: "list[SystemRun]", imported: "Imported", checked: list[str]) 
         source = suite.config.recorded(name).method or suite.config.kind(name)
         direction = ", lower is better" if grading.better == "lower" else ""
         lines.append(f"Instrument {name}: {source} scores{scores}{direction}")
+    lines += [
+        f"Measure {name}: the column {suite.config.instruments[name].columns_read()[0]}" for name in imported.measures
+    ]
     lines += [f"Comparison {name}: {c['a']} minus {c['b']}" for name, c in imported.comparisons.items()]
     lines += checked
     lines += [f"Note: {note}" for note in imported.notes]

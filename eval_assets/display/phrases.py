@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from eval_assets.display.units import Units, count
 from eval_assets.scoring.finding import Difference, Finding
-from eval_assets.suite import Scale, Scoring
+from eval_assets.suite import OpenScale, Scale, Scoring
 
 
 def scale_of(config: Scoring, instrument: str, criterion: str | None = None) -> Scale:
@@ -45,6 +45,8 @@ def flags(finding: Finding) -> list[str]:
         found.append(f"Outputs marked n/a are left out, on {count(finding.not_applicable, 'item')}.")
     if finding.mixed_graders:
         found.append(finding.mixed_graders)
+    if finding.heavy_tail:
+        found.append(finding.heavy_tail)
     if finding.targeted:
         found.append("A targeted sample: this describes those outputs only.")
     return found
@@ -70,17 +72,36 @@ def tone(config: Scoring, instrument: str, difference: Finding) -> str:
     return {1: "good", -1: "bad", 0: "unsure"}[difference.side * good_side(config, instrument)]
 
 
+def statistic(quantile: float | None) -> str:
+    """What is taken of a measure."""
+    return "mean" if quantile is None else "median" if quantile == 0.5 else f"p{100 * quantile:.10g}"
+
+
+def verb(config: Scoring, instrument: str) -> str:
+    return "measured" if scale_of(config, instrument).is_measure else "graded"
+
+
+def in_statistic(instrument: str, quantile: float | None) -> str:
+    return f"in the {statistic(quantile)} of “{instrument}”"
+
+
 def graded(config: Scoring, instrument: str, criterion: str | None) -> str:
+    if scale_of(config, instrument).is_measure:
+        return f", as measured by “{instrument}”"
     return f"{f' on “{criterion}”' if criterion else ''}, as graded by {grader(config, instrument)}"
 
 
-def difference_in(config: Scoring, instrument: str, criterion: str | None) -> str:
+def difference_in(config: Scoring, instrument: str, criterion: str | None, quantile: float | None = None) -> str:
     scale = scale_of(config, instrument, criterion)
     unit = "in percentage points" if scale.pass_fail else f"on the scale of {scale}"
+    if scale.is_measure:
+        unit = in_statistic(instrument, quantile)
     return f"{unit}; {config.grading(instrument).better} is better"
 
 
 def unit(scale: Scale) -> str:
+    if isinstance(scale, OpenScale):
+        return scale.unit or "the measure's own unit"
     return "share of outputs that pass (0.01 is one percentage point)" if scale.pass_fail else f"score from {scale}"
 
 

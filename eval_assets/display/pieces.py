@@ -22,10 +22,11 @@ class Line(NamedTuple):
 
 def _value(finding: Finding, sign: str) -> str:
     if finding.ok:
-        return interval_text(*finding.numbers, [0.0] if sign else [], sign)
+        return interval_text(*finding.numbers, [0.0] if sign else [], sign, finding.unit)
     if finding.estimate is None:
         return "no interval"
-    return f"{finding.estimate:{sign}.{enough_digits([finding.estimate, 0.0])}f} no interval"
+    estimate = f"{finding.estimate:{sign}.{enough_digits([finding.estimate, 0.0])}f}"
+    return " ".join(filter(None, [estimate, finding.unit, "no interval"]))
 
 
 def _support(finding: Finding, facts: Sequence[str | None]) -> str:
@@ -37,6 +38,7 @@ def _support(finding: Finding, facts: Sequence[str | None]) -> str:
         gaps or ("some outputs dropped" if finding.dropped else None),
         f"{finding.not_applicable} with n/a" if finding.not_applicable else None,
         "different graders" if finding.mixed_graders else None,
+        "tail too uncertain for a gate" if finding.heavy_tail else None,
         "targeted sample" if finding.targeted else None,
     ]
     return ", ".join(filter(None, [*facts, size, *weaknesses]))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from eval_assets.digits import enough_digits
+from eval_assets.digits import enough_digits, significant_digits
 from eval_assets.scoring.finding import Finding
-from eval_assets.suite import Scale
+from eval_assets.suite import OpenScale, Scale
 
 MINUS = "\N{MINUS SIGN}"
 
@@ -18,17 +18,22 @@ class Units:
     percent: bool = False
     signed: bool = False
     """Whether the numbers are differences."""
+    unit: str = ""
+    any_size: bool = False
+    """Whether each number's size decides its digits, as there is no scale to go by."""
 
     @classmethod
     def of(cls, scale: Scale | None, *, signed: bool = False) -> Self:
         if scale is None:
             return cls(3, signed=signed)
+        if isinstance(scale, OpenScale):
+            return cls(signed=signed, unit=scale.unit, any_size=True)
         if scale.pass_fail:
             return cls(1, True, signed)
         return cls(max(0, 2 - math.floor(math.log10((scale.high - scale.low) / 2))), signed=signed)
 
     def number(self, value: float) -> str:
-        text = f"{self._scaled(value):{'+' if self.signed else ''}z,.{self.digits}f}"
+        text = f"{self._scaled(value):{'+' if self.signed else ''}z,.{self._digits(value)}f}"
         return self._finish(text if text.strip("+0.") else text.lstrip("+"))
 
     def exact(self, value: float) -> str:
@@ -47,7 +52,7 @@ class Units:
     def resolving(self, finding: Finding, thresholds: Iterable[float]) -> Self:
         """With enough digits that no bound reads as the other, or as a threshold that it differs from."""
         values = [*finding.numbers[1:], *thresholds]
-        return replace(self, digits=enough_digits(map(self._scaled, values), self.digits))
+        return replace(self, digits=enough_digits(map(self._scaled, values), self._digits(*values[:2])), any_size=False)
 
     def parts(self, finding: Finding, thresholds: Iterable[float] = ()) -> tuple[str, str]:
         """The estimate and its range. Without an interval, only a reported mean is shown."""
@@ -63,11 +68,15 @@ class Units:
         estimate, span = self.parts(finding, thresholds)
         return f"{estimate}{self.word} ({span})" if estimate else span
 
+    def _digits(self, *values: float) -> int:
+        return significant_digits(values) if self.any_size else self.digits
+
     def _scaled(self, value: float) -> float:
         return 100 * value if self.percent else value
 
     def _finish(self, text: str) -> str:
-        return text.replace("-", MINUS) + ("%" if self.percent and not self.signed else "")
+        suffix = "%" if self.percent and not self.signed else self.unit and f" {self.unit}"
+        return text.replace("-", MINUS) + suffix
 
 
 SHARE = Units(1, percent=True)
@@ -80,6 +89,8 @@ def score_text(score: float | None, scale: Scale) -> str:
         return "no score"
     if scale.pass_fail:
         return {0.0: "fail", 1.0: "pass"}.get(score) or SHARE.exact(round(score, 3))
+    if scale.is_measure:
+        return Units.of(scale).exact(round(score, significant_digits([score]) + 1))
     return Units().exact(round(score, 4) or score)
 
 

@@ -8,7 +8,7 @@ from eval_assets import sql
 from eval_assets.analyses.comparison import COMPARISONS
 from eval_assets.changes import changing
 from eval_assets.errors import InputError
-from eval_assets.importers import comparisons, data_files, declaring, reading_back
+from eval_assets.importers import comparisons, data_files, declaring, measures, reading_back
 from eval_assets.importers.options import Options
 from eval_assets.importers.scales import drop_off_scale, find_scales
 from eval_assets.importers.system_runs import SystemRun
@@ -26,6 +26,8 @@ class Imported:
     """The suite's name for each scorer."""
     comparisons: dict[str, dict[str, str]]
     notes: list[str]
+    measures: Sequence[str]
+    """Those that it declared."""
 
 
 def import_runs(root: Path, name: str, runs: Sequence[SystemRun], options: Options) -> Imported:
@@ -70,11 +72,12 @@ def _import(
             # A file with no `system` column depends on the systems named.
             reading_back.check(con, suite, earlier, notes)
         added = _declare_comparisons(con, editor, suite, before, runs, read, notes)
+        measured = measures.declare_measures(con, editor, suite.config, read, notes)
         if not before:
             _declare_groups(editor, runs, notes)
             editor.text += declaring.gate_example(added)
         pending.commit(folder, settings := editor.content())
-    return Imported(editor.suite(), bool(files or settings), names, added, list(dict.fromkeys(notes)))
+    return Imported(editor.suite(), bool(files or settings), names, added, list(dict.fromkeys(notes)), measured)
 
 
 def _declare_groups(editor: SuiteEditor, runs: Sequence[SystemRun], notes: list[str]) -> None:

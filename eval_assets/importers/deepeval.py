@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from eval_assets.causes import Cause
 from eval_assets.errors import InputError
+from eval_assets.importers.measures import COST, LATENCY, record
 from eval_assets.importers.options import Options
 from eval_assets.importers.system_runs import STRING_MATCH, Answer, Recorded, Recount, Scorer, SystemRun, set_apart
 from eval_assets.importers.values import (
@@ -84,6 +85,9 @@ def _run(path: Path, saved: Json) -> SystemRun:
         run.expected, passed.recorded = total, Recorded(saved["testPassed"] / total)
     for answer, case in zip(run.answers, cases, strict=True):
         _mark_case(answer, case)
+        # `runDuration` and `evaluationCost` are those of the metrics, and not of the system.
+        seconds = finite(case.get("completionTime"))
+        record(answer, {LATENCY: seconds and round(1000 * seconds, 3), COST: case.get("tokenCost")})
     by_name: dict[str, dict[int, list[Json]]] = defaultdict(lambda: defaultdict(list))
     for position, case in enumerate(cases):
         for metric in _metrics(case):

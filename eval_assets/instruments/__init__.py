@@ -8,6 +8,7 @@ from eval_assets.suite import Panel
 _LISTED = [
     "recorded.RECORDED",
     "live.LIVE",
+    "measure.MEASURE",
 ]
 # A panel has no asset, since it is the mean of its members.
 KINDS: list[Kind] = [Kind(Panel), *(resolve_name(f"{__name__}.{name}") for name in _LISTED)]

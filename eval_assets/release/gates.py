@@ -106,7 +106,10 @@ def _finding(name: str, target: Target, found: Findings) -> Finding:
 
 def _obstacle(gate: MeasureGate, finding: Finding) -> str | None:
     if not finding.ok:
-        return finding.reason
+        later = f" This is look {finding.look}, which is stricter." if isinstance(finding, LaterLook) else ""
+        return f"{finding.reason}{later}"
+    if finding.heavy_tail:
+        return finding.heavy_tail
     if finding.targeted:
         return "It rests on a targeted sample, which describes those outputs only. Label a random sample."
     if finding.dropped and "dropped" not in gate.accept:
@@ -131,7 +134,7 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
         status, "", None, None, estimate, low, high, finding.confidence, bounds.floor, bounds.ceiling, look
     )
     result = replace(result, not_applicable=finding.not_applicable)
-    shown = f"{target.subject} is {interval_text(estimate, low, high, bounds.thresholds)}"
+    shown = f"{target.subject} is {interval_text(estimate, low, high, bounds.thresholds, unit=finding.unit)}"
     says = (
         f"{shown}, wholly {bounds}."
         if status == "pass"

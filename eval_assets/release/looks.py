@@ -108,9 +108,15 @@ class Looking(Stage[Any]):
             if (look := 1 + len({(then.items, then.ratings) for then in before if now.exceeds(then)})) > 1:
                 finding = self.inner.find(stricter(look), target.topic, target.label) or finding
                 later[name] = LaterLook(**finding.core(), look=look)
-            _, low, high = finding.numbers
             is_new = all(now.exceeds(then) or then.exceeds(now) for then in before)
-            if is_new and bounds.status(low, high) == "inconclusive":
+            # A quantile may have too few items for the stricter interval, and a heavy tail lets none decide.
+            if (
+                is_new
+                and finding.ok
+                and not finding.heavy_tail
+                and bounds.status(*finding.numbers[1:]) == "inconclusive"
+            ):
+                _, low, high = finding.numbers
                 record.inconclusive.append(Look(evidence=now, low=low, high=high, outputs=_witnesses(target, inputs)))
             # Written even while it is empty, so that every branch has the file and its loss means something.
             ledger.write(record)

@@ -11,6 +11,9 @@ _NA = sql.literal(Cause.NOT_APPLICABLE)
 
 def exact_mean(expression: str, scale: Scale) -> str:
     """A mean summed in integers, so that neither row order nor threads move its last digit."""
+    if scale.is_measure:
+        # No unit of integers fits values of every size, so these are summed in sorted order.
+        return f"list_avg(list_sort(list({expression})))"
     unit = 2.0 ** (52 - math.ceil(math.log2(max(abs(scale.low), abs(scale.high)))))
     return f"round(avg((({expression}) * {unit:.17e})::BIGINT) / {unit:.17e}, 12)"
 

@@ -24,6 +24,10 @@ class Finding(Interval):
     n_a: IfKnown[int] = None
     n_b: IfKnown[int] = None
     shape: IfKnown[Shape] = None
+    quantile: IfKnown[float] = None
+    heavy_tail: IfKnown[str] = None
+    unit: IfKnown[str] = None
+    """Of a measure. Empty if it declares none."""
     dropped: IfAny[bool] = False
     """Rows were left out that may be the worst ones."""
     targeted: IfAny[bool] = False
@@ -48,8 +52,8 @@ class Finding(Interval):
 
     @property
     def side(self) -> int:
-        """1 or -1 if the whole interval lies on that side of zero, else 0."""
-        return (self.numbers[1] > TIE) - (self.numbers[2] < -TIE) if self.ok else 0
+        """1 or -1 if the whole interval lies on that side of zero, and can be trusted; else 0."""
+        return (self.numbers[1] > TIE) - (self.numbers[2] < -TIE) if self.ok and not self.heavy_tail else 0
 
     def core(self) -> dict[str, Any]:
         """The fields that every finding has, from which to make one of a subclass."""

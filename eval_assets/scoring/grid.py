@@ -35,6 +35,8 @@ class Column:
     """Why scores are missing, with the number of outputs."""
     lost: int
     """Outputs that are gone from a sample of known size. Which items they were is unknown."""
+    each: tuple[Codes, Floats] | None = None
+    """Of a measure, for its quantiles: every output's item, as a place on the axis, and its value."""
 
     @property
     def meant(self) -> Floats:
@@ -132,9 +134,25 @@ def load_grid(
         causes = dict(con.execute(why).fetchall())
     tables["score"] = spread("score", np.nan)
     lost = spread("lost", 0).max(axis=1, initial=0)
+    each = _each_output(con, rows, keys, len(cells)) if scale.is_measure else [None] * len(cells)
     columns = {
-        cell: Column(**{name: table[i] for name, table in tables.items()}, causes=causes.get(i, {}), lost=int(lost[i]))
+        cell: Column(
+            **{name: table[i] for name, table in tables.items()},
+            causes=causes.get(i, {}),
+            lost=int(lost[i]),
+            each=each[i],
+        )
         for i, cell in enumerate(cells)
     }
     links = ClusterLinks.load(con, rows, keys, "cell") if config.cluster and len(keys) else None
     return Grid(keys, columns, links, scale)
+
+
+def _each_output(
+    con: sql.Connection, rows: str, keys: NDArray[np.uint64], cells: int
+) -> list[tuple[Codes, Floats] | None]:
+    query = f"SELECT cell, item, coalesce(value, 'NaN'::DOUBLE) AS value FROM ({rows}) WHERE meant ORDER BY cell"
+    found = con.execute(query).fetchnumpy()
+    position = keys.searchsorted(np.asarray(found["item"], dtype=np.uint64))
+    starts = np.asarray(found["cell"]).searchsorted(np.arange(1, cells))
+    return list(zip(np.split(position, starts), np.split(np.asarray(found["value"]), starts), strict=True))

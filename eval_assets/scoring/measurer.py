@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from eval_assets.scoring import gaps
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Finding, as_finding, blocked
 from eval_assets.scoring.grid import Cell, Grid
-from eval_assets.stats import Interval, Term, contrast_interval
-from eval_assets.stats.arrays import Mask
-from eval_assets.suite import Scoring
+from eval_assets.scoring.quantiles import outputs_of
+from eval_assets.stats import Interval, Term, contrast_interval, quantile_interval, unbounded_interval
+from eval_assets.stats.arrays import Codes, Mask
+from eval_assets.suite import OpenScale, Scoring
 
 Weights = Mapping[Cell, float]
+_FILL_MEASURE = "Give each output a plain number from 0 up (for a timeout, the time at which the call gave up)"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Measurer:
     drop: bool | None = None
     """None where the user has no such choice."""
     confidence: float | None = None
+    quantile: float | None = None
+    """Of a measure, to be taken in place of each mean."""
 
     def meant(self, cells: Sequence[Cell]) -> Mask:
         """Items that all of `cells` were meant to cover. One that a system lacks is among them, as missing."""
@@ -56,8 +61,11 @@ class Measurer:
         finding = self.of_sides(sides, separate_items=True, separate_clusters=True)
         if self.grid.links and finding.ok:
             # A cluster id on both sides may be one document, or a coincidence of numbering. This holds either way.
-            _, lows, highs = zip(finding.numbers, self.of_sides(sides, separate_items=True).numbers, strict=True)
-            finding = replace(finding, low=min(lows), high=max(highs))
+            linked = self.of_sides(sides, separate_items=True)
+            _, lows, highs = zip(finding.numbers, linked.numbers, strict=True)
+            finding = replace(
+                finding, low=min(lows), high=max(highs), heavy_tail=finding.heavy_tail or linked.heavy_tail
+            )
         if design.shared and finding.n:
             scored = [self.grid.columns[cell].scored > 0 for side in sides for cell in side]
             finding = replace(finding, n=finding.n - int(np.all(scored, axis=0).sum()))
@@ -75,9 +83,48 @@ class Measurer:
         masks = masks or [self.meant(list(side)) for side in sides]
         for system, instrument in (cell for side in sides for cell in side):
             if not (column := self.grid.columns[system, instrument]).scored.any():
-                cure = gaps.cure(self.config, {(system, instrument): column}, "Add or restore its per-item rows")
+                cure = gaps.cure(
+                    self.config,
+                    {(system, instrument): column},
+                    _FILL_MEASURE if self.grid.scale.is_measure else "Add or restore its per-item rows",
+                )
                 reason = f"{instrument} has no scores of {system}{gaps.causes_of(column)}. {cure}."
                 return replace(blocked(reason), missing=int(np.any(masks, axis=0).sum()))
+        if self.quantile:
+            interval = self._of_quantiles(self.quantile, sides, masks, separate_items, separate_clusters)
+        else:
+            interval = self._of_means(sides, masks, separate_items, separate_clusters)
+        return self._describe(interval, sides, masks)
+
+    def _options(self) -> dict[str, Any]:
+        return {"confidence": self.confidence or self.config.confidence, "drop_missing": bool(self.drop)}
+
+    def _clusters(self, sides: Sequence[Weights]) -> Codes | None:
+        return self.grid.clusters([cell for side in sides for cell in side])
+
+    def _of_quantiles(
+        self,
+        quantile: float,
+        sides: Sequence[Weights],
+        masks: Sequence[Mask],
+        separate_items: bool,
+        separate_clusters: bool,
+    ) -> Interval:
+        """Of one cell, or of the first less the second."""
+        size, clusters, systems = len(self.grid.keys), self._clusters(sides), []
+        for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):
+            columns = [self.grid.columns[cell] for cell in side]
+            meant = reduce(and_, (column.scored > 0 for column in columns), mask) if self.drop else mask
+            items = np.arange(size) + size * index * separate_items
+            groups = None if clusters is None else clusters + size * index * separate_clusters
+            systems += [outputs_of(column, meant, items, groups) for column in columns]
+        interval = quantile_interval(*systems, quantile=quantile, **self._options())
+        dropped = np.count_nonzero(masks[0]) - interval.n if self.drop and len(sides) == 1 else None
+        return interval if dropped is None else replace(interval, missing=int(dropped))
+
+    def _of_means(
+        self, sides: Sequence[Weights], masks: Sequence[Mask], separate_items: bool, separate_clusters: bool
+    ) -> Interval:
         size = len(self.grid.keys)
         places, end = [], size * len(sides)
         for index, (side, mask) in enumerate(zip(sides, masks, strict=True)):
@@ -104,17 +151,11 @@ class Measurer:
                     np.where(usable, column.unscored[item], 1),
                 )
                 terms.append(Term(weight, scores, unscored, member[axis]))
-        clusters = self.grid.clusters([cell for side in sides for cell in side])
-        if clusters is not None:
+        if (clusters := self._clusters(sides)) is not None:
             clusters = np.where(real, clusters[item] + size * (axis // size) * separate_clusters, -axis)
-        interval = contrast_interval(
-            terms,
-            scale=self.grid.scale.bounds,
-            confidence=self.confidence or self.config.confidence,
-            clusters=clusters,
-            drop_missing=bool(self.drop),
-        )
-        return self._describe(interval, sides, masks)
+        if self.grid.scale.is_measure:
+            return unbounded_interval(terms, clusters=clusters, **self._options())
+        return contrast_interval(terms, scale=self.grid.scale.bounds, clusters=clusters, **self._options())
 
     def _lost(self, cells: Sequence[Cell], meant: Mask) -> int:
         """How many items are gone from samples that declare only their size."""
@@ -138,7 +179,7 @@ class Measurer:
                 f"{s} lacks {n} under {i}{gaps.causes_of(columns[s, i])}" for (s, i), n in lacking.items()
             )
             advice = ", or set `missing: drop` to use the complete items alone" if self.drop is False else ""
-            cure = gaps.cure(self.config, columns, "Supply the scores")
+            cure = gaps.cure(self.config, columns, _FILL_MEASURE if self.grid.scale.is_measure else "Supply the scores")
             if any(self.config.sampling(i) == "random" and columns[s, i].outputs.max() > 1 for s, i in columns):
                 cure += " (where items have unequal repeats, a random sample needs every repeat of its items)"
             interval = replace(interval, reason=f"{interval.reason}: {where}. {cure}{advice}")
@@ -146,6 +187,7 @@ class Measurer:
         return as_finding(
             interval,
             not_applicable=marked,
+            unit=self.grid.scale.unit if isinstance(self.grid.scale, OpenScale) else None,
             dropped=tilts or bool(self.drop and (interval.missing or lacking)),
             targeted=any(self.config.sampling(instrument) == "targeted" for _, instrument in columns),
         )

@@ -7,7 +7,9 @@ from eval_assets.stats.designs import independent_interval, overlapping_interval
 from eval_assets.stats.family import Departures, Graded, judge_departures
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.planning import POWER, MoreItems, items_needed, look_confidence, more_items
+from eval_assets.stats.quantiles import Outputs, quantile_interval
 from eval_assets.stats.ranking import rank_ranges, simultaneous_confidence
+from eval_assets.stats.unbounded import unbounded_interval
 from eval_assets.stats.validity import judge_validity
 
 __all__ = [
@@ -17,6 +19,7 @@ __all__ = [
     "Graded",
     "Interval",
     "MoreItems",
+    "Outputs",
     "Term",
     "contrast_interval",
     "corrected_interval",
@@ -30,8 +33,10 @@ __all__ = [
     "overlapping_interval",
     "paired_interval",
     "pairwise_agreement",
+    "quantile_interval",
     "rank_ranges",
     "score_interval",
     "simultaneous_confidence",
     "too_many_missing",
+    "unbounded_interval",
 ]

@@ -14,6 +14,8 @@ Scale = tuple[float, float]
 
 # Values closer than this share of their scale are one value: 0.6 - 0.4 and 0.4 - 0.2 differ only by rounding.
 TOLERANCE = 1e-9
+# The values of a measure, which has no upper end.
+FROM_ZERO: Scale = (0.0, math.inf)
 
 
 def check_confidence(confidence: float) -> None:
@@ -40,11 +42,11 @@ def as_floats(values: ArrayLike, name: str, scale: Scale | None = None, length: 
         values = np.ma.filled(values.astype(float), np.nan)
     array = np.asarray(values, dtype=np.float64)
     check_shape(array, name, length)
-    if scale is None:
-        if np.isinf(array).any():
-            raise ValueError(f"{name} must be finite")
-    elif len(array):
-        slack = TOLERANCE * (scale[1] - scale[0])
+    is_open = scale is None or math.isinf(scale[1])
+    if is_open and np.isinf(array).any():
+        raise ValueError(f"{name} must be finite")
+    if scale is not None and len(array):
+        slack = 0 if is_open else TOLERANCE * (scale[1] - scale[0])
         for extreme in (np.fmin.reduce(array), np.fmax.reduce(array)):
             if extreme < scale[0] - slack or extreme > scale[1] + slack:
                 raise ValueError(f"{name} holds {extreme:g}, outside the scale from {scale[0]:g} to {scale[1]:g}")

@@ -91,23 +91,12 @@ def contrast_interval(
     """
     check_confidence(confidence)
     scale = check_scale(scale)
-    checked = _check(terms, scale)
+    checked = checked_terms(terms, scale)
     codes = None if clusters is None else as_codes(clusters, "clusters", len(checked[0].scores))
 
-    used, incomplete, unscored = checked[0].member, checked[0].absent, checked[0].unscored
-    for term in checked[1:]:
-        used, incomplete = used | term.member, incomplete | term.absent
-        unscored = np.maximum(unscored, term.unscored)
-    complete = used & ~incomplete
-    members = [term.member & complete for term in checked]
+    members, unscored, facts = complete_items(checked, codes)
+    facts["confidence"] = confidence
     sizes = [int(np.count_nonzero(member)) for member in members]
-    n = int(np.count_nonzero(complete))
-    facts: dict[str, Any] = {"n": n, "missing": int(np.count_nonzero(incomplete)), "confidence": confidence}
-    other = next((k for k in range(1, len(checked)) if (checked[k].member != checked[0].member).any()), None)
-    if other is not None:
-        facts.update(n_a=sizes[0], n_b=sizes[other])
-    if codes is not None:
-        facts.update(clusters=count_distinct(codes[complete]))
 
     has_gaps = not drop_missing and bool(np.count_nonzero(unscored))
     if has_gaps and (reason := _shortfall(checked, unscored)):
@@ -136,7 +125,7 @@ def contrast_interval(
     )
 
 
-def _check(terms: Sequence[Term], scale: Scale) -> list[_Checked]:
+def checked_terms(terms: Sequence[Term], scale: Scale) -> list[_Checked]:
     if not terms:
         raise ValueError("a contrast needs at least one term")
     checked, length = [], None
@@ -155,13 +144,35 @@ def _check(terms: Sequence[Term], scale: Scale) -> list[_Checked]:
     return checked
 
 
+def complete_items(checked: Sequence[_Checked], codes: Codes | None) -> tuple[list[Mask], Floats, dict[str, Any]]:
+    """Each term's complete items, the largest share of each item that lacks a score, and the counts to report."""
+    used, incomplete, unscored = checked[0].member, checked[0].absent, checked[0].unscored
+    for term in checked[1:]:
+        used, incomplete = used | term.member, incomplete | term.absent
+        unscored = np.maximum(unscored, term.unscored)
+    complete = used & ~incomplete
+    members = [term.member & complete for term in checked]
+    sizes = [int(np.count_nonzero(member)) for member in members]
+    n = int(np.count_nonzero(complete))
+    facts: dict[str, Any] = {"n": n, "missing": int(np.count_nonzero(incomplete))}
+    other = next((k for k in range(1, len(checked)) if (checked[k].member != checked[0].member).any()), None)
+    if other is not None:
+        facts.update(n_a=sizes[0], n_b=sizes[other])
+    if codes is not None:
+        facts.update(clusters=count_distinct(codes[complete]))
+    return members, unscored, facts
+
+
 def too_many_missing(lost: float, size: float) -> bool:
     return bool(lost > MAX_MISSING_SHARE * size + 1e-9)
 
 
 def _shortfall(terms: Sequence[_Checked], unscored: Floats) -> str | None:
     counts = [(total(unscored[term.member]), int(np.count_nonzero(term.member))) for term in terms]
-    lost, size = max(counts, key=lambda count: count[0] / max(count[1], 1))
+    return missing_shortfall(*max(counts, key=lambda count: count[0] / max(count[1], 1)))
+
+
+def missing_shortfall(lost: float, size: int) -> str | None:
     if not too_many_missing(lost, size):
         return None
     return (

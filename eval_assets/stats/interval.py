@@ -1,5 +1,6 @@
 """The result of every statistic: an estimate with its bounds, or the reason that there are none."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -8,6 +9,7 @@ from eval_assets.stats.bounds import Shape
 
 MIN_ITEMS = 5
 MIN_CLUSTERS = 10
+_ONLY_IF_KNOWN = ("n_a", "n_b", "shape", "quantile", "heavy_tail")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Interval:
     clusters: int | None = None
     # What `more_items` needs to work out the bounds of a larger sample.
     shape: Shape | None = None
+    # Set where it is about this quantile of a measure, and not about a mean.
+    quantile: float | None = None
+    # Why the bounds of a measure's mean are too unsure to decide anything, and what to do.
+    heavy_tail: str | None = None
 
     @classmethod
     def blocked(cls, reason: str, *, estimate: float | None = None, n: int = 0, missing: int = 0) -> Self:
@@ -38,7 +44,7 @@ class Interval:
     def as_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         plain = {name: _plain(value) for name, value in vars(self).items()}
-        return {key: value for key, value in plain.items() if value is not None or key not in ("n_a", "n_b", "shape")}
+        return {key: value for key, value in plain.items() if value is not None or key not in _ONLY_IF_KNOWN}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -56,6 +62,11 @@ def _plain(value: Any) -> Any:
     if value != value:  # NaN
         return None
     return value.item() if hasattr(value, "item") else value
+
+
+def units_for_quantile(quantile: float, confidence: float) -> int:
+    """With fewer independent draws, all could too easily fall on one side of the quantile."""
+    return math.ceil(math.log((1 - confidence) / 2) / math.log(max(quantile, 1 - quantile)) - 1e-9)
 
 
 def shortage(items: int, clusters: int | None) -> str | None:

@@ -9,7 +9,7 @@ import scipy
 
 from eval_assets.stats.arrays import TOLERANCE, check_confidence
 from eval_assets.stats.bounds import half_width
-from eval_assets.stats.interval import Interval
+from eval_assets.stats.interval import Interval, units_for_quantile
 
 POWER = 0.8
 ASSURANCE = 0.9
@@ -107,7 +107,11 @@ def more_items(interval: Interval, threshold: float, confidence: float | None = 
         def clears(more: int) -> bool:
             return needed(1 + more / interval.n) < distance
 
-        return bisect_left(range(MOST_ITEMS), True, 1, key=clears) if clears(MOST_ITEMS) else None
+        return (
+            bisect_left(range(MOST_ITEMS), True, _least_more(interval, level), key=clears)
+            if clears(MOST_ITEMS)
+            else None
+        )
 
     tail, chance, doubt = (1 - level) / 2, half(1, 1 - POWER), half(1, 1 - ASSURANCE)
     fewest = first(lambda growth: half(growth, tail))
@@ -140,6 +144,14 @@ def items_needed(interval: Interval, threshold: float) -> int | None:
     """
     more = more_items(interval, threshold)
     return None if more is None else more.likely
+
+
+def _least_more(interval: Interval, confidence: float) -> int:
+    """At a stricter level, a quantile needs more items before it has bounds at all."""
+    if interval.quantile is None:
+        return 1
+    units = interval.clusters or min(interval.n_a or interval.n, interval.n_b or interval.n)
+    return max(math.ceil(interval.n * (units_for_quantile(interval.quantile, confidence) / units - 1) - TOLERANCE), 1)
 
 
 def _projection(interval: Interval, now: float, side: int) -> Callable[[float, float], float]:

@@ -54,7 +54,8 @@ def rank_ranges(
 
     Notes
     -----
-    A system ranks below each that clearly beats it. A pair that is blocked or absent separates nothing.
+    A system ranks below each that clearly beats it. A pair that is blocked, absent or has a `heavy_tail` separates
+    nothing.
 
     Examples
     --------
@@ -67,6 +68,8 @@ def rank_ranges(
         raise ValueError(f"pairs name systems that are not ranked: {', '.join(sorted(unknown))}")
     wins = set()
     for (a, b), interval in pairs.items():
+        if interval.heavy_tail:
+            continue
         if interval.low is not None and interval.low > TOLERANCE:
             wins.add((a, b) if higher_is_better else (b, a))
         elif interval.high is not None and interval.high < -TOLERANCE:

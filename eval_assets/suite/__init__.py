@@ -7,7 +7,7 @@ from eval_assets.suite.model import OPERATING_KEYS, Budget, Nightly, Scoring, Su
 from eval_assets.suite.names import slug
 from eval_assets.suite.project import Project, Suite, SuiteFolder
 from eval_assets.suite.raters import Live, Panel, Rater, Recorded
-from eval_assets.suite.rubric import OVERALL, Criterion, Grading, Scale
+from eval_assets.suite.rubric import OVERALL, Criterion, Grading, OpenScale, Quantile, Scale
 
 __all__ = [
     "OPERATING_KEYS",
@@ -20,10 +20,12 @@ __all__ = [
     "Instrument",
     "Live",
     "Nightly",
+    "OpenScale",
     "Panel",
     "Place",
     "Problem",
     "Project",
+    "Quantile",
     "Rater",
     "Recorded",
     "Resource",

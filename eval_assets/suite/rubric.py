@@ -1,9 +1,10 @@
 """Rubrics as users write them, and the grading that one resolves to."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from eval_assets.suite.base import Model, Name
 
@@ -20,8 +21,24 @@ class Scale:
     def bounds(self) -> tuple[float, float]:
         return self.low, self.high
 
+    @property
+    def is_measure(self) -> bool:
+        return isinstance(self, OpenScale)
+
     def __str__(self) -> str:
         return "pass/fail" if self.pass_fail else f"{self.low:g} to {self.high:g}"
+
+
+@dataclass(frozen=True)
+class OpenScale(Scale):
+    """That of a measure, which has a unit and no upper end."""
+
+    low: float = 0.0
+    high: float = math.inf
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return f"0 {self.unit} and up" if self.unit else "0 and up"
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,15 @@ class Grading:
         """Whether one rater's score can only be a pass or a fail."""
         whole = criterion is not None or self.combine != "mean" or len(self.criteria) == 1
         return whole and self.scale_of(criterion).pass_fail
+
+
+def _check_quantile(value: float) -> float:
+    if not 0 < value < 1:
+        raise ValueError("a quantile lies between 0 and 1, such as 0.5 for the median or 0.95 for the 95th percentile")
+    return value
+
+
+Quantile = Annotated[float, AfterValidator(_check_quantile)]
 
 
 def _check_scale(value: Any) -> Any:

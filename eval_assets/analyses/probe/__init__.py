@@ -29,6 +29,8 @@ class RestylingProbe(Analysis[Probe | None, Probed | None]):
     def problems(self, config: SuiteConfig) -> Iterator[Problem]:
         if (probe := self.declared(config)) and (probe.original == probe.rewrite or probe.judge == probe.control):
             yield (self.key,), "a probe needs two different systems and two different judges."
+        for name in (name for name in (probe.judges if probe else ()) if config.grading(name).scale.is_measure):
+            yield (self.key,), f"a probe compares two judges, and {name!r} is a measure. Use a comparison for it."
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         if not (probe := self.declared(suite.config)):

@@ -93,7 +93,7 @@ class Recalling(Estimating[History]):
         ).fetchall()[0]
         scores = {}
         for name, score in inputs.result(SCORES.key, Scored).scores.get(system, {}).items():
-            if score.ok:
+            if score.ok and not score.heavy_tail:
                 estimate, low, high = score.numbers
                 scale, grader = str(phrases.scale_of(self.scoring, name, None)), self._grader(name, own, inputs)
                 scores[name] = PastScore(estimate=estimate, low=low, high=high, n=score.n, scale=scale, grader=grader)

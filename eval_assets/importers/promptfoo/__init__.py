@@ -10,6 +10,7 @@ from eval_assets.importers.options import Options
 from eval_assets.importers.promptfoo import grading
 from eval_assets.importers.promptfoo.grading import PASSED, SCORE
 from eval_assets.importers.promptfoo.messages import answer_of
+from eval_assets.importers.promptfoo.usage import add_usage
 from eval_assets.importers.promptfoo.version_2 import label, numbered_results
 from eval_assets.importers.system_runs import PARTS, Recorded, SystemRun, set_apart
 from eval_assets.importers.values import Json, as_text, finite, numbered, plain_name, scalars
@@ -124,6 +125,7 @@ def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int
                 run.scorers[SCORE].recorded = _recorded(own.get("score"), run.expected)
             _add_answers(run, group)
             _add_metrics(run, group, own)
+            add_usage(run, group)
             yield run
 
 

@@ -1,0 +1,72 @@
+"""Latency, tokens and cost: the columns that tools' records of them become, and the measures declared on those."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from eval_assets import sql
+from eval_assets.importers.data_files import free_name
+from eval_assets.importers.reading_back import ReadBack
+from eval_assets.importers.system_runs import Answer, SystemRun
+from eval_assets.importers.values import finite, plain_name
+from eval_assets.readers.score_cells import PASS
+from eval_assets.suite import SuiteConfig
+from eval_assets.suite.editing import SuiteEditor
+
+LATENCY, TOKENS, DOLLARS, COST = "latency_ms", "total_tokens", "cost_usd", "cost"
+_UNITS = {"ms": "ms", "millis": "ms", "milliseconds": "ms", "s": "s", "sec": "s", "secs": "s", "seconds": "s"}
+_UNITS |= {"usd": "USD", "dollars": "USD", "eur": "EUR"}
+_TIME = r"latency|duration|elapsed(?:_time)?|(?:response|completion|execution)_time"
+_TOKENS = r"(?:(?:total|input|output|prompt|completion|n|num)_)?tokens|token_count"
+_HEADER = re.compile(
+    rf"(?P<name>(?P<time>{_TIME})|(?P<tokens>{_TOKENS})|(?:total_)?cost)(?:_(?P<unit>{'|'.join(_UNITS)}))?"
+)
+_CACHED = ("cached", "is_cached", "from_cache", "cache_hit")
+
+
+def record(answer: Answer, values: dict[str, Any]) -> None:
+    """By column. A further column of the user's own with that name stays as it is."""
+    for column, value in values.items():
+        if (number := finite(value)) is not None:
+            answer.extra.setdefault(column, round(number, 12))
+
+
+def note_cached(run: SystemRun, cached: int, remedy: str) -> None:
+    if cached:
+        run.notes.append(
+            f"{cached:,} outputs of {run.system} came from a cache, and so have no latency, tokens or cost. "
+            f"To measure them, {remedy}."
+        )
+
+
+def declare_measures(
+    con: sql.Connection, editor: SuiteEditor, config: SuiteConfig, read: ReadBack, notes: list[str]
+) -> Sequence[str]:
+    """For the columns that this import brings, so that a measure which the user removed stays away. Gives the names."""
+    used = {column for instrument in config.instruments.values() for column in instrument.columns_read()}
+    names: list[str] = []
+    for column in sorted(_numeric(con, read.now) - _numeric(con, read.earlier) - used):
+        if not (header := _HEADER.fullmatch(plain_name(column).replace("__", "_"))):
+            continue
+        if header["time"] and _has_cached_time(con, read.now, column):
+            notes.append(f"{column} is not made a measure, since some of its times are those of cached responses.")
+            continue
+        taken, plain = [*config.instruments, *names], header["name"].removeprefix("total_")
+        names.append(name := free_name(header[0] if plain in taken else plain, taken))
+        unit = "tokens" if header["tokens"] else _UNITS.get(header["unit"])
+        settings = {"kind": "measure", "column": column, "better": "lower", "unit": unit}
+        editor.set(["instruments", name], {key: value for key, value in settings.items() if value})
+    return names
+
+
+def _numeric(con: sql.Connection, outputs: str) -> set[str]:
+    """The further columns in which most values are numbers."""
+    cells = f"SELECT unnest(map_keys(extra)) AS name, unnest(map_values(extra)) AS cell FROM {outputs}"
+    query = f"SELECT name FROM ({cells}) GROUP BY 1 HAVING 2 * count(TRY_CAST(cell AS DOUBLE)) > count(*)"
+    return {name for (name,) in con.execute(query).fetchall()}
+
+
+def _has_cached_time(con: sql.Connection, outputs: str, column: str) -> bool:
+    flags = ", ".join(f"lower(trim(extra['{name}']))" for name in _CACHED)
+    cached = f"list_has_any([{flags}], {sql.literals([*PASS, '1', '1.0'])})"
+    return bool(sql.scalar(con, f"SELECT count(extra[{sql.literal(column)}]) FROM {outputs} WHERE {cached}"))
