@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from eval_assets.analyses.claims import AnalysisGate
+from eval_assets.analyses.lists import OutputList
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.display.figures import figure, row
 from eval_assets.display.pieces import Line, Listing, Remark, Section
@@ -80,6 +81,14 @@ class Analysis(ABC, Generic[D, R]):
     def examples(self, found: "Findings", inputs: Inputs) -> Iterator[Remark | Listing]:
         """For summary.md too: the few rows that a reader should see."""
         yield from ()
+
+    def lists(self, found: "Findings") -> Iterator[OutputList]:
+        """For the viewer: the outputs behind its numbers."""
+        yield from ()
+
+    def held_back(self, found: "Findings", inputs: Inputs, instruments: Sequence[str]) -> str | None:
+        """A query for the `system` and `item_id` of outputs that no list may show these instruments to differ on."""
+        return None
 
 
 @dataclass

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from eval_assets.analyses.agreement.measuring import AGREEMENT_ROWS, Agreed, Agreement, MeasuringAgreement, label
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.claims import Target, ThresholdGate
+from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.dataset.items import items_needs
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.display.phrases import grader
@@ -92,6 +93,18 @@ class Agreements(Analysis[None, dict[str, Agreement]]):
         rated = any(map(found.config.has_raters, found.config.instruments))
         values = {"agreement": found.of(self), "rated": rated, "METRICS": METRICS}
         yield Section(self.key, self.title, "analyses/agreement/section.html", values)
+
+    def lists(self, found: Findings) -> Iterator[TwoOpinions]:
+        for judge, agreement in found.of(self).items():
+            for people in (name for name in agreement.against or () if found.config.share_scale([judge, name])):
+                yield TwoOpinions(
+                    name=f"{self.key}/{judge}/{people}",
+                    title=f"{judge} against {people}",
+                    asset=self.key,
+                    topics=[f"{self.key}/{judge}"],
+                    first=Opinion(judge),
+                    second=Opinion(people),
+                )
 
 
 AGREEMENT = Agreements()

@@ -11,6 +11,7 @@ from eval_assets.analyses.changes.pairing import Status
 from eval_assets.analyses.changes.reading import PairedItem
 from eval_assets.analyses.changes.wording import Wording
 from eval_assets.analyses.comparison import COMPARISONS, ComparisonGate
+from eval_assets.analyses.lists import TwoSystems
 from eval_assets.dataset.items import items_needs
 from eval_assets.display.pieces import Line, Listing, Remark, Section
 from eval_assets.display.texts import excerpt
@@ -70,6 +71,20 @@ class Changes(Analysis[None, dict[str, Changed]]):
             yield Remark(f"What got worse in {name}, worst first.", words.says(changed))
             header = ["Item", "Input", f"Output of {changed.b}", f"Output of {changed.a}", "Score", "Why"]
             yield Listing(header, [_summary_row(words, item) for item in items])
+
+    def lists(self, found: Findings) -> Iterator[TwoSystems]:
+        for name, changed in _listed(found).items():
+            yield TwoSystems(
+                name=f"{self.key}/{name}",
+                title=f"{name}: {wording.tally(changed)}",
+                asset=f"changes/{name}",
+                topics=[name],
+                a=changed.a,
+                b=changed.b,
+                instrument=changed.instrument,
+                criterion=changed.criterion,
+                design=f"design/{name}",
+            )
 
 
 def _listed(found: Findings) -> dict[str, Changed]:

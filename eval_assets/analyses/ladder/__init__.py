@@ -1,6 +1,8 @@
 """The ladder: the gap between a judge and people, split into steps that each change one thing."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 from eval_assets.analyses.agreement import AGREEMENT
@@ -9,9 +11,10 @@ from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.design import DESIGNS, design_node
 from eval_assets.analyses.ladder import advice, figures
 from eval_assets.analyses.ladder.decomposition import LADDER_ROWS, MARKERS, Decomposing
-from eval_assets.analyses.ladder.flips import FLIPS, largest_flips
+from eval_assets.analyses.ladder.flips import FLIPS, largest_flips, step_rows
 from eval_assets.analyses.ladder.model import ASSET, DESIGN_ASSET, Decomposed, Ladder, Span
 from eval_assets.analyses.ladder.reference import RELIABLE
+from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.analyses.measures import HAS_INTERVAL
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import items_needs
@@ -135,6 +138,20 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
             flips = largest_flips(len(ladder.steps), inputs) if ASSET in inputs.records else {}
             values = {"ladder": ladder, "flipped": flips, "advice": advice, "figures": figures}
             yield Section(self.key, "Ladder", "analyses/ladder/section.html", values)
+
+    def lists(self, found: Findings) -> Iterator[TwoOpinions]:
+        if ladder := self.declared(found.config):
+            for step, (first, second) in enumerate(pairwise(ladder.rungs), 1):
+                yield TwoOpinions(
+                    name=f"{self.key}/{step}",
+                    title=f"Step {step} of the ladder: {first} to {second}",
+                    asset=ASSET,
+                    topics=[self.key],
+                    first=Opinion(first),
+                    second=Opinion(second),
+                    note=f"The ladder rests on the outputs of {ladder.system} that every rung scored.",
+                    rows=partial(step_rows, first),
+                )
 
     def remarks(self, found: Findings) -> Iterator[Remark]:
         if ladder := found.of(self):

@@ -63,6 +63,12 @@ def flips_query(config: Scoring, ladder: Ladder, pairs: str, inputs: Inputs) -> 
         WHERE direction IS NOT NULL ORDER BY step, direction, p.item_id"""
 
 
+def step_rows(rung: str, inputs: Inputs) -> str:
+    """For the viewer: every flip of the step that starts at `rung`."""
+    return f"""SELECT system, item_id, from_score AS first_score, to_score AS second_score
+               FROM {inputs.table(FLIPS)} WHERE "from" = {sql.literal(rung)}"""
+
+
 def largest_flips(steps: int, inputs: Inputs) -> dict[tuple[str, str], list[dict[str, Any]]]:
     """For the page: by step, the rows that moved most, from both directions alike. Each has the step's `total`."""
     long_texts = ("input", "output", "from_rationale", "to_rationale")
