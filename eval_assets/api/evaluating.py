@@ -18,6 +18,7 @@ from eval_assets.engine import Engine, Run
 from eval_assets.engine.ahead import work_ahead
 from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.instruments import KINDS
 from eval_assets.judging import live_judges
 from eval_assets.release import Config
 from eval_assets.release.decision import invalid_inputs
@@ -37,7 +38,7 @@ def evaluate(**settings: Any) -> Result:
     Parameters
     ----------
     **settings
-        The keys of suite.yaml. `outputs`, `rubric` and `instruments` are required. A pandas, Polars or Arrow table may
+        The keys of suite.yaml. `outputs` and `instruments` are required. A pandas, Polars or Arrow table may
         stand wherever that file takes the path of a table. A path is taken from the working directory.
 
     Returns
@@ -103,14 +104,17 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
                 rows.write_parquet(str(folder / written[id(table)]), compression="uncompressed")
         return written.get(id(table))
 
+    def located(name: Any, own: Any) -> Any:
+        if not isinstance(own, Mapping):
+            return own
+        if "ratings" in own:
+            own = {**own, "ratings": path_of(own["ratings"], f"ratings_of_{slug(str(name))}")}
+        kind = next((kind for kind in KINDS if kind.settings.takes(own)), None)
+        return kind.settings.with_paths_from(Path.cwd(), own) if kind else own
+
     plain = {**settings, "outputs": path_of(settings.get("outputs"), "outputs")}
     if isinstance(instruments := settings.get("instruments"), Mapping):
-        plain["instruments"] = {
-            name: {**own, "ratings": path_of(own.get("ratings"), f"ratings_of_{slug(str(name))}")}
-            if isinstance(own, Mapping) and "ratings" in own
-            else own
-            for name, own in instruments.items()
-        }
+        plain["instruments"] = {name: located(name, own) for name, own in instruments.items()}
     text = yaml.safe_dump(to_jsonable_python(plain, fallback=_plain), sort_keys=False)
     (folder / "suite.yaml").write_text(text, encoding="utf-8")
 

@@ -49,6 +49,8 @@ def declare_instruments(
         if config and scorer_name in names:
             if config.recorded(names[scorer_name]).method and any(scorer.judges for scorer in scorers):
                 editor.set(["instruments", names[scorer_name], "method"], None)
+            if config.kind(names[scorer_name]) == "code" and any(scorer.judges for scorer in scorers):
+                editor.set(["instruments", names[scorer_name], "kind"], "model")
             if not families <= (stated := config.judge_families(names[scorer_name])):
                 editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
             _check_criteria(names[scorer_name], had[scorer_name], criteria, notes)
@@ -59,8 +61,10 @@ def declare_instruments(
             for key, value in rubric.items():
                 editor.set(["rubric", key], value)
         own = {key: value for key, value in rubric.items() if shared.get(key) != value}
+        # The tool's own verdicts stay the scores, since it may clean a text in ways that our checks do not.
+        is_code = None not in methods and not any(scorer.judges or scorer.kind == "human" for scorer in scorers)
         instrument = {
-            "kind": scorers[0].kind,
+            "kind": "code" if is_code else scorers[0].kind,
             "family": ", ".join(sorted(families)),
             "method": None if None in methods else " or ".join(sorted(filter(None, methods))),
             "ratings": ratings_pattern(scorer_name),

@@ -90,7 +90,7 @@ def check(con: sql.Connection, suite: Suite, earlier: str, notes: list[str]) -> 
             ratings = _read_ratings(con, suite, name, known)
             rows = con.execute(f"SELECT DISTINCT system, rater FROM {ratings} WHERE score IS NOT NULL").fetchall()
             rated, judges = {system for system, _ in rows}, sorted({rater for _, rater in rows})
-            if instrument.kind == "model" and len(rows) < len(rated) * len(judges):
+            if instrument.kind != "human" and len(rows) < len(rated) * len(judges):
                 notes.append(
                     f"Under {name}, the systems had different graders ({', '.join(judges)}), so a "
                     "difference between them may come from those. Score them again with one grader."

@@ -8,6 +8,8 @@ from eval_assets.suite import Panel
 _LISTED = [
     "recorded.RECORDED",
     "live.LIVE",
+    "code.CODE",
+    "code.RECORDED_CODE",
     "measure.MEASURE",
 ]
 # A panel has no asset, since it is the mean of its members.

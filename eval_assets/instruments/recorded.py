@@ -19,6 +19,7 @@ from eval_assets.readers import ReadRatings, known_outputs
 from eval_assets.suite import Instrument, Recorded, Suite, SuiteConfig
 
 MOST_NAMED = 10
+_WHAT = {"model": "Recorded verdicts of the judge", "human": "Human labels of"}
 
 
 def recorded_instruments(config: SuiteConfig) -> list[str]:
@@ -43,7 +44,7 @@ def recorded_nodes(suite: Suite) -> Iterator[Node]:
         locks = lock_files(suite, name)
         yield Node(
             ratings_asset(config, name),
-            f"{'Recorded verdicts of the judge' if instrument.kind == 'model' else 'Human labels of'} {name}.",
+            f"{_WHAT.get(str(instrument.kind), 'Recorded results of')} {name}.",
             ReadingRatings(seen, name),
             [Need(FROZEN)],
             sources=partial(_sources, suite, name),

@@ -33,6 +33,7 @@ def cure(scoring: Scoring, columns: Mapping[Cell, Column], otherwise: str) -> st
     causes = {cause for column in columns.values() for cause in column.causes}
     live = sum((Counter(c.causes) for (_, name), c in columns.items() if scoring.lead(name).is_live), Counter[str]())
     sentences = [*(sentence for cause, sentence in _CURES.items() if cause in causes), explain(live).removesuffix(".")]
+    sentences += dict.fromkeys(scoring.lead(name).cure(c.causes.keys()) or "" for (_, name), c in columns.items())
     return ". ".join(filter(None, sentences)) or otherwise
 
 

@@ -6,7 +6,7 @@ from itertools import product
 
 from eval_assets import sql
 from eval_assets.causes import Cause
-from eval_assets.suite import Scoring
+from eval_assets.suite import Rater, Scoring
 
 # People are often dealt outputs at random, which resampling allows for. This is how many times the imbalance that
 # chance gives on average is taken for more than chance; chance itself exceeds it about once in a hundred times.
@@ -41,12 +41,13 @@ class Graders:
 
     def mixed(self, instrument: str, a: str, b: str, criterion: str | None = None) -> str | None:
         """A sentence on who graded each side, if that differs on the criterion; without one, on any or on the whole."""
-        if not self._config.has_raters(instrument):
+        # Recorded results of code have graders too: another tool may have run it with two thresholds.
+        if not isinstance(self._config.lead(instrument), Rater):
             return None
         parts = [criterion] if criterion else [None, *self._config.grading(instrument).criteria]
         for member, part in product(self._config.members(instrument), parts):
             ours, theirs = self._counts[member, a, part], self._counts[member, b, part]
-            other_models = self._config.kind(member) == "model" and ours.keys() != theirs.keys()
+            other_models = self._config.kind(member) != "human" and ours.keys() != theirs.keys()
             if ours and theirs and ours != theirs and (other_models or _unbalanced(ours, theirs)):
                 return f"The two sides had different graders: {a} had {_listed(ours)}, and {b} had {_listed(theirs)}."
         return None

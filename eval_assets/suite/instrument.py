@@ -1,6 +1,7 @@
 """What every instrument has: one way of grading outputs. Each kind declares its own settings on top of this."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from eval_assets.suite.base import Model
@@ -19,6 +20,11 @@ class Instrument(Model):
     def takes(cls, given: Mapping[str, Any]) -> bool:
         """Whether an entry of suite.yaml with these keys is of this kind."""
         return bool(given.get("kind") == cls.model_fields["kind"].default)
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys that `evaluate` was given, with any path that is not a table's taken from `folder`."""
+        return dict(given)
 
     @property
     def asset_prefix(self) -> str:
@@ -50,6 +56,10 @@ class Instrument(Model):
 
     def problems(self, grading: Grading) -> Iterator[str]:
         return iter(())
+
+    def cure(self, causes: Set[str]) -> str | None:
+        """What to do about scores that are missing for these causes, with no full stop."""
+        return None
 
     def columns_read(self) -> list[str]:
         """The columns of the outputs that it names. A bundle keeps them."""

@@ -161,6 +161,20 @@ def test_scores_that_exist_are_kept_after_an_error_or_an_edit(project, tmp_path)
     assert project.scores("match") == [1, 0, 0]
 
 
+@pytest.mark.parametrize("kind", ["code", "model"])
+def test_a_string_match_keeps_its_verdicts_and_its_kind_until_a_judge_joins(project, tmp_path, kind):
+    project.imports("inspect", inspect_log(tmp_path / "a.json", "a", "CICC"))
+    assert project.config.kind("match") == "code"
+    # Release 0.1.0 wrote `kind: model`.
+    settings = project.dir / "suite.yaml"
+    settings.write_text(settings.read_text().replace("kind: code", f"kind: {kind}"))
+    project.imports("inspect", inspect_log(tmp_path / "b.json", "b", "CIIC"))
+    assert (project.config.kind("match"), project.means("b")) == (kind, {"match": 0.5})
+    events = [{"event": "span_begin", "type": "scorer", "name": "match"}, {"event": "model", "model": "gpt-4o"}]
+    project.imports("inspect", inspect_log(tmp_path / "c.json", "c", "CCCC", events=lambda _: events))
+    assert (project.config.kind("match"), project.config.judge_families("match")) == ("model", {"openai"})
+
+
 def test_every_grader_is_recorded_and_a_string_match_is_no_judge(project, tmp_path):
     def span(scorer, *models):
         calls = [{"event": "model", "model": model} for model in models]

@@ -65,6 +65,7 @@ def test_rows_that_do_not_name_their_filter_follow_the_order_of_the_tasks_filter
     assert "left out" not in project.imports("lm-eval", run)
     assert {name: project.scores(f"exact_match_{name}") for name in filters} == filters
     assert {instrument.method for instrument in project.config.instruments.values()} == {"string match"}
+    assert set(map(project.config.kind, project.config.instruments)) == {"code"}
 
 
 def test_the_undated_files_of_early_versions_are_read(project, tmp_path):
