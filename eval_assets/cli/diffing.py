@@ -50,7 +50,7 @@ def diff(
 
 
 def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -> Iterator[str]:
-    from eval_assets.analyses.changes.diffing import listable, stored_items
+    from eval_assets.analyses.changes.diffing import first_items, listable
     from eval_assets.analyses.changes.pairing import Status
     from eval_assets.analyses.changes.wording import Wording
 
@@ -63,9 +63,9 @@ def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -
         Status.MISSING: "With a missing score",
         Status.NOT_COMPARED: "Not compared",
     }
-    for status in filter(changed.count, titles):
-        items = stored_items(found, inputs, name, status, most=None if whole else MOST_ITEMS)
-        yield f"\n{titles[status]}"
+    for status, items in first_items(found, inputs, name, dict.fromkeys(titles, None if whole else MOST_ITEMS)).items():
+        if items:
+            yield f"\n{titles[status]}"
         for item in items:
             in_full = whole or status == Status.WORSE
             yield from _item_lines(words, item, whole) if in_full else [f"  {_heading(words, item)}"]

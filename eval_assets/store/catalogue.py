@@ -65,11 +65,11 @@ def views(store: Store, tables: Collection[TableSpec]) -> dict[str, str]:
             # An output's text is stored once, however many instruments scored it.
             texts = f"SELECT output_hash, any_value(output) AS output FROM {_files(store, 'outputs')} GROUP BY 1"
             stored = f"(SELECT i.*, o.output FROM {stored} i LEFT JOIN ({texts}) o USING (output_hash))"
-        current = f"(SELECT t.*, c.as_of FROM {stored} t JOIN current_versions c USING (version))"
-        queries[table] = spec.view.format(rows=current)
+        queries[table] = f"SELECT t.*, c.as_of FROM {stored} t JOIN current_versions c USING (version)"
         queries[f"{table}_history"] = (
             f"SELECT t.*, r.created_at, r.is_current FROM {stored} t JOIN lineage_history r USING (version)"
         )
+        queries |= spec.views
     return queries
 
 

@@ -1,6 +1,7 @@
 """How a stage declares a table. Every stored file also has `suite`, `version` and `run_id`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,8 +16,8 @@ class TableSpec:
     """Long texts whose hash is in another column."""
     preview: str = ""
     """The columns that Dagster shows the first rows of, as SQL."""
-    view: str = "FROM {rows}"
-    """The query of its view, over its current `{rows}`. It may add columns from the views of earlier tables."""
+    views: Mapping[str, str] = field(default_factory=dict)
+    """Further views by name, each a query over this table's view and those of the tables before it."""
 
 
 def texts(*names: str) -> dict[str, str]:

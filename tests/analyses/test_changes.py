@@ -59,6 +59,8 @@ def test_equal_falls_are_ordered_by_the_criteria_that_moved_and_one_criterion_is
     assert [(m.criterion, m.status) for m in whole.items[-1].criteria] == [("x", "worse"), ("y", "better")]
     assert [item.change for item in on_y.items] == [-1, -1, 0, 0, 1]
     assert [reason.text for reason in on_y.items[0].a.reasons] == ["new i1 y"]
+    in_view = result.table("changes").groupby("comparison").item_id.agg(" ".join)
+    assert dict(in_view) == {"ab": "i1 i3 i0 i2 i4", "on_y": "i1 i3 i0 i2 i4"}
     with pytest.raises(ea.EvalAssetsError, match="Name one of: ab, on_y"):
         result.diff()
     with pytest.raises(ea.EvalAssetsError, match="Did you mean 'on_y'"):
@@ -120,7 +122,7 @@ def test_a_failed_gate_leaves_the_worst_items_everywhere_until_a_file_changes(pr
         gates={"holds": {"comparison": "ab", "non_inferior": 0.1}},
     )
     run = project.cli("run")
-    assert run.exit_code == 1 and "29 worse, 0 better, 1 same" in run.stdout and "worst: i7, i20, i3" in run.stdout
+    assert run.exit_code == 1 and "29 worse, 0 better, 1 same" in run.stdout
 
     page, printed = Page(project.reports / "withheld.html"), project.cli("diff", "demo", "ab").stdout
     for text in (page.text, printed):

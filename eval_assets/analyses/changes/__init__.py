@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.changes import wording
-from eval_assets.analyses.changes.counting import CHANGE_ROWS, Changed, Counting
-from eval_assets.analyses.changes.diffing import stored_items
+from eval_assets.analyses.changes.counting import PAIRINGS, Changed, Counting
+from eval_assets.analyses.changes.diffing import first_items
 from eval_assets.analyses.changes.pairing import Status
 from eval_assets.analyses.changes.reading import PairedItem
 from eval_assets.analyses.changes.wording import Wording
@@ -19,7 +19,7 @@ from eval_assets.engine import Inputs, Need, Node
 from eval_assets.suite import Suite
 
 # Fetching texts is slow beside counting, so only the comparisons that matter most show their items.
-COMPARISONS_ON_PAGE, ITEMS_ON_PAGE, APART_ON_PAGE = 4, 20, 5
+COMPARISONS_ON_PAGE, ITEMS_ON_PAGE = 3, {Status.WORSE: 20, Status.MISSING: 5, Status.NOT_COMPARED: 5}
 COMPARISONS_IN_SUMMARY, ITEMS_IN_SUMMARY = 2, 5
 
 
@@ -35,8 +35,8 @@ class Shown:
 
 
 class Changes(Analysis[None, dict[str, Changed]]):
-    key, title = "changes", "Items that changed"
-    tables, decides = (CHANGE_ROWS,), False
+    key, title = "changes", "Items that changed, which `eval-assets diff` lists"
+    tables, decides = (PAIRINGS,), False
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         config = suite.config
@@ -54,8 +54,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
 
     def lines(self, found: Findings) -> Iterator[Line]:
         for name, changed in _listed(found).items():
-            worst = [f"worst: {', '.join(changed.worst)}"] if changed.worst else []
-            yield Line(name, wording.tally(changed), "; ".join([*worst, *wording.apart(changed).values()]))
+            yield Line(name, wording.tally(changed), "; ".join(wording.apart(changed).values()))
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         if listed := list(_listed(found).items()):
@@ -67,7 +66,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
         with_worse = [(name, changed) for name, changed in _listed(found).items() if changed.worse]
         for name, changed in with_worse[:COMPARISONS_IN_SUMMARY]:
             words = Wording(found.config, changed)
-            items = stored_items(found, inputs, name, Status.WORSE, most=ITEMS_IN_SUMMARY)
+            items = first_items(found, inputs, name, {Status.WORSE: ITEMS_IN_SUMMARY})[Status.WORSE]
             yield Remark(f"What got worse in {name}, worst first.", words.says(changed))
             header = ["Item", "Input", f"Output of {changed.b}", f"Output of {changed.a}", "Score", "Why"]
             yield Listing(header, [_summary_row(words, item) for item in items])
@@ -100,12 +99,8 @@ def _listed(found: Findings) -> dict[str, Changed]:
 
 
 def _shown(found: Findings, inputs: Inputs, name: str, changed: Changed) -> Shown:
-    def first(status: Status, most: int) -> list[PairedItem]:
-        return stored_items(found, inputs, name, status, most=most) if changed.count(status) else []
-
-    apart = {status: first(status, APART_ON_PAGE) for status in (Status.MISSING, Status.NOT_COMPARED)}
-    words, worse = Wording(found.config, changed), first(Status.WORSE, ITEMS_ON_PAGE)
-    return Shown(name, changed, words, worse, apart)
+    items = first_items(found, inputs, name, ITEMS_ON_PAGE)
+    return Shown(name, changed, Wording(found.config, changed), items.pop(Status.WORSE), items)
 
 
 def _summary_row(words: Wording, item: PairedItem) -> list[str]:

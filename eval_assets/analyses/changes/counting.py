@@ -1,28 +1,38 @@
-"""The stage that stores a paired comparison's items, worst first, and counts them."""
+"""The stage that counts a paired comparison's items, and the view that lists them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from eval_assets import sql
-from eval_assets.analyses.changes.pairing import PAIR_COLUMNS, Pairing, Status, paired_items
+from eval_assets.analyses.changes.pairing import Pairing, Status, Terms, count_statuses, ranked
 from eval_assets.analyses.comparison import Comparison
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.dataset.items import ITEMS
+from eval_assets.display.phrases import good_side
 from eval_assets.engine import Facts, Inputs, Product
-from eval_assets.results import IfKnown
+from eval_assets.results import IfKnown, as_row
 from eval_assets.scoring.design import Design
-from eval_assets.store.tables import TableSpec, texts
+from eval_assets.store.tables import TableSpec, counts, texts
 
-WORST_NAMED = 3
-CHANGE_ROWS = TableSpec(
-    "changes",
-    texts("comparison", "a", "b") | PAIR_COLUMNS,
-    preview="place, item_id, status, change, a_score, b_score, criteria_worse",
-    # The texts are stored once, however many comparisons there are.
-    view="""SELECT c.*, coalesce(x.input, y.input) AS input, x.output AS a_output, y.output AS b_output FROM {rows} c
-            LEFT JOIN outputs x ON x.suite = c.suite AND x.system = c.a AND x.item_id = c.a_item_id
-            LEFT JOIN outputs y ON y.suite = c.suite AND y.system = c.b AND y.item_id = c.b_item_id""",
+_OF_EACH_ROW = Terms(
+    "a", "b", "CASE WHEN paired_by = 'item_id' THEN item_id ELSE item_hash END", "criterion", "on_criteria", "good_side"
+)
+_RANKED = ranked("pairings JOIN items USING (suite, instrument)", _OF_EACH_ROW, "suite, comparison")
+# Storing every comparison's items would slow a large run by a quarter, so they are paired when they are read.
+PAIRINGS = TableSpec(
+    "pairings",
+    texts("comparison", "a", "b", "instrument", "criterion", "paired_by")
+    | {"on_criteria": "VARCHAR[]"}
+    | counts("good_side", *map(str, Status)),
+    views={
+        "changes": f"""
+            SELECT c.*, p.a, p.b, coalesce(x.input, y.input) AS input, x.output AS a_output, y.output AS b_output,
+                   p.version, p.run_id, p.as_of
+            FROM ({_RANKED}) c JOIN pairings p USING (suite, comparison)
+            LEFT JOIN outputs x ON x.suite = c.suite AND x.system = p.a AND x.item_id = c.a_item_id
+            LEFT JOIN outputs y ON y.suite = c.suite AND y.system = p.b AND y.item_id = c.b_item_id
+            ORDER BY c.suite, c.comparison, c.place"""
+    },
 )
 
 
@@ -40,8 +50,6 @@ class Changed:
     missing: int | None = None
     not_compared: int | None = None
     not_rated: int | None = None
-    worst: list[str] = field(default_factory=list)
-    """The ids of the few items that got worse by most."""
     reason: IfKnown[str] = None
     """Why the items cannot be listed."""
 
@@ -63,20 +71,12 @@ class Counting(Estimating[Changed]):
         asked, design = self.asked, inputs.result(f"design/{self.name}", Design)
         if design.design != "paired":
             kind = f"is {design.design}, and only a paired one has items to list" if design.design else "is blocked"
-            return Product(self.not_current(f"The comparison {self.name} {kind}. {design.reason}"), {CHANGE_ROWS: []})
+            return Product(self.not_current(f"The comparison {self.name} {kind}. {design.reason}"), {PAIRINGS: []})
         pairing = pairing_of(inputs, self.name, asked)
-        pairs = sql.keep(inputs.con, paired_items(inputs.table(ITEMS), self.scoring, pairing))
-        found = dict(inputs.con.execute(f"SELECT status, count(*) FROM {pairs} GROUP BY 1").fetchall())
-        worst = inputs.rows(
-            f"SELECT item_id FROM {pairs} WHERE status = '{Status.WORSE}' AND place <= {WORST_NAMED} ORDER BY place"
-        )
-        result = Changed(
-            **self._about(),
-            **{status.value: found.get(status, 0) for status in Status},
-            worst=[row["item_id"] for row in worst],
-        )
-        names = f"{sql.literal(self.name)} AS comparison, {sql.literal(asked.a)} AS a, {sql.literal(asked.b)} AS b"
-        return Product(result, {CHANGE_ROWS: f"SELECT {names}, * FROM {pairs}"})
+        found = count_statuses(inputs.con, inputs.table(ITEMS), self.scoring, pairing)
+        result = Changed(**self._about() | {str(status): number for status, number in found.items()})
+        how = {"on_criteria": pairing.criteria(self.scoring), "good_side": good_side(self.scoring, asked.instrument)}
+        return Product(result, {PAIRINGS: [as_row(result, comparison=self.name, paired_by=pairing.key, **how)]})
 
     def _about(self) -> dict[str, Any]:
         return self.asked.model_dump(include={"a", "b", "instrument", "criterion"})

@@ -1,12 +1,14 @@
 """One comparison's items in full, for `eval-assets diff` and `Result.diff`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Findings
-from eval_assets.analyses.changes.counting import CHANGE_ROWS, Changed, pairing_of
-from eval_assets.analyses.changes.pairing import COMPARED, Status
+from eval_assets.analyses.changes.counting import Changed, pairing_of
+from eval_assets.analyses.changes.pairing import COMPARED, Status, paired_items
 from eval_assets.analyses.changes.reading import PairedItem, read_items
 from eval_assets.analyses.comparison import COMPARISONS
+from eval_assets.dataset.items import ITEMS, items_needs
 from eval_assets.engine import Inputs
 from eval_assets.errors import InputError, RefusedError
 from eval_assets.results import Json, dump
@@ -60,19 +62,26 @@ def listable(found: Findings, name: str | None) -> tuple[str, Changed]:
     return name, changed
 
 
-def stored_items(
-    found: Findings, inputs: Inputs, name: str, *statuses: Status, most: int | None = None
-) -> list[PairedItem]:
-    """A comparison's items that have one of `statuses`, worst first."""
-    asset = f"changes/{name}"
-    pairs = f"FROM {inputs.table(CHANGE_ROWS, asset)} WHERE status IN {tuple(map(str, statuses))}"
-    pairing = pairing_of(inputs, name, found.result(asset, Changed))
-    return read_items(inputs, found.config, pairing, pairs if most is None else f"{pairs} ORDER BY place LIMIT {most}")
+def first_items(
+    found: Findings, inputs: Inputs, name: str, most: Mapping[Status, int | None]
+) -> dict[Status, list[PairedItem]]:
+    """Of each status, that many of a comparison's items or all, worst first."""
+    changed = found.result(f"changes/{name}", Changed)
+    wanted = {status: most[status] or changed.count(status) for status in most if changed.count(status)}
+    items = []
+    if wanted:
+        pairing = pairing_of(inputs, name, changed)
+        limit = " ".join(f"WHEN '{status}' THEN {number}" for status, number in wanted.items())
+        rows = inputs.table(ITEMS, *(need.asset for need in items_needs(found.config, [changed.a, changed.b])))
+        pairs = f"""FROM ({paired_items(rows, found.config, pairing)})
+                    QUALIFY row_number() OVER (PARTITION BY status ORDER BY place) <= CASE status {limit} END"""
+        items = read_items(inputs, found.config, pairing, pairs)
+    return {status: [item for item in items if item.status == status] for status in most}
 
 
 def diff(found: Findings, inputs: Inputs, name: str | None = None) -> Diff:
     name, changed = listable(found, name)
-    items = stored_items(found, inputs, name, *COMPARED, Status.MISSING, Status.NOT_COMPARED)
+    items = first_items(found, inputs, name, dict.fromkeys([*COMPARED, Status.MISSING, Status.NOT_COMPARED]))
     return Diff(
         comparison=name,
         a=changed.a,
@@ -83,7 +92,7 @@ def diff(found: Findings, inputs: Inputs, name: str | None = None) -> Diff:
         better=changed.count(Status.BETTER),
         same=changed.count(Status.SAME),
         not_rated=changed.count(Status.NOT_RATED),
-        items=[item for item in items if item.status in COMPARED],
-        missing=[item for item in items if item.status == Status.MISSING],
-        not_compared=[item for item in items if item.status == Status.NOT_COMPARED],
+        items=[item for status in COMPARED for item in items[status]],
+        missing=items[Status.MISSING],
+        not_compared=items[Status.NOT_COMPARED],
     )

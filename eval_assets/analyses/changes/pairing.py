@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.digits import TIE
 from eval_assets.display.phrases import good_side
-from eval_assets.scoring.combining import exact_mean
 from eval_assets.scoring.design import Key
-from eval_assets.store.tables import counts, numbers, texts
 from eval_assets.suite import Scoring
 
 
@@ -28,12 +27,27 @@ class Status(StrEnum):
 
 
 COMPARED = (Status.WORSE, Status.SAME, Status.BETTER)
-PAIR_COLUMNS = (
-    texts("item_id", "status")
-    | numbers("change", "a_score", "b_score")
-    | counts("criteria_worse", "criteria_better", "place")
-    | texts("a_item_id", "b_item_id", "item_key")
-)
+
+
+class Terms(NamedTuple):
+    """A pairing as SQL over the per-item table: constants for one pair, or columns for many at once."""
+
+    a: str
+    b: str
+    key: str
+    criterion: str
+    criteria: str
+    good_side: str
+
+    @property
+    def score(self) -> str:
+        on_one = _criterion_score("criteria", self.criterion)
+        return f"CASE WHEN NOT covered THEN NULL WHEN {self.criterion} IS NULL THEN score ELSE {on_one} END"
+
+    @property
+    def is_not_applicable(self) -> str:
+        return f"""CASE WHEN {self.criterion} IS NULL THEN cause IS NOT DISTINCT FROM '{Cause.NOT_APPLICABLE}'
+                        ELSE list_contains(not_applicable, {self.criterion}) END"""
 
 
 @dataclass(frozen=True)
@@ -48,71 +62,86 @@ class Pairing:
     def criteria(self, config: Scoring) -> list[str]:
         return [self.criterion] if self.criterion else list(config.grading(self.instrument).criteria)
 
-    @property
-    def score(self) -> str:
-        """The SQL for an output's score, in the per-item table."""
-        return criterion_score(self.criterion) if self.criterion else "score"
-
-    @property
-    def is_not_applicable(self) -> str:
-        if self.criterion:
-            return f"list_contains(not_applicable, {sql.literal(self.criterion)})"
-        return f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
-
-
-def criterion_score(name: str) -> str:
-    return f"criteria[{sql.literal(name)}]"
+    def terms(self, config: Scoring) -> Terms:
+        a, b, criterion = map(sql.literal, (self.a, self.b, self.criterion))
+        criteria, good = sql.literals(self.criteria(config)), good_side(config, self.instrument)
+        return Terms(a, b, self.key, f"{criterion}::VARCHAR", criteria, f"({good})")
 
 
 def paired_items(items: str, config: Scoring, pairing: Pairing) -> str:
-    """A query with `PAIR_COLUMNS` for each item that either system has in `items`, a per-item table.
+    """A query with a row for each item that either system has in `items`, a per-item table.
 
-    `change` is a minus b, and an item's score is the mean of its repeats. `place` counts from 1 for the worst item.
-    Equal changes are ordered by how many criteria got worse, and then by id. Items with no change to give come last.
-    `a_item_id` and `b_item_id` name the repeats that show the change best.
+    Its columns are `item_id`, `item_key`, `status`, `change` (a minus b), `a_score` and `b_score` (means over repeats),
+    `criteria_worse`, `criteria_better`, `a_item_id` and `b_item_id` (the repeats that show the change best), and
+    `place`, which is 1 for the worst item. Equal changes are ordered by how many criteria got worse, and then by id.
     """
-    good, criteria = good_side(config, pairing.instrument), range(len(pairing.criteria(config)))
+    return ranked(_rows_of(items, pairing), pairing.terms(config))
 
-    def moved(side: int) -> str:
-        return " + ".join(f"coalesce({side * good} * (a.c{i} - b.c{i}) > {TIE}, false)::INT" for i in criteria)
 
-    gain = f"{good} * (a.score - b.score)"
+def count_statuses(con: sql.Connection, items: str, config: Scoring, pairing: Pairing) -> dict[Status, int]:
+    pairs = _paired(_rows_of(items, pairing), pairing.terms(config), "")
+    found = dict(con.execute(f"SELECT status, count(*) FROM ({pairs}) GROUP BY 1").fetchall())
+    return {status: found.get(status, 0) for status in Status}
+
+
+def ranked(rows: str, terms: Terms, apart_by: str = "") -> str:
+    """`paired_items` for each value of the columns `apart_by`. `rows` are those of the pairing's instrument."""
+    order = "gain NULLS LAST, status, criteria_worse DESC, criteria_better, item_id, item_key"
+    window = f"PARTITION BY {apart_by}" if apart_by else ""
+    return f"""SELECT * EXCLUDE (gain), row_number() OVER ({window} ORDER BY {order}) AS place
+               FROM ({_paired(rows, terms, f"{apart_by}, " if apart_by else "")})"""
+
+
+def _rows_of(items: str, pairing: Pairing) -> str:
+    return f"(FROM {items} WHERE instrument = {sql.literal(pairing.instrument)})"
+
+
+def _criterion_score(scores: str, name: str) -> str:
+    # A subscript would mean something else to older releases of DuckDB, which read the store's views too.
+    return f"map_extract({scores}, {name})[1]"
+
+
+def _paired(rows: str, terms: Terms, apart: str) -> str:
+    def mean(side: str) -> str:
+        return f"list_avg([{_criterion_score('scores', 'name')} FOR scores IN {side}_criteria])"
+
     # A repeat that lacks its score could hide a change, so its item is never called the same.
-    status = f"""CASE WHEN a.item_key IS NULL OR b.item_key IS NULL THEN '{Status.NOT_COMPARED}'
-                      WHEN {gain} < -{TIE} THEN '{Status.WORSE}' WHEN {gain} > {TIE} THEN '{Status.BETTER}'
-                      WHEN NOT (a.due AND b.due) THEN '{Status.NOT_RATED}'
-                      WHEN a.lacking OR b.lacking THEN '{Status.MISSING}' ELSE '{Status.SAME}' END"""
-    a, b = (_scored_items(items, config, pairing, system) for system in (pairing.a, pairing.b))
+    status = f"""CASE WHEN NOT (a_has AND b_has) THEN '{Status.NOT_COMPARED}'
+                      WHEN good * difference < -{TIE} THEN '{Status.WORSE}'
+                      WHEN good * difference > {TIE} THEN '{Status.BETTER}'
+                      WHEN NOT (a_due AND b_due) THEN '{Status.NOT_RATED}'
+                      WHEN lacking THEN '{Status.MISSING}' ELSE '{Status.SAME}' END"""
     return f"""
-        SELECT *, row_number() OVER (ORDER BY {good} * change NULLS LAST, status, criteria_worse DESC, criteria_better,
-                                              item_id, item_key) AS place
+        SELECT {apart} coalesce(a_item_id, b_item_id) AS item_id, status,
+               CASE WHEN status = '{Status.SAME}' THEN 0
+                    WHEN status IN ('{Status.WORSE}', '{Status.BETTER}') THEN difference END AS change,
+               a_score, b_score, good * change AS gain,
+               len([move FOR move IN moves IF move < -{TIE}]) AS criteria_worse,
+               len([move FOR move IN moves IF move > {TIE}]) AS criteria_better, a_item_id, b_item_id, item_key
         FROM (
-            SELECT {status} AS status, coalesce(a.item_key, b.item_key) AS item_key,
-                   CASE WHEN status = '{Status.BETTER}' THEN a.best ELSE a.worst END AS a_item_id,
-                   CASE WHEN status = '{Status.WORSE}' THEN b.best ELSE b.worst END AS b_item_id,
-                   coalesce(a_item_id, b_item_id) AS item_id, a.score AS a_score, b.score AS b_score,
-                   CASE WHEN status = '{Status.SAME}' THEN 0
-                        WHEN status IN ('{Status.WORSE}', '{Status.BETTER}') THEN round(a.score - b.score, 10)
-                   END AS change,
-                   {moved(-1)} AS criteria_worse, {moved(1)} AS criteria_better
-            FROM ({a}) a FULL JOIN ({b}) b ON a.item_key = b.item_key)"""
+            SELECT *, round(a_score - b_score, 10) AS difference, {status} AS status,
+                   CASE WHEN status = '{Status.BETTER}' THEN a_best ELSE a_worst END AS a_item_id,
+                   CASE WHEN status = '{Status.WORSE}' THEN b_best ELSE b_worst END AS b_item_id,
+                   [good * ({mean("a")} - {mean("b")}) FOR name IN names] AS moves
+            FROM ({_by_item(rows, terms, apart)}))"""
 
 
-def _scored_items(items: str, config: Scoring, pairing: Pairing, system: str) -> str:
-    """One system's items, each with its means over repeats, and the ids of its worst and its best repeat."""
-    grading, good = config.grading(pairing.instrument), good_side(config, pairing.instrument)
-    criteria = dict(enumerate(pairing.criteria(config)))
-    values = "".join(f", CASE WHEN covered THEN {criterion_score(c)} END AS c{i}" for i, c in criteria.items())
-    means = "".join(f", {exact_mean(f'c{i}', grading.scale_of(c))} AS c{i}" for i, c in criteria.items())
-
-    def first_by(side: int) -> str:
-        return f"arg_min(item_id, (coalesce({side * good} * value, 'Infinity'::DOUBLE), item_id))"
-
+def _by_item(rows: str, terms: Terms, apart: str) -> str:
+    """Each side's mean over an item's repeats, their scores by criterion, and the ids of the worst and the best."""
+    sides = ", ".join(
+        f"""bool_or({own}) AS {side}_has, bool_or({own} AND due) AS {side}_due,
+            round(avg(CASE WHEN {own} THEN value END), 10) AS {side}_score,
+            list(criteria) FILTER ({own} AND covered) AS {side}_criteria,
+            arg_min(item_id, (coalesce(sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_worst,
+            arg_min(item_id, (coalesce(-sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_best"""
+        for side, own in (("a", "is_a"), ("b", "NOT is_a"))
+    )
     return f"""
-        SELECT item_key, {exact_mean("value", grading.scale_of(pairing.criterion))} AS score, bool_or(due) AS due,
-               bool_or(due AND value IS NULL) AS lacking, {first_by(1)} AS worst, {first_by(-1)} AS best {means}
+        SELECT {apart} item_key, any_value(sign) AS good, any_value(compared) AS names,
+               bool_or(due AND value IS NULL) AS lacking, {sides}
         FROM (
-            SELECT {pairing.key} AS item_key, item_id, CASE WHEN covered THEN {pairing.score} END AS value,
-                   covered AND (value IS NOT NULL OR NOT ({pairing.is_not_applicable})) AS due {values}
-            FROM {items} WHERE system = {sql.literal(system)} AND instrument = {sql.literal(pairing.instrument)})
-        GROUP BY item_key"""
+            SELECT {apart} {terms.key} AS item_key, item_id, system = {terms.a} AS is_a, covered, criteria,
+                   {terms.score} AS value, covered AND (value IS NOT NULL OR NOT ({terms.is_not_applicable})) AS due,
+                   {terms.good_side} AS sign, {terms.criteria} AS compared
+            FROM {rows} WHERE system IN ({terms.a}, {terms.b}))
+        GROUP BY {apart} item_key"""

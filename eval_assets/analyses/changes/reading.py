@@ -108,13 +108,14 @@ class _Answers:
 
     def __init__(self, inputs: Inputs, config: Scoring, pairing: Pairing, system: str, pairs: str) -> None:
         self._criteria = pairing.criteria(config)
+        terms = pairing.terms(config)
         own, instrument = f"system = {sql.literal(system)}", sql.literal(pairing.instrument)
         scored = sql.keep(
             inputs.con,
-            f"""SELECT {pairing.key} AS item_key, item_id, CASE WHEN covered THEN criteria END AS criteria,
-                       CASE WHEN covered THEN {pairing.score} END AS value,
+            f"""SELECT {pairing.key} AS item_key, item_id, CASE WHEN covered THEN criteria END AS scores,
+                       {terms.score} AS value,
                        CASE WHEN NOT covered THEN 'not in the sample' WHEN value IS NOT NULL THEN NULL
-                            WHEN {pairing.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
+                            WHEN {terms.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
                             ELSE coalesce(cause, '{Cause.ABSENT}') END AS why
                 FROM {items_of(inputs, system)}
                 WHERE {own} AND instrument = {instrument} AND {pairing.key} IN (SELECT item_key FROM {pairs})""",
@@ -137,7 +138,7 @@ class _Answers:
 
     def criteria(self, key: str) -> dict[str, float]:
         """The item's mean on each criterion that has a score."""
-        rated = [row["criteria"] for row in self.outputs[key].values() if row["criteria"]]
+        rated = [row["scores"] for row in self.outputs[key].values() if row["scores"]]
         scores = {name: [by[name] for by in rated if by[name] is not None] for name in self._criteria}
         return {name: fmean(values) for name, values in scores.items() if values}
 
