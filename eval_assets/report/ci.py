@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from eval_assets.analyses import ANALYSES
-from eval_assets.display.pieces import Listing
+from eval_assets.analyses.analysis import Findings
+from eval_assets.display.pieces import Listing, Remark
+from eval_assets.engine import Inputs
 from eval_assets.release.decision import NO_GATES, Summary
 from eval_assets.report.accounts import gate_accounts, headline
 
@@ -29,27 +31,34 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def markdown(suite: str, summary: Summary) -> str:
-    text = "\n\n".join(_blocks(suite, summary))
+def markdown(suite: str, summary: Summary, inputs: Inputs | None = None) -> str:
+    """`inputs` has the assets that are current."""
+    text = "\n\n".join(_blocks(suite, summary, inputs))
     if len(text) > LONGEST_SUMMARY:
         text = text[:LONGEST_SUMMARY].rpartition("\n")[0] + "\n\nThe rest is in the HTML page."
     return text + "\n"
 
 
-def _blocks(suite: str, summary: Summary) -> Iterator[str]:
+def _blocks(suite: str, summary: Summary, inputs: Inputs | None) -> Iterator[str]:
     yield f"## {_text(suite)}: {summary.release}"
     yield _text(" ".join([headline(summary), *summary.standing()]))
     if summary.obstacles:
         yield "\n".join(f"- {_text(reason)}" for reason in summary.obstacles)
     if gates := gate_accounts(summary):
         yield _table(["Gate", "Status", "Finding"], [(gate.name, gate.status, gate.text) for gate in gates])
-    for piece in (piece for analysis in ANALYSES if summary.findings for piece in analysis.remarks(summary.findings)):
+    for piece in _pieces(summary.findings, inputs) if summary.findings and inputs else ():
         if isinstance(piece, Listing):
             yield _table(piece.header, piece.rows)
             continue
         yield f"**{_text(piece.lead)}** {_text(piece.text)}"
         if piece.steps:
             yield "\n".join(f"1. **{_text(title)}**: {_text(text)}" for title, text in piece.steps)
+
+
+def _pieces(found: Findings, inputs: Inputs) -> Iterator[Remark | Listing]:
+    for analysis in ANALYSES:
+        yield from analysis.remarks(found)
+        yield from analysis.examples(found, inputs)
 
 
 def junit(suite: str, summary: Summary) -> str:

@@ -38,7 +38,7 @@ class Publishing(Stage[Published]):
         folder.withdraw(out)
         page = write_bundle(out / folder.BUNDLE, document)
         # The page comes last, so that one which exists has all the rest beside it.
-        files = [out / folder.BUNDLE, *_for_ci(out, document.summary), folder.write(out / folder.PAGE, page)]
+        files = [out / folder.BUNDLE, *_for_ci(out, document.summary, inputs), folder.write(out / folder.PAGE, page)]
         result = Published(suite.project.show(files[-1]), suite.project.show(files[0]))
         return Product(result, checks=[RELEASED.outcome(True, result.path)], files=files)
 
@@ -62,7 +62,7 @@ def withhold(suite: Suite, standings: Mapping[str, Standing], inputs: Inputs) ->
     from eval_assets.report.pages import render
 
     document = shown_document(suite, standings, inputs)
-    _for_ci(suite.reports_dir, document.summary)
+    _for_ci(suite.reports_dir, document.summary, inputs)
     folder.write(suite.reports_dir / folder.WITHHELD, render(document))
 
 
@@ -91,8 +91,8 @@ def shown_document(suite: Suite, standings: Mapping[str, Standing], inputs: Inpu
     return Document(summary, replace(inputs, records=records), now(), version("eval-assets"))
 
 
-def _for_ci(reports_dir: Path, summary: Summary) -> list[Path]:
+def _for_ci(reports_dir: Path, summary: Summary, inputs: Inputs | None = None) -> list[Path]:
     return [
-        folder.write(reports_dir / folder.SUMMARY, ci.markdown(reports_dir.name, summary)),
+        folder.write(reports_dir / folder.SUMMARY, ci.markdown(reports_dir.name, summary, inputs)),
         folder.write(reports_dir / folder.JUNIT, ci.junit(reports_dir.name, summary)),
     ]

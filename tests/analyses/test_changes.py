@@ -125,7 +125,9 @@ def test_a_failed_gate_leaves_the_worst_items_everywhere_until_a_file_changes(pr
     assert run.exit_code == 1 and "29 worse, 0 better, 1 same" in run.stdout
 
     page, printed = Page(project.reports / "withheld.html"), project.cli("diff", "demo", "ab").stdout
-    for text in (page.text, printed):
+    summary = (project.reports / "summary.md").read_text()
+    assert not any(markup in summary for markup in ("@team", "**x**", "<img", "\x1b"))
+    for text in (page.text, printed, summary):
         assert text.index("Why i7.") < text.index("Why i20.") < text.index("Why i3.") < text.index("Why i0.")
     assert f"User Where is it?{HOSTILE}" in page.text and not {"img", "script"} & page.tags
     assert "\x1b" not in printed and "and 19 more" in printed
@@ -139,6 +141,7 @@ def test_a_failed_gate_leaves_the_worst_items_everywhere_until_a_file_changes(pr
     project.write("ratings.csv", ratings("new", [5] * 30) + ratings("old", [5] * 30))
     stale = project.cli("diff", "demo", "ab", "--json")
     assert (stale.exit_code, stale.stdout) == (1, "") and "not current" in stale.stderr
+    assert "Why i7." not in (project.reports / "summary.md").read_text()
     assert project.query("SELECT count(*) FROM changes") == [(0,)] and "Why i7." not in page_text(project)
 
 

@@ -74,7 +74,8 @@ class Counting(Estimating[Changed]):
             return Product(self.not_current(f"The comparison {self.name} {kind}. {design.reason}"), {PAIRINGS: []})
         pairing = pairing_of(inputs, self.name, asked)
         found = count_statuses(inputs.con, inputs.table(ITEMS), self.scoring, pairing)
-        result = Changed(**self._about() | {str(status): number for status, number in found.items()})
+        tallies: dict[str, Any] = {str(status): number for status, number in found.items()}
+        result = Changed(**self._about(), **tallies)
         how = {"on_criteria": pairing.criteria(self.scoring), "good_side": good_side(self.scoring, asked.instrument)}
         return Product(result, {PAIRINGS: [as_row(result, comparison=self.name, paired_by=pairing.key, **how)]})
 
