@@ -10,7 +10,7 @@ from typing import Any
 from eval_assets.engine import Node
 from eval_assets.store import Record, State, Store
 from eval_assets.store.hashing import file_hash
-from eval_assets.suite import OPERATING_KEYS, Suite
+from eval_assets.suite import OPERATING_KEYS, Live, Recorded, Suite
 
 
 def still_stands(store: Store, suite: Suite, nodes: Mapping[str, Node], state: State) -> bool:
@@ -37,6 +37,9 @@ def _has_settings(suite: Suite, state: State, records: list[Record]) -> bool:
     stored = configs["gates"]["suite"] | configs.get("report", {})
     ignored = set(OPERATING_KEYS) | ({"description", "outputs"} if "report" not in configs else set())
     whole = suite.config.model_dump(mode="json", exclude=ignored)
+    # It also gave every instrument the keys of both these kinds.
+    defaults = Recorded.model_construct().model_dump(mode="json") | Live.model_construct().model_dump(mode="json")
+    whole["instruments"] = {name: defaults | own for name, own in whole["instruments"].items()}
     given = suite.config.model_dump(mode="json", exclude_defaults=True, exclude=ignored)
     return _is_within(given, stored) and _is_within(stored, whole)
 
