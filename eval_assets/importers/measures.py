@@ -7,7 +7,7 @@ from typing import Any
 from eval_assets import sql
 from eval_assets.importers.data_files import free_name
 from eval_assets.importers.reading_back import ReadBack
-from eval_assets.importers.system_runs import Answer, SystemRun
+from eval_assets.importers.system_runs import Answer
 from eval_assets.importers.values import finite, plain_name
 from eval_assets.readers.score_cells import PASS
 from eval_assets.suite import SuiteConfig
@@ -31,12 +31,8 @@ def record(answer: Answer, values: dict[str, Any]) -> None:
             answer.extra.setdefault(column, round(number, 12))
 
 
-def note_cached(run: SystemRun, cached: int, remedy: str) -> None:
-    if cached:
-        run.notes.append(
-            f"{cached:,} outputs of {run.system} came from a cache, and so have no latency, tokens or cost. "
-            f"To measure them, {remedy}."
-        )
+def about_cached(remedy: str) -> str:
+    return f"Outputs that came from a cache have no latency, tokens or cost. To measure them, {remedy}."
 
 
 def declare_measures(

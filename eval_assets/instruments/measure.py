@@ -22,6 +22,8 @@ from eval_assets.suite.rubric import Rubric
 # Whole numbers are exact up to here. Beyond it, a value is a marker such as the largest integer.
 READABLE = Scale(0, 1e15)
 MOST_QUOTED = 3
+# Commas that can only mark thousands: there are several, or a decimal point follows.
+_GROUPED = r"\s*\d{1,3}(,\d{3})+(,\d{3}|\.\d+)\s*"
 
 
 class Measured(Instrument):
@@ -83,6 +85,7 @@ class ReadingMeasure(Stage[Rated]):
         unit = sql.literal(self.unit)
         bare = f"""CASE WHEN ends_with(cell, {unit}) THEN left(cell, length(cell) - length({unit}))
                         WHEN starts_with(cell, {unit}) THEN substr(cell, length({unit}) + 1) ELSE cell END"""
+        bare = f"CASE WHEN regexp_full_match({bare}, '{_GROUPED}') THEN replace({bare}, ',', '') ELSE {bare} END"
         return f"""
             SELECT *, {score_of("bare", READABLE, "TRY_CAST(bare AS DOUBLE)")} AS score,
                    CASE WHEN score IS NOT NULL THEN NULL WHEN {gap_of("cell")} IS NULL THEN '{Cause.OFF_SCALE}'

@@ -22,7 +22,7 @@ def test_promptfoo_gives_none_for_a_cached_or_failed_call(project, tmp_path):
         for test, response in enumerate(responses)
     ]
     (path := tmp_path / "results.jsonl").write_text("\n".join(map(json.dumps, results)))
-    assert "2 outputs of tiny came from a cache" in project.imports("promptfoo", path, "--expect", 4)
+    assert "--no-cache" in project.imports("promptfoo", path, "--expect", 4)
     assert measures(project) == {
         "latency": ("latency_ms", "ms"),
         "tokens": ("total_tokens", "tokens"),

@@ -84,7 +84,7 @@ def test_declared_clusters_count_as_the_draws():
 
 def test_whatever_is_no_number_may_be_the_slowest():
     ordered = np.sort(NEW)
-    cells = [f"{value:.0f} ms" for value in ordered[:-6]] + [None, "timeout", "-1", "n/a", "inf", "1,234"]
+    cells = [f"{value:,.1f} ms" for value in ordered[:-6]] + [None, "timeout", "-1", "n/a", "inf", "1,234"]
     found = measured(rows("new", cells), gates={"fast": FAST, "mean": FAST | {"quantile": None}})
     assert found.gates["fast"].high == order_statistics(ordered, 0.95)[2]
     assert found.gates["mean"].status == "blocked"

@@ -8,7 +8,7 @@ from eval_assets.importers.inspect_ai.eval_file import open_archive
 from eval_assets.importers.inspect_ai.marking import add_scores, find_units, recorded_scorers
 from eval_assets.importers.inspect_ai.messages import answer_of
 from eval_assets.importers.inspect_ai.usage import is_cached, usage_of
-from eval_assets.importers.measures import note_cached, record
+from eval_assets.importers.measures import about_cached, record
 from eval_assets.importers.options import Options
 from eval_assets.importers.system_runs import SystemRun, set_apart
 from eval_assets.importers.values import Json, as_text
@@ -41,13 +41,13 @@ def _run(path: Path, log: Json, samples: Iterable[Json], options: Options) -> Sy
     run.note_limit(len(dataset.get("sample_ids") or ()), dataset.get("samples"))
     if not run.expected and log.get("status") != "success":
         run.doubt = "does not say that the run finished"
-    particulars, cached = [], 0
+    particulars, cached = [], False
     for sample in samples:
         repeat = f"#{sample['epoch']}" if epochs > 1 or sample["epoch"] > 1 else ""
         answer = answer_of(sample, f"{task}/{sample['id']}{repeat}", task)
         add_scores(run, answer, sample, spec, options)
         record(answer, usage_of(sample))
-        cached += is_cached(sample)
+        cached |= is_cached(sample)
         run.answers.append(answer)
         particular = {key: sample[key] for key in ("target", "files", "setup") if sample.get(key)}
         particulars.append((answer, as_text({"id": sample["id"], **particular})))
@@ -62,5 +62,6 @@ def _run(path: Path, log: Json, samples: Iterable[Json], options: Options) -> Sy
         if any(other.startswith(f"{name}_") and run.scores(other) for other in run.scorers):
             del run.scorers[name]
     find_units(run)
-    note_cached(run, cached, "run the task without `cache`")
+    if cached:
+        run.notes.append(about_cached("run the task without `cache`"))
     return run

@@ -1,6 +1,6 @@
 """What each of promptfoo's calls took."""
 
-from eval_assets.importers.measures import DOLLARS, LATENCY, TOKENS, note_cached, record
+from eval_assets.importers.measures import DOLLARS, LATENCY, TOKENS, about_cached, record
 from eval_assets.importers.system_runs import SystemRun
 from eval_assets.importers.values import Json
 
@@ -19,4 +19,5 @@ def add_usage(run: SystemRun, results: list[Json]) -> None:
             # promptfoo writes 0 for a count or a price that it does not know.
             tokens, cost = (response.get("tokenUsage") or {}).get("total"), result.get("cost") or response.get("cost")
             record(answer, {LATENCY: result.get("latencyMs"), TOKENS: tokens or None, DOLLARS: cost or None})
-    note_cached(run, sum(map(_is_cached, responses)), "run promptfoo with --no-cache")
+    if any(map(_is_cached, responses)):
+        run.notes.append(about_cached("run promptfoo with --no-cache"))
