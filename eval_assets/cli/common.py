@@ -1,17 +1,25 @@
 """What all commands share."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from eval_assets.errors import EvalAssetsError
 
+if TYPE_CHECKING:
+    from eval_assets.report.snapshot import Snapshot
+
 ProjectOption = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
 SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help="The name of a folder in frozen/.")]
+BundleOption = Annotated[
+    Path | None,
+    typer.Option("--bundle", metavar="ZIP", help="Read this bundle. Default: the one here, if there is no project."),
+]
 HERE = Path()
 SCHEMA_VERSION = 1
 
@@ -29,6 +37,16 @@ def print_document(errors: Collection[str], **fields: Any) -> None:
 
 def complain(message: str) -> None:
     typer.echo(f"Error: {printable(message)}", err=True)
+
+
+@contextmanager
+def reading_bundle(path: Path) -> Iterator["Snapshot"]:
+    from eval_assets.report.verify.opening import opened
+
+    with opened(path) as bundle:
+        for notice in bundle.notices():
+            typer.echo(printable(notice), err=True)
+        yield bundle.snapshot
 
 
 class PlainErrors(TyperGroup):

@@ -1,12 +1,18 @@
 """Commands on the store."""
 
 import json
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eval_assets.cli.common import HERE, ProjectOption, printable
+from eval_assets.cli.common import HERE, BundleOption, ProjectOption, printable, reading_bundle
 from eval_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from eval_assets.store import Store
 
 app = typer.Typer()
 LONGEST_CELL = 200
@@ -17,21 +23,17 @@ def sql(
     query: Annotated[str, typer.Argument(help="DuckDB SQL. `SHOW TABLES` lists the views.")],
     project: ProjectOption = HERE,
     as_json: Annotated[bool, typer.Option("--json", help="Print the rows whole, as JSON.")] = False,
+    bundle: BundleOption = None,
 ) -> None:
-    """Query the store, after checking it against the source files."""
+    """Query the store, after checking it against the source files. Or query a bundle, after verifying it."""
     import duckdb
 
-    from eval_assets.release import TABLES, project_at
-    from eval_assets.runs import reverify
+    from eval_assets.release import TABLES
     from eval_assets.sql import connect
-    from eval_assets.store import Store
     from eval_assets.store.catalogue import create_views
 
-    store = Store(project_at(project).for_reading())
-    for notice in reverify(store):
-        typer.echo(printable(notice), err=True)
     try:
-        with connect() as con:
+        with _checked_store(project, bundle) as store, connect() as con:
             create_views(con, store, TABLES.values())
             result = con.execute(query)
             names, rows = [column[0] for column in result.description or ()], result.fetchall()
@@ -59,6 +61,23 @@ def prune(
     for path in [] if dry_run else paths:
         delete(path)
     typer.echo(f"{'Would delete' if dry_run else 'Deleted'} {len(paths):,} files, {megabytes:,.1f} MB.")
+
+
+@contextmanager
+def _checked_store(project: Path, bundle: Path | None) -> Iterator["Store"]:
+    from eval_assets.release import project_at
+    from eval_assets.report.verify.opening import bundle_meant
+    from eval_assets.runs import reverify
+    from eval_assets.store import Store
+
+    if bundle := bundle or bundle_meant(project):
+        with reading_bundle(bundle) as snapshot:
+            yield snapshot.store
+        return
+    store = Store(project_at(project).for_reading())
+    for notice in reverify(store):
+        typer.echo(printable(notice), err=True)
+    yield store
 
 
 def _cell(value: Any) -> str:

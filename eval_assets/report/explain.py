@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from eval_assets import sql
+from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.claims import MeasureGate, OutcomeGate
 from eval_assets.analyses.measures import Topic
 from eval_assets.dataset.frozen import FROZEN
@@ -11,11 +12,12 @@ from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, Rated, ratings_assets
 from eval_assets.display import phrases
 from eval_assets.display.units import Units, count
-from eval_assets.engine import Engine, Inputs, Need, Standing
+from eval_assets.engine import Inputs
 from eval_assets.errors import InputError
-from eval_assets.release.decision import Summary, summarize
+from eval_assets.release.decision import Summary
 from eval_assets.report.accounts import gate_accounts
 from eval_assets.report.publish import REPORT
+from eval_assets.report.snapshot import Snapshot
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.suite.names import suggestion
@@ -37,24 +39,26 @@ class Explanation:
     title: str
     facts: list[Fact]
     current: bool
+    topic: Topic
 
 
-def explain(engine: Engine, name: str) -> list[Explanation]:
+def explain(snapshot: Snapshot, inputs: Inputs, name: str) -> list[Explanation]:
     """Of all that goes by `name`: a gate and a comparison may share one."""
-    standings = engine.verify_all()
-    subjects = list(_subjects(summarize(engine.suite, standings)))
+    subjects = list(_subjects(snapshot.summary))
     found = [subject for key, subject in subjects if key == name]
-    if not found and name in standings and name != REPORT:
+    if not found and name in snapshot.standings and name != REPORT:
         found = [_Subject(f"The asset {name}", name, Topic(name, name, []))]
     if not found:
         names = {key for key, _ in subjects}
-        raise InputError(f"{engine.suite.name} has no number named {name!r}. {suggestion(name, names)}")
-    current = {asset: record for asset, record in standings.items() if isinstance(record, Record)}
-    with engine.inputs([Need(asset) for asset in current], current) as inputs:
-        return [
-            Explanation(subject.title, list(_facts(engine, subject, standings, inputs)), subject.asset in current)
-            for subject in found
-        ]
+        raise InputError(f"{snapshot.suite.name} has no number named {name!r}. {suggestion(name, names)}")
+    return [Explanation(s.title, list(_facts(snapshot, s, inputs)), s.asset in inputs.records, s.topic) for s in found]
+
+
+def topic_of_gate(found: Findings, name: str) -> tuple[str, str]:
+    """The asset and the topic that a gate rests on."""
+    gate = found.config.gates[name]
+    assert isinstance(gate, MeasureGate | OutcomeGate)
+    return gate.tested() if isinstance(gate, OutcomeGate) else gate.target(found.config).place
 
 
 def _subjects(summary: Summary) -> Iterator[tuple[str, _Subject]]:
@@ -63,9 +67,7 @@ def _subjects(summary: Summary) -> Iterator[tuple[str, _Subject]]:
         return
     topics = {(asset, topic.name): topic for asset in found.stages for topic in found.topics_of(asset)}
     for account in gate_accounts(summary):
-        gate = found.config.gates[account.name]
-        assert isinstance(gate, MeasureGate | OutcomeGate)
-        asset, name = gate.tested() if isinstance(gate, OutcomeGate) else gate.target(found.config).place
+        asset, name = topic_of_gate(found, account.name)
         topic = topics.get((asset, name), Topic(name, f"the asset {asset}", []))
         facts = [("Status", f"{account.status}. {account.text}"), ("Rests on", topic.title)]
         yield account.name, _Subject(f"The gate {account.name}", asset, topic, facts)
@@ -74,30 +76,30 @@ def _subjects(summary: Summary) -> Iterator[tuple[str, _Subject]]:
         yield from ((name, subject) for name in (*topic.aliases, topic.name))
 
 
-def _facts(engine: Engine, subject: _Subject, standings: Mapping[str, Standing], inputs: Inputs) -> Iterator[Fact]:
+def _facts(snapshot: Snapshot, subject: _Subject, inputs: Inputs) -> Iterator[Fact]:
     yield from subject.facts
-    if isinstance(record := standings[subject.asset], str):
+    if isinstance(record := snapshot.standings[subject.asset], str):
         yield "Not current", record
         return
-    config, topic = engine.suite.config, subject.topic
+    suite, config, topic = snapshot.suite, snapshot.suite.config, subject.topic
     yield from ((measure.label, _number(measure.finding)) for measure in topic.measures)
     designs = {phrases.design(measure.finding) for measure in topic.measures}
     yield from (("Design", design) for design in sorted(designs) if design)
     yield "Asset", f"{record.asset}, version {record.version}, made by run {record.run_id} at {record.created_at}"
     if topic.instruments:
-        yield from _rows(engine.suite.name, topic, inputs)
+        yield from _rows(suite.name, topic, inputs)
         yield from (("Instrument", f"{name}: {phrases.instrument_is(config, name)}") for name in topic.instruments)
     # A per-item table reads every instrument's ratings, but this number rests only on its own.
     own = [FROZEN, *ratings_assets(config, topic.instruments), subject.asset]
     sources: dict[str, str] = {}
-    for asset in dict.fromkeys(own if topic.instruments else _ancestry(engine, subject.asset)):
+    for asset in dict.fromkeys(own if topic.instruments else _ancestry(inputs.records, subject.asset)):
         if upstream := inputs.records.get(asset):
             sources |= upstream.sources
             yield from (("Warning", f"{asset}: {check.message}") for check in upstream.checks if not check.passed)
             if pinned := RATINGS.name in upstream.tables and inputs.result(asset, Rated).round:
                 yield "Pinned round", f"{asset}: {pinned}"
     yield from (("Source", f"{path} (SHA-256 {digest})") for path, digest in sources.items())
-    yield "Source", engine.suite.project.show(engine.suite.dir / "suite.yaml")
+    yield "Source", suite.project.show(suite.dir / "suite.yaml")
 
 
 def _number(finding: Finding) -> str:
@@ -126,7 +128,7 @@ def _rows(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:
     yield "Query", f"FROM items WHERE suite = {sql.literal(suite)} AND {where}"
 
 
-def _ancestry(engine: Engine, asset: str) -> Iterator[str]:
-    for need in engine.nodes[asset].needs:
-        yield from dict.fromkeys(_ancestry(engine, need.asset))
+def _ancestry(records: Mapping[str, Record], asset: str) -> Iterator[str]:
+    for needed in records[asset].inputs:
+        yield from dict.fromkeys(_ancestry(records, needed))
     yield asset

@@ -16,12 +16,12 @@ from eval_assets.report.folder import BUNDLE, PAGE
 from eval_assets.report.verify import hashes, other_build, page, same_build
 from eval_assets.report.verify.archive import Archive, open_bundle
 from eval_assets.report.verify.other_build import Comparison
-from eval_assets.report.verify.recomputing import CannotRecomputeError, confine, recompute
+from eval_assets.report.verify.recomputing import CannotRecomputeError, Recomputed, confine, recompute
 from eval_assets.report.verify.release import Release
 from eval_assets.store import Store
 from eval_assets.suite import Project
 
-__all__ = ["Verification", "verify"]
+__all__ = ["Verification", "check_bundle", "verify"]
 
 
 @dataclass
@@ -51,16 +51,24 @@ def verify(path: Path, held: Path | None = None) -> Verification:
         raise InputError(f"{held} is not a file. Give a page, such as reports/SUITE/{PAGE}.")
     elif not held and (path.parent / PAGE).is_file():
         held = path.parent / PAGE
-    with open_bundle(path) as archive, TemporaryDirectory(prefix="eval-assets-") as scratch:
-        release = Release.read(archive)
-        found = Verification(release.manifest, release.fingerprint, release.same_build, held, [])
-        _check(archive, release, Path(scratch).resolve(), found)
-    found.differences += hashes.against_fingerprint(release)
+    with TemporaryDirectory(prefix="eval-assets-") as scratch:
+        release, found, _ = check_bundle(path, Path(scratch).resolve())
+    found.held = held
     found.differences += page.against_bundle(held, release) if held else ()
     return found
 
 
-def _check(archive: Archive, release: Release, scratch: Path, found: Verification) -> None:
+def check_bundle(path: Path, scratch: Path) -> tuple[Release, Verification, Recomputed | None]:
+    """Leaves the bundle's tables in `scratch`, with those that were computed again."""
+    with open_bundle(path) as archive:
+        release = Release.read(archive)
+        found = Verification(release.manifest, release.fingerprint, release.same_build, None, [])
+        again = _check(archive, release, scratch, found)
+    found.differences += hashes.against_fingerprint(release)
+    return release, found, again
+
+
+def _check(archive: Archive, release: Release, scratch: Path, found: Verification) -> Recomputed | None:
     released, fresh = (Store(Project(scratch / name, Config)) for name in ("released", "recomputed"))
     members = [
         *table_members(released, release.records),
@@ -71,7 +79,7 @@ def _check(archive: Archive, release: Release, scratch: Path, found: Verificatio
         *hashes.unpack(archive, members, scratch),
     ]
     if not all(member.path.exists() for member in members):
-        return
+        return None
     with sql.connect(scratch / "spill") as con:
         confine(con, scratch)
         found.differences += hashes.against_lineage(con, released, release)
@@ -79,7 +87,7 @@ def _check(archive: Archive, release: Release, scratch: Path, found: Verificatio
             again = recompute(release, released, fresh, scratch)
         except CannotRecomputeError as error:
             found.differences.append(str(error))
-            return
+            return None
         found.stages = sum(not is_given(record) for record in again.records.values())
         found.ratings = sum(record.tables.get("ratings", 0) for record in again.records.values())
         if release.same_build:
@@ -92,3 +100,4 @@ def _check(archive: Archive, release: Release, scratch: Path, found: Verificatio
             found.today, shown = other_build.compare(con, released, release, again), page.shown_intervals(release)
             found.page_intervals = len(shown)
             found.differences += [*found.today.differences, *page.against_results(shown, release)]
+    return again

@@ -16,7 +16,7 @@ def account(found: Verification) -> Iterator[str]:
         yield from (f"  {difference}" for difference in found.differences[:MOST_DIFFERENCES])
         if (more := len(found.differences) - MOST_DIFFERENCES) > 0:
             yield f"  ... and {more} more."
-        yield from _changes(today) if today else ()
+        yield from changes(today) if today else ()
         if not found.same_build:
             yield f"The bundle says that another build of eval-assets ({about.made_by}) made it."
         return
@@ -25,7 +25,7 @@ def account(found: Verification) -> Iterator[str]:
             f"{about.suite}: rows, hashes and estimates verified. The bundle says that another build of eval-assets "
             f"({about.made_by}) released it at {about.made_at}."
         )
-        yield from _changes(today)
+        yield from changes(today)
         yield from _scope(found, today)
     else:
         yield (
@@ -39,7 +39,7 @@ def account(found: Verification) -> Iterator[str]:
     yield f"Fingerprint: {found.fingerprint}"
 
 
-def _changes(today: Comparison) -> Iterator[str]:
+def changes(today: Comparison) -> Iterator[str]:
     """In full, since any of them could be a forgery. What matters most comes last, where it stays in sight."""
     yield from _listed("Estimates that today's methods do not make, and so are not checked", today.unchecked)
     by_size = sorted(today.bounds, key=today.bounds.__getitem__)

@@ -29,6 +29,7 @@ class CannotRecomputeError(Exception):
 
 @dataclass(frozen=True)
 class Recomputed:
+    released: Store
     store: Store
     records: dict[str, Record]
     summary: Json
@@ -45,7 +46,7 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
     with _naming("The suite"):
         nodes = {name: replace(node, prepare=None) for name, node in stage_nodes(suite).items()}
         for name in (FROZEN, *ratings_assets(release.config)):
-            given = _AsGiven(nodes[name].stage, release, released, _given_record(release.records, name))
+            given = _AsGiven(nodes[name].stage, release, released, given_record(release.records, name))
             nodes[name] = Node(name, nodes[name].description, given)
     records = {}
     # With a code hash that nobody can foresee, no file of the bundle can pass for a stored result.
@@ -55,7 +56,7 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
             with _naming(name):
                 records[name] = Record.model_validate_json(engine.materialize(name).model_dump_json())
     with _naming("The decision"):
-        return Recomputed(store, records, summarize(suite, records).to_json())
+        return Recomputed(released, store, records, summarize(suite, records).to_json())
 
 
 @contextmanager
@@ -66,7 +67,7 @@ def _naming(what: str) -> Iterator[None]:
         raise CannotRecomputeError(f"{what} cannot be recomputed from this bundle: {brief(error)}") from None
 
 
-def _given_record(records: Mapping[str, Record], asset: str) -> Record:
+def given_record(records: Mapping[str, Record], asset: str) -> Record:
     """It is known by its instrument, or by having none, since a stage may have had another name."""
     for name, record in records.items():
         if is_given(record) and name.partition("/")[2] == asset.partition("/")[2]:
