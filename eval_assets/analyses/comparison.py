@@ -210,7 +210,7 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
 
     def uses(self, config: SuiteConfig) -> Iterator[Use]:
         for name, asked in self.declared(config).items():
-            yield Use((self.key, name), [asked.instrument], [asked.a, asked.b], takes_reported=True)
+            yield Use((self.key, name), [asked.instrument], [asked.a, asked.b], takes_reported=True, takes_sample=True)
 
     def problems(self, config: SuiteConfig) -> Iterator[Problem]:
         for name, asked in self.declared(config).items():
@@ -262,9 +262,9 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
             for shown in _figures(found)
             for row in shown.plot.rows
         ]:
-            yield Listing(
-                ["Comparison", f"Difference ({phrases.level(found.config.confidence)} interval)", "Finding"], rows
-            )
+            level = phrases.level(found.config.confidence)
+            stricter = " or stricter" * any(compared.risk_share is not None for compared in found.of(self).values())
+            yield Listing(["Comparison", f"Difference ({level}{stricter} interval)", "Finding"], rows)
 
 
 def _says(config: Scoring, compared: Compared) -> str:

@@ -76,7 +76,8 @@ def bounds_facts(finding: Finding, prefix: str = "") -> dict[str, float | None]:
 
 
 def interval_facts(finding: Finding, unit: str) -> dict[str, str | float | None]:
-    about = {"level": level(finding.confidence), "unit": unit, "method": finding.method}
+    about: dict[str, str | float | None] = {"level": level(finding.confidence), "unit": unit, "method": finding.method}
+    about |= {"random sample of": finding.sample_of} if finding.sample_of else {}
     return {**bounds_facts(finding), **about, "n": finding.n, "missing": finding.missing}
 
 

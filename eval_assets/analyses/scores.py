@@ -149,7 +149,7 @@ class ScoreGate(ThresholdGate):
     """Of a measure, such as 0.95. Without it, the gate is on the mean."""
 
     def use(self, place: Place) -> Use:
-        return Use(place, [self.instrument], [self.system], takes_reported=True)
+        return Use(place, [self.instrument], [self.system], takes_reported=True, takes_sample=True)
 
     def problems(self, config: SuiteConfig) -> Iterator[str]:
         return statistic_problems(config, self.instrument, self.criterion, self.quantile)

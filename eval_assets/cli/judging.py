@@ -25,8 +25,8 @@ def pin(
     """Make a judge round the one that gates rest on."""
     from eval_assets import judging, sql
     from eval_assets.changes import changing
-    from eval_assets.instruments.live import judges_from_files
     from eval_assets.release import project_at
+    from eval_assets.release.graph import judges_on_disk
     from eval_assets.suite.names import suggestion
 
     with changing(found := project_at(project), suite), sql.connect() as con:
@@ -35,7 +35,7 @@ def pin(
         members = chosen.config.members(instrument) if instrument in chosen.config.instruments else []
         if not (names := [name for name in members if name in live]):
             raise InputError(f"Suite {suite!r} has no live judge {instrument!r}. {suggestion(instrument, live)}")
-        pinned = judging.pin(judges_from_files(chosen, names, con), round_name)
+        pinned = judging.pin(judges_on_disk(chosen, names, con)[0], round_name)
     for name, (round_pinned, lacking) in pinned.items():
         gap = f" It lacks {lacking:,} calls that the suite asks now; the next run makes them." if lacking else ""
         folder = found.show(chosen.dir)
@@ -84,28 +84,41 @@ def rewrite(
 
 
 def _estimate(project: Path, name: str, rejudge: bool) -> dict[str, Any]:
+    """Its figures are the most that a run may cost, and those under `least` the least."""
     from eval_assets import judging, sql
-    from eval_assets.instruments.live import judges_from_files
     from eval_assets.release import project_at
+    from eval_assets.release.graph import judges_on_disk
 
     suite = project_at(project).suite(name)
     with sql.connect() as con:
-        judges = judges_from_files(suite, judging.live_judges(suite), con)
-        estimates = judging.estimate(judges, judging.round_to_rejudge(suite) if rejudge else None)
+        judges, rule = judges_on_disk(suite, judging.live_judges(suite), con)
+        fresh = judging.round_to_rejudge(suite) if rejudge else None
+        least, most = judging.estimate_range(judges, fresh, stops_may_move=rule.reads_others)
 
     def plain(tally: judging.Tally) -> dict[str, Any]:
         return {key: getattr(tally, key) for key in ("calls", "input_tokens", "output_tokens", "cost")}
 
-    return plain(sum(estimates.values(), judging.Tally())) | {
-        "instruments": {judge: plain(tally) for judge, tally in estimates.items()},
-        "refused": judging.refusal(suite, estimates),
+    def both(names: Sequence[str]) -> dict[str, Any]:
+        low, high = (sum((tallies[judge] for judge in names), judging.Tally()) for tallies in (least, most))
+        return plain(high) | {"least": plain(low)}
+
+    return both(list(most)) | {
+        "instruments": {judge: both([judge]) for judge in most},
+        "refused": judging.refusal(suite, least),
     }
+
+
+def _spending(part: dict[str, Any]) -> str:
+    from eval_assets.judging.cost import show_dollars
+
+    cost = "cost unknown" if part["cost"] is None else f"about {show_dollars(part['cost'])}"
+    tokens = f"about {part['input_tokens']:,} tokens in and {part['output_tokens']:,} out"
+    return f"{part['calls']:,} calls" + (f", {tokens}, {cost}" if part["calls"] else "")
 
 
 def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: bool) -> int:
     """Print what a run would spend, and give the exit code: 3 if a budget would refuse it."""
     from eval_assets.engine.engine import plain_errors
-    from eval_assets.judging.cost import show_dollars
     from eval_assets.release import project_at
 
     found, errors = {}, {}
@@ -129,11 +142,8 @@ def dry_run(project: Path, suites: Sequence[str], *, rejudge: bool, as_json: boo
     else:
         for name, total in found.items():
             for label, part in [(name, total), *((f"  {judge}", part) for judge, part in total["instruments"].items())]:
-                cost = "cost unknown" if part["cost"] is None else f"about {show_dollars(part['cost'])}"
-                tokens = f"about {part['input_tokens']:,} tokens in and {part['output_tokens']:,} out"
-                typer.echo(
-                    printable(f"{label}: {part['calls']:,} calls" + (f", {tokens}, {cost}" if part["calls"] else ""))
-                )
+                least, most = _spending(part["least"]), _spending(part)
+                typer.echo(printable(f"{label}: {most if least == most else f'at least {least}; at most {most}'}"))
     for message in errors:
         complain(message)
     return min(errors.values(), default=0)

@@ -1,5 +1,6 @@
 """The frozen set: the outputs with their items' identity, held to frozen.lock."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eval_assets import sql
@@ -153,8 +154,16 @@ def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
     for name in config.shown_columns():
         require_column(con, read, name, "show")
     lock = OutputLock(con, suite, _rated_columns(config))
+    hashes = hash_outputs(con, config, read, lock.further)
+    lock.bind_to_content(hashes)
+    outputs = f"(SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position)"
+    return lock, outputs, hashes
+
+
+def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: Sequence[str] = ()) -> str:
+    """Gives a table of each row's hashes, with its `position` in `read`. The lock holds to the `further` columns."""
     firsts = "".join(
-        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in lock.further
+        f", coalesce({_content_hash(output_column(c))}, 'blank') AS {first_hash_column(c)}" for c in further
     )
     cluster = "NULL::VARCHAR"
     if config.cluster:
@@ -187,6 +196,4 @@ def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
         raise InputError(
             *(f"{file}, row {row}: {config.cluster} is blank. Every output needs its cluster." for file, row in rows)
         )
-    lock.bind_to_content(hashes)
-    outputs = f"(SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position)"
-    return lock, outputs, hashes
+    return hashes

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS, FrozenSet
-from eval_assets.dataset.ratings import RATINGS, SAMPLES, ratings_asset, ratings_assets
+from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES, ratings_asset, ratings_assets
 from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.scoring.combining import output_scores, panel_scores, rater_scores
 from eval_assets.scoring.graders import count_graders
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
-from eval_assets.suite import Recorded, Scoring, Suite, SuiteConfig
+from eval_assets.suite import Live, Recorded, Scoring, Suite, SuiteConfig
 from eval_assets.suite.names import suggestion
 from eval_assets.suite.roles import ROLES
 
@@ -28,7 +28,8 @@ ITEMS = TableSpec(
     | texts("cause")
     | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]"}
     | counts("raters", "unfinished_raters", "lost_labels")
-    | texts("prompt_version", "output_hash"),
+    | texts("prompt_version", "output_hash")
+    | numbers("risk_share"),
     preview="system, item_id, instrument, score, cause, raters",
 )
 GRADERS = TableSpec("graders", texts("system", "instrument", "criterion", "grader") | counts("outputs"))
@@ -125,7 +126,7 @@ class Tabulating(Stage[Covered]):
                            CASE WHEN covered THEN cause END AS cause,
                            map({sql.literals(order)}, [{values}]) AS criteria,
                            list_filter([{skipped}], lambda name: name IS NOT NULL) AS not_applicable,
-                           raters, unfinished_raters, lost_labels, prompt_version
+                           raters, unfinished_raters, lost_labels, prompt_version, risk_share
                     FROM ({scored}) JOIN {outputs} AS mine USING (system, item_id)"""
             )
         return " UNION ALL ".join(parts)
@@ -136,7 +137,10 @@ class Tabulating(Stage[Covered]):
         ratings = f"(FROM {inputs.table(RATINGS, asset)} WHERE {mine})"
         declared, asked = self.scoring.of_kind(Recorded).get(member), instrument in self.asked
         covered, lost = "true" if asked else f"system IN (SELECT DISTINCT system FROM {ratings})", "0"
-        if declared and declared.sampling:
+        stops, share = (live := self.scoring.of_kind(Live).get(member)) and live.stop, "NULL::DOUBLE"
+        if stops:
+            share = f"(SELECT min(risk_share) FROM {inputs.table(DRAWN, asset)} d WHERE d.system = due.system)"
+        if stops or (declared and declared.sampling):
             covered = f"(system, item_id) IN (SELECT (system, item_id) FROM {inputs.table(SAMPLES, asset)})"
         if declared and declared.sampling == "random":
             covered = _whole_items(covered, outputs)
@@ -148,8 +152,8 @@ class Tabulating(Stage[Covered]):
             SELECT system, item_id, scores.* EXCLUDE (system, item_id) REPLACE (
                        CASE WHEN score IS NULL THEN coalesce(cause, '{Cause.ABSENT}') END AS cause,
                        coalesce(raters, 0) AS raters, coalesce(unfinished_raters, 0) AS unfinished_raters),
-                   covered, {lost} AS lost_labels
-            FROM (SELECT system, item_id, {covered} AS covered FROM {outputs})
+                   covered, {lost} AS lost_labels, risk_share
+            FROM (SELECT system, item_id, {covered} AS covered, {share} AS risk_share FROM {outputs} AS due)
             LEFT JOIN ({output_scores(rater_scores(ratings, grading), grading)}) scores USING (system, item_id)"""
 
 

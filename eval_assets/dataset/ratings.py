@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from eval_assets.engine import CheckSpec, Facts
 from eval_assets.results import IfAny
-from eval_assets.store.tables import TableSpec, numbers, texts
+from eval_assets.store.tables import TableSpec, counts, numbers, texts
 from eval_assets.suite import Scoring
 
 RATINGS = TableSpec(
@@ -17,6 +17,11 @@ RATINGS = TableSpec(
     preview="system, item_id, rater, criterion, score, cause, rationale",
 )
 SAMPLES = TableSpec("samples", texts("instrument", "system", "item_id"), by_system=True)
+DRAWN = TableSpec(
+    "drawn",
+    texts("instrument", "system") | counts("look", "looks", "items", "of_items") | numbers("risk_share"),
+    by_system=True,
+)
 USABLE = CheckSpec("all_usable", "Every rating has a score, given for the present output and question.")
 
 
@@ -24,6 +29,17 @@ USABLE = CheckSpec("all_usable", "Every rating has a score, given for the presen
 class LostVerdicts:
     verdicts: int
     accepted: bool
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Where a judge that stops early did so."""
+
+    look: int
+    looks: int
+    items: int
+    of_items: int
+    risk_share: float
 
 
 @dataclass(frozen=True)
@@ -45,10 +61,15 @@ class Rated:
     as_json: IfAny[bool] = False
     """Whether this round was shown conversations as JSON, and not as turns."""
     lost: IfAny[LostVerdicts | None] = None
+    drawn: IfAny[Drawn | None] = None
 
     def facts(self) -> Facts:
         left_out = {f"left out: {why.replace('_', ' ')}": count for why, count in self.left_out.items()}
-        return {"raters": len(self.raters), "round": self.round, **self.causes, **left_out}
+        facts = {"raters": len(self.raters), "round": self.round, **self.causes, **left_out}
+        if drawn := self.drawn:
+            stopped = f"look {drawn.look} of {drawn.looks}, in a random order of the items"
+            facts |= {"items judged": drawn.items, "of items": drawn.of_items, "stopped at": stopped}
+        return facts
 
 
 def ratings_asset(scoring: Scoring, instrument: str) -> str:

@@ -20,7 +20,18 @@ def good_side(config: Scoring, instrument: str) -> int:
 
 
 def level(confidence: float) -> str:
-    return f"{100 * confidence:.4g}%"
+    """With enough digits that a strict level does not read as 100%."""
+    return f"{100 * confidence:.{4 if confidence < 0.9999 else 6}g}%"
+
+
+def early_stop(risk_share: float | None, sample_of: int | None, confidence: float) -> str:
+    """Why an interval under a judge that stops early is stricter than the suite's. Nothing for any other."""
+    if risk_share is None:
+        return ""
+    how = "looked early and then graded every item"
+    if sample_of:
+        how = f"stopped early, at a random sample of the {sample_of:,} items"
+    return f"The judge {how}, so this is a {level(confidence)} interval."
 
 
 def size(finding: Finding) -> str:
@@ -47,6 +58,8 @@ def flags(finding: Finding) -> list[str]:
         found.append(finding.mixed_graders)
     if finding.heavy_tail:
         found.append(finding.heavy_tail)
+    if finding.risk_share:
+        found.append(early_stop(finding.risk_share, finding.sample_of, finding.confidence))
     if finding.targeted:
         found.append("A targeted sample: this describes those outputs only.")
     return found

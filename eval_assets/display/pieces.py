@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eval_assets.digits import enough_digits, interval_text
+from eval_assets.display.phrases import level
 from eval_assets.scoring.finding import Finding
 
 
@@ -39,6 +40,8 @@ def _support(finding: Finding, facts: Sequence[str | None]) -> str:
         f"{finding.not_applicable} with n/a" if finding.not_applicable else None,
         "different graders" if finding.mixed_graders else None,
         "tail too uncertain for a gate" if finding.heavy_tail else None,
+        f"random sample of {finding.sample_of}" if finding.sample_of else None,
+        f"{level(finding.confidence)} interval" if finding.risk_share else None,
         "targeted sample" if finding.targeted else None,
     ]
     return ", ".join(filter(None, [*facts, size, *weaknesses]))

@@ -28,3 +28,22 @@ def refusal(suite: Suite, estimates: Mapping[str, Tally]) -> str | None:
             f"{show_dollars(budget.dollars)}. Nothing was spent. To allow it, raise budget.dollars in {file}."
         )
     return None
+
+
+def refusal_to_go_on(suite: Suite, estimates: Mapping[str, Tally], calls: int, dollars: float) -> str | None:
+    """Why a run that has made `calls` and spent `dollars` may not begin a further wave."""
+    budget, wave = suite.config.budget, sum(estimates.values(), Tally())
+    if calls + wave.calls > budget.calls:
+        key, needs, left = "calls", f"{wave.calls:,} more judge calls", f"{max(budget.calls - calls, 0):,}"
+    elif budget.dollars is not None and wave.unpriced:
+        return refusal(suite, estimates)
+    elif budget.dollars is not None and dollars + wave.dollars > budget.dollars:
+        key, needs = "dollars", f"about {show_dollars(wave.dollars)} more"
+        left = show_dollars(max(budget.dollars - dollars, 0))
+    else:
+        return None
+    return (
+        f"Suite {suite.name!r} needs {needs} for its next step, and its budget has {left} left after {calls:,} calls. "
+        f"Every reply so far is kept. Raise budget.{key} in {suite.project.show(suite.dir / 'suite.yaml')}, and the "
+        "next run goes on from here."
+    )

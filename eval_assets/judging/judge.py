@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -17,6 +17,7 @@ from eval_assets.judging.cost import Prices
 from eval_assets.judging.cutting import least_tokens, was_cut
 from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest, with_turns
 from eval_assets.judging.replies import Reply
+from eval_assets.judging.samples import Sample
 from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Live, Resource, Suite
@@ -32,6 +33,7 @@ class OutputToJudge(NamedTuple):
     output_hash: str
     fields: Mapping[str, str | None]
     """The columns that the prompt names, and those that make the item."""
+    item_hash: str = ""
 
 
 OutputStream = Callable[[list[str]], Iterable[OutputToJudge]]
@@ -77,6 +79,8 @@ class Call(NamedTuple):
     own_part: str
     repeat: int = 0
     """How many other items of this system have had the very same prompt."""
+    item: str = ""
+    """The hash of its item, by which samples are drawn."""
 
     @property
     def input_tokens(self) -> int:
@@ -106,6 +110,12 @@ class Judge:
     """The criteria and prompt files of its pinned verdicts, whose spacing it keeps."""
     shows_turns: bool = True
     """False in a round that began when conversations were shown as the JSON that they came in."""
+    wanted: Collection[str] | None = None
+    """The systems that it judges now, if not all. It keeps what verdicts it has on the others."""
+    samples: Sequence[Sample] = ()
+    """If it stops early, the sample of each look."""
+    sample: Sample | None = None
+    """That of the present look. With none, every item is due."""
 
     @classmethod
     def of(cls, suite: Suite, name: str, outputs: OutputStream, resource: Resource | None = None) -> "Judge":
@@ -127,6 +137,27 @@ class Judge:
 
     def spaced_as(self, asked: Sequence[str]) -> "Judge":
         return replace(self, prompt=Prompt.of(self.suite, self.name, self.identity, asked), asked_before=asked)
+
+    def at(self, sample: Sample | None) -> "Judge":
+        return replace(self, sample=sample)
+
+    def at_first_look(self) -> "Judge":
+        return self.at(next(iter(self.samples), None))
+
+    @property
+    def next_sample(self) -> Sample | None:
+        return next(iter(self.samples[self.sample.look :]), None) if self.sample else None
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether its pinned round may have verdicts that are not due."""
+        return bool(self.samples) or self.wanted is not None
+
+    def wants(self, system: str) -> bool:
+        return self.wanted is None or system in self.wanted
+
+    def draws(self, item: str) -> bool:
+        return self.sample is None or item in self.sample
 
     @property
     def texts(self) -> list[str]:
@@ -225,14 +256,18 @@ class Judge:
         request = [self.resource.protocol, address, self.model, self.settings.max_tokens, self.settings.params]
         return digest(json.dumps(request, sort_keys=True), self.prompt.version, length=12)
 
-    def calls(self) -> Iterator[Call]:
+    def due_calls(self) -> Iterator[Call]:
+        """Those that must be answered."""
+        return self.calls(only_due=True)
+
+    def calls(self, *, only_due: bool = False) -> Iterator[Call]:
         """A system's different items never share a call, even if their prompts are alike: it would count as several."""
         schemas = {question.name: json.dumps(question.schema) for question in self.prompt.questions}
         is_item_shown = set(self.identity) <= set(map(column_name, self.prompt.columns))
         for system, outputs in groupby(
             self.outputs(sorted({*self.prompt.columns, *self.identity})), lambda o: o.system
         ):
-            if self.settings.systems and system not in self.settings.systems:
+            if (self.settings.systems and system not in self.settings.systems) or (only_due and not self.wants(system)):
                 continue
             alike: dict[str, dict[str, int]] = {}
             for output in outputs:
@@ -242,10 +277,12 @@ class Judge:
                     items = alike.setdefault(digest(*(fields.get(name) or "" for name in self.prompt.columns)), {})
                     # An output with no content is an item of its own, known by its id.
                     repeat = items.setdefault(digest(*item) if any(item) else output.item_id, len(items))
+                if only_due and not self.draws(output.item_hash):
+                    continue
                 shared = self.prompt.shared_part(fields)
                 stem = digest(self.setup, shared, *([str(repeat)] if repeat and not self.is_as_released else []))
                 for question in self.prompt.questions:
                     own = self.prompt.own_part(fields, question)
                     key = digest(stem, own, schemas[question.name])
                     slot = Slot(system, output.item_id, question.name, output.output_hash, key)
-                    yield Call(slot, question, shared, own, repeat)
+                    yield Call(slot, question, shared, own, repeat, output.item_hash)

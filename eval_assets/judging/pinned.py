@@ -1,6 +1,7 @@
 """The committed files of a judge's pinned round: its verdicts, those that no longer apply, and the lock over both."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from eval_assets.files import replacing
 from eval_assets.judging.journal import Journal, JournalRow, encode, mark_of, slot_of
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.round_names import is_round_name
+from eval_assets.judging.samples import StoppedAt
 from eval_assets.store.ledger import Ledger
 from eval_assets.suite import Suite
 
@@ -26,6 +28,7 @@ class PinLock(BaseModel):
     """Maps the key of each call that the round has answered to the mark of its verdict."""
     lost: dict[str, Literal["noticed", "accepted"]] = {}
     """The keys among them whose verdict is in no file any more."""
+    stopped_at: StoppedAt | None = None
 
     @field_validator("round")
     @classmethod
@@ -107,12 +110,17 @@ class Pin:
         for path in (path for path in (self.earlier_file, self.file) if self.round_in(path) == name):
             journal.adopt(_marking(self.read(path, lock), marks))
         lost = {key: lock.lost.get(key, "noticed") for key in journal.hold_to(marks)}
-        return PinLock(
-            judge=self.instrument, round=name, texts=lock.texts, verdicts=dict(sorted(marks.items())), lost=lost
-        )
+        return lock.model_copy(update={"judge": self.instrument, "verdicts": dict(sorted(marks.items())), "lost": lost})
 
     def write(
-        self, judge: Judge, name: str, verdicts: Iterable[JournalRow], journal: Journal, *, is_written: bool = False
+        self,
+        judge: Judge,
+        name: str,
+        verdicts: Iterable[JournalRow],
+        journal: Journal,
+        *,
+        is_written: bool = False,
+        stopped_at: StoppedAt | None = None,
     ) -> PinLock:
         """Commit a round: `verdicts` to the pinned file unless it has them, and the journal's others beside it."""
         before = self._lock_or_new(name)
@@ -124,8 +132,8 @@ class Pin:
         else:
             _write(self.file, _marking(verdicts, marks))
         _write(self.earlier_file, _marking(journal.apart_from(marks), marks))
-        texts = sorted({*before.texts, *judge.texts})
-        lock = before.model_copy(update={"texts": texts, "verdicts": dict(sorted((before.verdicts | marks).items()))})
+        texts, marks = sorted({*before.texts, *judge.texts}), dict(sorted((before.verdicts | marks).items()))
+        lock = before.model_copy(update={"texts": texts, "verdicts": marks, "stopped_at": stopped_at})
         self.ledger.write(lock)
         return lock
 
@@ -141,29 +149,41 @@ class Pin:
 
 class PinCoverage(NamedTuple):
     judge: Judge
-    """This is the judge as it was asked in the pinned round."""
+    """This is the judge as it was asked in the pinned round, at the look where it stopped."""
     is_whole: bool
-    """Whether the pinned file answers exactly the calls that the suite asks today, but for those known to be lost."""
+    """Whether the pinned file answers today's calls alone, and all that are due but for those known to be lost."""
     lost: int = 0
     unaccepted: int = 0
+    systems: frozenset[str] = frozenset()
+    """Those whose verdicts count. An earlier system is among them if it lacks none."""
 
 
 def coverage(judge: Judge) -> PinCoverage:
     pin = Pin(judge.suite, judge.name)
     if not (lock := pin.lock(pin.round() or "")):
         return PinCoverage(judge, is_whole=False)
-    rows, lost = map(slot_of, pin.read(pin.file, lock)), []
+    rows = map(slot_of, pin.read(pin.file, lock))
     row = next(rows, None)
     judge = judge.spaced_as(lock.texts).as_asked_in(pin.read(pin.file, lock))
     judge = judge.as_shown_in(pin.read(pin.file, lock), lock.lost)
+    judge = judge.at(next((sample for sample in judge.samples if sample.mark == lock.stopped_at), None))
+    if judge.samples and not judge.sample:
+        return PinCoverage(judge, is_whole=False)
+    lost: dict[str, list[str]] = defaultdict(list)
+    systems, lacking = set[str](), set[str]()
     for call in judge.calls():
+        system, key, is_drawn = call.slot.system, call.slot.key, judge.draws(call.item)
+        systems.add(system)
         if call.slot == row:
             row = next(rows, None)
-        elif state := lock.lost.get(call.slot.key):
-            lost.append(state)
-        else:
+        elif key in lock.lost:
+            lost[system] += [lock.lost[key]] * is_drawn
+        elif key in lock.verdicts or (is_drawn and judge.wants(system)):
             return PinCoverage(judge, is_whole=False)
-    return PinCoverage(judge, row is None, len(lost), lost.count("noticed"))
+        elif is_drawn:
+            lacking.add(system)
+    states = [state for system in systems - lacking for state in lost[system]]
+    return PinCoverage(judge, row is None, len(states), states.count("noticed"), frozenset(systems - lacking))
 
 
 def _parsed(line: bytes, name: str | None) -> JournalRow | None:

@@ -38,7 +38,9 @@ def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr)
                     f"Round {name} of {judge.name!r} has lost verdicts, so it cannot be pinned. Choose another, or "
                     "make one with `eval-assets run --rejudge`."
                 )
-            works.append(work := Work(judge.spaced_as(rounds.pin.texts()), rounds, name, journal, pins=True))
+            # Where a judge that stops early will stop in this round is for the next run to find.
+            at_first = judge.spaced_as(rounds.pin.texts()).at_first_look()
+            works.append(work := Work(at_first, rounds, name, journal, pins=True))
             work.take_stock()
             if not any(journal.has(call.slot.key) for call in work.judge.calls()):
                 raise InputError(
@@ -47,7 +49,7 @@ def pin(judges: Sequence[Judge], start: str | None = None, say: Say = to_stderr)
                 )
         for work in works:
             work.plan()
-            work.rounds.pin.write(work.judge, work.round, work.verdicts(), work.journal)
+            work.rounds.pin.write(work.judge, work.round, work.verdicts_to_pin(), work.journal)
             work.rounds.remember_pinned(work.round)
         return {work.judge.name: (work.round, work.estimate.calls) for work in works}
 

@@ -6,10 +6,11 @@ from eval_assets.causes import Cause
 from eval_assets.judging.answers import read_object
 from eval_assets.judging.journal import Journal
 from eval_assets.judging.judge import Judge, OutputStream
+from eval_assets.judging.paying import Payer
 from eval_assets.judging.prompt import JudgeQuestion, Prompt, object_schema
 from eval_assets.judging.rounds import Rounds, journal_dir
 from eval_assets.judging.spending_progress import Say
-from eval_assets.judging.updating import exclusively, pay
+from eval_assets.judging.updating import exclusively
 from eval_assets.judging.work import Work
 from eval_assets.suite import Live, Scale, Suite, slug
 
@@ -49,7 +50,7 @@ def rewrite(
     with exclusively(suite, say), Journal(rounds.file("rewrites")) as journal:
         work = Work(judge, rounds, "rewrites", journal)
         work.plan()
-        if work.needs_endpoint and (errors := pay([work], "rewrite", say)):
+        if work.needs_endpoint and (errors := Payer(suite, "rewrite", say).pay([work])):
             raise errors[system]
         for row in work.verdicts():
             yield row["item_id"], Cause(row["cause"]) if row["cause"] else row["rationale"]

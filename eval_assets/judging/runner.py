@@ -46,13 +46,11 @@ class Shared:
 
 
 class Runner:
-    def __init__(self, work: Work, endpoint: Endpoint, limits: Limits, shared: Shared, *, is_replaced: bool) -> None:
-        """`is_replaced` says that the same run judges a fresh round, which must go on if this one's model is gone."""
+    def __init__(self, work: Work, endpoint: Endpoint, limits: Limits, shared: Shared) -> None:
         self.work, self.endpoint, self.limits = work, endpoint, limits
         self.progress, self.purse, self._stopped = shared.progress, shared.purse, shared.stopped
-        self._is_replaced = is_replaced
         usable, self._models = work.so_far()
-        self.trial: Trial | None = Trial(work, usable)
+        self.trial: Trial | None = None if work.has_passed_trial else Trial(work, usable)
         self.in_flight = 0
         self.failed: set[str] = set()
         """The keys of calls that brought no answer, and are left for the next run."""
@@ -186,10 +184,10 @@ class Runner:
         self.reason = self.reason or RoundRefusedError(
             f"round {work.round} was judged by {' and '.join(sorted(self._models))}, but the server now answers as "
             f"{verdict['returned_model']}, and two models' verdicts do not compare. The reply is in the journal and "
-            f"does not count. {work.how_to_replace(is_begun=self._is_replaced)}"
+            f"does not count. {work.how_to_replace(is_begun=work.is_replaced)}"
         )
         # Fresh rounds are of use whatever became of another round.
-        if work.pins and not self._is_replaced:
+        if work.pins and not work.is_replaced:
             self._stopped.set()
 
     def end_trial(self) -> None:
@@ -202,6 +200,8 @@ class Runner:
                 self._stop(RoundRefusedError(f"{objection} Nothing was pinned."))
             elif not trial.replies and (self._failure or len(self._rejected) > 1) and next(self.untried(), None):
                 self._stop(self._failure or self._rejected[0][1])
+            else:
+                self.work.has_passed_trial = trial.is_conclusive
         store = self.work.set_aside if trial.bad_replies() else self._keep
         for verdict in trial.unusable:
             store(verdict)

@@ -21,10 +21,9 @@ from eval_assets.judging.endpoint import Endpoint
 from eval_assets.judging.judge import Judge
 from eval_assets.judging.missing_scores import explain
 from eval_assets.judging.pacing import Limits
-from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError
 from eval_assets.judging.runner import RoundRefusedError, Runner, Shared
-from eval_assets.judging.spending_progress import Say, SpendingProgress
+from eval_assets.judging.spending_progress import SpendingProgress
 from eval_assets.judging.work import Work
 from eval_assets.suite import slug
 
@@ -34,13 +33,11 @@ SAME_STOP_SECONDS = 1.0
 LOOK_SECONDS = 0.02
 
 
-def spend(works: Sequence[Work], say: Say) -> dict[str, JudgingError]:
+def spend(works: Sequence[Work], shared: Shared) -> dict[str, JudgingError]:
     """Make the calls that one suite's `works` lack. Returns, by instrument, why any is unfinished."""
-    planned = sum((work.estimate for work in works), Tally())
-    progress = SpendingProgress(works[0].judge.suite.name, planned.calls, say)
-    progress.say(f"{planned.calls:,} judge calls to make, estimate: {planned.show_cost()}")
-    errors = {}
-    runners = _run_until_stopped(works, Shared(progress, Purse(works[0].judge.suite.config.budget.dollars)))
+    progress, errors = shared.progress, {}
+    progress.expect(sum((work.estimate for work in works), Tally()))
+    runners = _run_until_stopped(works, shared)
     # Of a judge's two rounds, the one with a reason of its own has the last word.
     for runner in sorted(runners, key=lambda runner: runner.reason is not None):
         judge = runner.work.judge
@@ -111,7 +108,6 @@ def _wait_awake(running: Future[Any]) -> None:
 
 async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]) -> list[Runner]:
     limits = {str(work.judge.settings.resource): Limits(work.judge.resource) for work in works}
-    rejudged = {work.judge.name for work in works if not work.pins}
     by_resource: dict[str, list[Runner]] = defaultdict(list)
     async with AsyncExitStack() as clients:
         for work in works:
@@ -120,8 +116,8 @@ async def _run(works: Sequence[Work], shared: Shared, interruptions: list[float]
             except CallFailedError as error:
                 raise _unfinished(work, error) from None
             await clients.enter_async_context(endpoint.client)
-            resource, is_replaced = str(work.judge.settings.resource), work.pins and work.judge.name in rejudged
-            by_resource[resource].append(Runner(work, endpoint, limits[resource], shared, is_replaced=is_replaced))
+            resource = str(work.judge.settings.resource)
+            by_resource[resource].append(Runner(work, endpoint, limits[resource], shared))
         done: asyncio.Future[Any] = asyncio.gather(
             *(_use_resource(name, runners) for name, runners in by_resource.items())
         )

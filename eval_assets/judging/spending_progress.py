@@ -19,13 +19,17 @@ def to_stderr(message: str) -> None:
 class SpendingProgress:
     """One suite's spending in one run."""
 
-    def __init__(self, suite: str, planned: int, say: Say) -> None:
+    def __init__(self, suite: str, say: Say) -> None:
         self.spent = Tally()
-        self._suite, self._planned, self._say = suite, planned, say
+        self._suite, self._planned, self._say = suite, 0, say
         self._started = self._next_report = 0.0
 
     def say(self, message: str) -> None:
         self._say(f"{self._suite}: {message}")
+
+    def expect(self, wave: Tally) -> None:
+        self._planned += wave.calls
+        self.say(f"{wave.calls:,} judge calls to make, estimate: {wave.show_cost()}")
 
     def add(self, usage: Usage | None, dollars: float | None) -> None:
         self.spent.add(usage, dollars)

@@ -48,6 +48,11 @@ class Trial:
             self._expected += expected_cost
             self._most_tokens = max(self._most_tokens, verdict["input_tokens"] + verdict["output_tokens"])
 
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether it went so well that the run's later waves need no trial of their own."""
+        return self.replies - len(self.unusable) >= TRIAL_CALLS and self._cost <= COST_FACTOR * self._expected
+
     def objection(self) -> str | None:
         """Why nothing more should be bought."""
         return self.bad_replies() or self._overrun()

@@ -2,26 +2,27 @@
 
 import json
 import sqlite3
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import islice
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from eval_assets.errors import InputError, JudgingError
 from eval_assets.files import write_text
-from eval_assets.judging.budget import refusal
+from eval_assets.judging.completing import Completing, finish
 from eval_assets.judging.cost import Tally
 from eval_assets.judging.former_names import follow_renames, locate
-from eval_assets.judging.journal import Journal, JournalRow, read_journal
+from eval_assets.judging.journal import Journal
 from eval_assets.judging.judge import Judge
+from eval_assets.judging.paying import Payer, estimates_of, from_elsewhere, without_question
 from eval_assets.judging.pinned import coverage
 from eval_assets.judging.round_names import is_round_name
-from eval_assets.judging.rounds import Rounds, begin_rejudging, give_up_rejudging, journal_dir, new_round, read_state
+from eval_assets.judging.rounds import Rounds, journal_dir, new_round, read_state
 from eval_assets.judging.spending_progress import Say, to_stderr
-from eval_assets.judging.spent import note_spent
-from eval_assets.judging.work import RoundCounter, Work
+from eval_assets.judging.stopping import OpenQuestions
+from eval_assets.judging.work import Work
 from eval_assets.suite import Suite
 
 
@@ -54,9 +55,9 @@ def keep_in_journal(rounds: Rounds, *, apart_from: str) -> None:
                 journal.sync()
 
 
-def _is_settled(judge: Judge, rounds: Rounds, name: str) -> bool:
+def _needs_nothing(judge: Judge, rounds: Rounds, name: str) -> bool:
     """Whether the pinned round needs nothing, so that its journal need not be opened."""
-    return name in rounds.finished() and rounds.is_in_step(name) and coverage(judge).is_whole
+    return not judge.samples and name in rounds.finished() and rounds.is_in_step(name) and coverage(judge).is_whole
 
 
 def _pinned_work(judge: Judge, rounds: Rounds, name: str, journal: Journal, *, read_only: bool) -> Work:
@@ -70,7 +71,7 @@ def _pinned_work(judge: Judge, rounds: Rounds, name: str, journal: Journal, *, r
             rounds.pin.ledger.write(lock.model_copy(update={"verdicts": kept}))
         if changed:
             _read_others_again(judge, rounds, name)
-        work.is_written = not changed and coverage(judge).is_whole
+        work.is_written = not (changed or judge.is_selective) and coverage(judge).is_whole
     return work
 
 
@@ -80,7 +81,7 @@ def _read_others_again(judge: Judge, rounds: Rounds, pinned: str) -> None:
         if name != pinned and summary.missing and rounds.is_intact(name, summary):
             with Journal(rounds.file(name)) as journal:
                 if (work := Work(judge, rounds, name, journal)).take_stock():
-                    _finish(work)
+                    finish(work)
 
 
 def _plan(
@@ -93,35 +94,58 @@ def _plan(
     first = rejudge or new_round(all_rounds)
     for today, rounds in zip(judges, all_rounds, strict=True):
         judge, pinned = today.spaced_as(rounds.pin.texts()), rounds.pinned() or first
-        if not _is_settled(judge, rounds, pinned):
+        if not _needs_nothing(judge, rounds, pinned):
             works.append(_pinned_work(judge, rounds, pinned, opened(rounds, pinned), read_only=read_only))
         # Only the pinned round grows once it is finished.
         if rejudge and rejudge != pinned and rejudge not in rounds.finished():
             works.append(fresh := Work(judge, rounds, rejudge, opened(rounds, rejudge)))
             fresh.take_stock()
+    rejudged = {work.judge.name for work in works if not work.pins}
     for work in works:
+        work.is_replaced = work.pins and work.judge.name in rejudged
         work.plan()
     return works
 
 
-def _by_judge(judges: Sequence[Judge], works: Sequence[Work]) -> dict[str, Tally]:
-    return {
-        judge.name: sum((work.estimate for work in works if work.judge.name == judge.name), Tally()) for judge in judges
-    }
+class CostRange(NamedTuple):
+    """By judge. The two differ only for a judge that stops early, while it is not known where."""
+
+    least: dict[str, Tally]
+    most: dict[str, Tally]
 
 
 def estimate(judges: Sequence[Judge], rejudge: str | None = None) -> dict[str, Tally]:
-    """What `update` would spend, by judge. Nothing is written and no key is needed."""
+    """What `update` would spend up to each judge's present look. Nothing is written and no key is needed."""
     with ExitStack() as stack:
-        return _by_judge(judges, _plan(judges, locate(judges), rejudge, stack, read_only=True))
+        works = _plan(judges, locate(judges), rejudge, stack, read_only=True)
+        return {judge.name: Tally() for judge in judges} | estimates_of(works)
+
+
+def estimate_range(judges: Sequence[Judge], rejudge: str | None = None, *, stops_may_move: bool = False) -> CostRange:
+    """The least and the most that `update` would spend.
+
+    With `stops_may_move`, judges may stop elsewhere than last time, though nothing of their own has changed.
+    """
+    found = {judge.name: coverage(judge) for judge in judges} if any(judge.samples for judge in judges) else {}
+    if not stops_may_move and all(pinned.is_whole for pinned in found.values()):
+        known = estimate([judge.at(found[judge.name].judge.sample) if found else judge for judge in judges], rejudge)
+        return CostRange(known, known)
+    least = estimate([judge.at_first_look() for judge in judges], rejudge)
+    return CostRange(least, estimate([judge.at(None) for judge in judges], rejudge))
 
 
 def update(
-    judges: Sequence[Judge], run_id: str, *, rejudge: str | None = None, may_spend: bool = True, say: Say = to_stderr
+    judges: Sequence[Judge],
+    run_id: str,
+    *,
+    rejudge: str | None = None,
+    may_spend: bool = True,
+    say: Say = to_stderr,
+    ask: OpenQuestions | None = None,
 ) -> dict[str, JudgingError]:
     """Complete the pinned round of each of one suite's judges, and the round named `rejudge`.
 
-    Returns, by instrument, why any could not finish.
+    Judges that stop early need `ask`. Returns, by instrument, why any could not finish.
     """
     suite = judges[0].suite
     if rejudge and not is_round_name(rejudge):
@@ -135,109 +159,25 @@ def update(
         all_rounds = [Rounds(suite, judge.name) for judge in judges]
         for rounds in all_rounds:
             rounds.mend()
-        works = _plan(judges, all_rounds, rejudge, stack, read_only=False)
-        blind = [work for work in works if work.estimate.calls and work.judge.omitted]
-        errors = {work.judge.name: _blind_round(work) for work in blind}
-        if unpaid := [work for work in works if work.needs_endpoint and work not in blind]:
-            try:
-                if not may_spend:
-                    raise JudgingError(
-                        f"Suite {suite.name!r} needs judge calls, which a run started by a changed file may not make. "
-                        "Run `eval-assets run`, or set `budget: {on_change: true}` in suite.yaml."
-                    )
-                if rejudge:
-                    begin_rejudging(suite, rejudge)
-                errors |= pay(unpaid, run_id, say)
-                if errors:
-                    write_text(last_stop, json.dumps({run_id: {name: str(error) for name, error in errors.items()}}))
-            except JudgingError as error:
-                errors |= {work.judge.name: error for work in unpaid}
-        for work in works:
-            if work.judge.name not in errors or not next(work.pending(), None):
-                _finish(work)
+        works = _plan([judge.at_first_look() for judge in judges], all_rounds, rejudge, stack, read_only=False)
+        completing = Completing(suite, Payer(suite, run_id, say), rejudge, may_spend, say)
+        completing.carry_out(works, ask)
+        if (errors := completing.errors) and completing.payer.has_begun:
+            write_text(last_stop, json.dumps({run_id: {name: str(error) for name, error in errors.items()}}))
         for judge, rounds in zip(judges, all_rounds, strict=True):
             rounds.mend()
-            if judge.unshown.maybe_questions:
-                say(f"{suite.name}: {_without_question(judge)}")
-            if (lock := rounds.pin.ledger.read()) and lock.lost and (lost := coverage(judge).unaccepted):
-                say(f"{suite.name}: {rounds.pin.explain_loss(lost)}")
-            if _from_elsewhere(judge, islice(rounds.pinned_verdicts(), 1)):
-                say(
-                    f"{suite.name}: the pinned verdicts of {judge.name} came from another server than the one that "
-                    f"{judge.address_variable} chooses here. To replace them, run with --rejudge and then pin."
-                )
+            for warning in _warnings(judge, rounds):
+                say(f"{suite.name}: {warning}")
         return errors
 
 
-def _blind_round(work: Work) -> JudgingError:
-    give_up_rejudging(work.judge.suite, work.round)
-    return JudgingError(
-        f"Judge {work.judge.name!r} was not shown {', '.join(work.judge.omitted)} in round {work.round}, though "
-        "`identity` makes that part of the item. It is shown now, and two prompts' verdicts do not compare, so that "
-        f"round takes no more. {work.how_to_replace()}"
-    )
-
-
-def _without_question(judge: Judge) -> str:
-    names = judge.unshown.maybe_questions
-    return (
-        f"Some outputs have no `input`, and judge {judge.name!r} is not shown their {', '.join(names)}. In "
-        f"{judge.suite.project.show(judge.suite.dir / 'suite.yaml')}, list the columns that make an item, as in "
-        f"`identity: [{names[0]}]`, and the judge will see them. If none of these does, write `identity: context` or "
-        "`identity: item_id`."
-    )
-
-
-def _from_elsewhere(judge: Judge, verdicts: Iterable[JournalRow]) -> bool:
-    """Whether the environment now chooses another server than the one that gave any of these verdicts."""
-    return not judge.resource.base_url and any(row.get("server", judge.server) != judge.server for row in verdicts)
-
-
-def pay(works: Sequence[Work], run_id: str, say: Say) -> dict[str, JudgingError]:
-    judges = list({work.judge.name: work.judge for work in works}.values())
-    if reason := refusal(judges[0].suite, _by_judge(judges, works)):
-        raise JudgingError(reason)
-    for judge in judges:
-        if judge.unshown.maybe_questions and any(
-            work.estimate.calls for work in works if work.judge.name == judge.name
-        ):
-            raise InputError(f"{_without_question(judge)} Nothing was spent.")
-        if names := judge.unshown.prose:
-            say(
-                f"{judge.suite.name}: judge {judge.name} is not shown {', '.join(names)}. If it needs that, list "
-                "the columns that make an item under `identity`, or write a `prompt`."
-            )
-    for work in works:
-        if _from_elsewhere(judge := work.judge, work.verdicts()):
-            raise InputError(
-                f"Round {work.round} of judge {judge.name!r} has verdicts from one server, and the rest would come "
-                f"from another. Nothing was spent. Set {judge.address_variable} as it was; or, to ask for them all "
-                f"again, give resource {judge.settings.resource!r} a `base_url` and an `api_key_env`."
-            )
-        work.run_id = run_id
-        work.rounds.begin(work.round)
-        if work.pins:
-            work.rounds.remember_pinned(work.round)
-    # Only a run that makes calls pays for importing the HTTP stack.
-    from eval_assets.judging.spending import spend
-
-    sizes = [(work, work.journal.size) for work in works]
-    try:
-        return spend(works, say)
-    finally:
-        for rounds in {work.rounds.dir: work.rounds for work in works}.values():
-            added = (read_journal(work.journal.path, size) for work, size in sizes if work.rounds is rounds)
-            note_spent(rounds, run_id, chain.from_iterable(added))
-
-
-def _finish(work: Work) -> None:
-    rounds, counter, lost = work.rounds, RoundCounter(work.judge), 0
-    verdicts = counter.counting(work.verdicts())
-    if work.pins:
-        lost = len(rounds.pin.write(work.judge, work.round, verdicts, work.journal, is_written=work.is_written).lost)
-    else:
-        deque(verdicts, maxlen=0)
-    work.journal.sync()
-    rounds.finish(work.round, counter.summary(lost), is_pinned=work.pins)
-    if work.pins:
-        rounds.remember_pinned(work.round, in_step=True)
+def _warnings(judge: Judge, rounds: Rounds) -> Iterator[str]:
+    if judge.unshown.maybe_questions:
+        yield without_question(judge)
+    if (lock := rounds.pin.ledger.read()) and lock.lost and (lost := coverage(judge).unaccepted):
+        yield rounds.pin.explain_loss(lost)
+    if from_elsewhere(judge, islice(rounds.pinned_verdicts(), 1)):
+        yield (
+            f"the pinned verdicts of {judge.name} came from another server than the one that "
+            f"{judge.address_variable} chooses here. To replace them, run with --rejudge and then pin."
+        )

@@ -15,6 +15,7 @@ from eval_assets.judging.journal import ASIDE, Journal, JournalRow
 from eval_assets.judging.judge import Call, Judge, SentCall
 from eval_assets.judging.replies import Reply
 from eval_assets.judging.rounds import Rounds, RoundSummary, read_state
+from eval_assets.judging.samples import Sample
 from eval_assets.judging.stored import carry_over, read_again
 
 LONGEST_RAW_REPLY = 100_000
@@ -33,9 +34,12 @@ class Work:
     """Whether this is the pinned round."""
     is_written: bool = False
     """Whether the pinned file is up to date already."""
+    is_replaced: bool = False
+    """Whether the same run judges a fresh round, which must go on if this one's model is gone."""
+    has_passed_trial: bool = False
     run_id: str = ""
     size: int = 0
-    """The ratings in the whole round, once `plan` has counted them."""
+    """The ratings that are due, once `plan` has counted them."""
     estimate: Tally = field(default_factory=Tally)
 
     def take_stock(self) -> set[str]:
@@ -56,16 +60,21 @@ class Work:
 
     def plan(self) -> None:
         """Count what is still to be paid for."""
+        self.size, self.estimate = 0, Tally()
         self.journal.release_claims()
         for _, batch in self.batches():
             if batch["ids"]:  # Submitted, and so paid for.
                 for key in batch["slots"]:
                     self.journal.claim(key)
-        for call in self.judge.calls():
+        for call in self.judge.due_calls():
             self.size += 1
             if self.journal.claim(call.slot.key):
                 usage = self.expected_usage(call.input_tokens)
                 self.estimate.add(usage, self._price(usage))
+
+    def turn_to(self, sample: Sample | None) -> None:
+        self.judge = self.judge.at(sample)
+        self.plan()
 
     @property
     def needs_endpoint(self) -> bool:
@@ -122,7 +131,7 @@ class Work:
         A prefix is cached only once a reply to it has begun, so an output's criteria are spread apart.
         """
         self.journal.release_claims()
-        calls = (call for call in self.judge.calls() if self.journal.claim(call.slot.key))
+        calls = (call for call in self.judge.due_calls() if self.journal.claim(call.slot.key))
         outputs = (list(group) for _, group in groupby(calls, lambda call: call.slot[:2]))
         while window := list(islice(outputs, 2 * self.judge.resource.concurrency)):
             yield from sorted((call for group in window for call in group), key=lambda call: call.slot.criterion)
@@ -165,7 +174,11 @@ class Work:
         self.journal.append(verdict | {"key": ASIDE + verdict["key"], "score": None})
 
     def verdicts(self) -> Iterator[JournalRow]:
-        """The round's verdicts on today's outputs and rubric, sorted by system, item and criterion."""
+        """The round's verdicts on the calls that are due, sorted by system, item and criterion."""
+        return filter(None, (self.journal.verdict(call.slot) for call in self.judge.due_calls()))
+
+    def verdicts_to_pin(self) -> Iterator[JournalRow]:
+        """These include what it has on today's other outputs: of earlier systems, or beyond the sample."""
         return filter(None, (self.journal.verdict(call.slot) for call in self.judge.calls()))
 
 

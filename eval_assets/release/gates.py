@@ -7,11 +7,12 @@ from eval_assets import stats
 from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.claims import AnalysisGate, Bounds, MeasureGate, OutcomeGate, Status, Target
 from eval_assets.digits import interval_text
-from eval_assets.display.phrases import level
+from eval_assets.display.phrases import early_stop, level
 from eval_assets.display.units import count
 from eval_assets.release.looks import LaterLook, LaterLooks
 from eval_assets.results import IfAny, IfKnown, load
 from eval_assets.scoring.finding import Finding, blocked
+from eval_assets.stats.stopping import confidence_with
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class GateResult:
     """For an inconclusive gate: the items whose lack of a score widens the interval."""
     more_of: IfKnown[str] = None
     """What `more_items` counts, if not simply items."""
+    risk_share: IfKnown[float] = None
+    sample_of: IfKnown[int] = None
+    """These two are the finding's, under a judge that stops early."""
     waived: IfKnown[str] = None
     """Why the candidate was promoted although this gate did not pass."""
 
@@ -57,6 +61,8 @@ class GateResult:
                 f"This is look {self.look}: items or ratings were added after an inconclusive result, so the gate "
                 f"uses a stricter interval, of {level(self.confidence)}."
             )
+        if self.confidence and self.risk_share:
+            yield early_stop(self.risk_share, self.sample_of, self.confidence)
         if self.not_applicable:
             yield f"It leaves out the outputs marked n/a, on {count(self.not_applicable, 'item')}."
 
@@ -133,7 +139,9 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
     result = GateResult(
         status, "", None, None, estimate, low, high, finding.confidence, bounds.floor, bounds.ceiling, look
     )
-    result = replace(result, not_applicable=finding.not_applicable)
+    result = replace(
+        result, not_applicable=finding.not_applicable, risk_share=finding.risk_share, sample_of=finding.sample_of
+    )
     shown = f"{target.subject} is {interval_text(estimate, low, high, bounds.thresholds, unit=finding.unit)}"
     says = (
         f"{shown}, wholly {bounds}."
@@ -143,7 +151,8 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
     if status != "inconclusive":
         return replace(result, reason=" ".join([says, *result.circumstances()]))
     nearest = min(bounds.thresholds, key=lambda threshold: abs(threshold - estimate))
-    if (more := stats.more_items(finding, nearest, stats.look_confidence(confidence, look + 1))) and more.likely:
+    next_level = confidence_with(stats.look_confidence(confidence, look + 1), finding.risk_share or 1)
+    if (more := stats.more_items(finding, nearest, next_level)) and more.likely:
         result = replace(result, more_items=more.likely, more_items_range=(more.fewest, more.most))
         result = replace(result, missing=0 if finding.dropped else finding.missing, more_of=target.rests_on)
     worse = bool(finding.side) and finding.side == target.bad_side

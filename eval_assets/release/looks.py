@@ -177,12 +177,18 @@ def _read(folder: SuiteFolder, path: Path) -> list[Look]:
 
 
 def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
-    """Supplying a missing score adds nothing, since the bounds allowed for any score there."""
+    """Supplying a missing score adds nothing, since the bounds allowed for any score there.
+
+    Where a judge stopped early, the whole set counts: it is the set that grows, and the sample starts small again.
+    """
     read = {"system": topic.systems, "instrument": topic.instruments}
     own = "".join(f" AND list_contains({sql.literals(names)}, {column})" for column, names in read.items() if names)
-    ratings = f"SELECT coalesce(sum(greatest(raters, 1)), 0) FROM {inputs.table(ITEMS)} WHERE covered{own}"
+    ratings = f"""SELECT coalesce(sum(ratings), 0) FROM (
+                      SELECT round(avg(greatest(raters, 1)) FILTER (covered) * count(*))::BIGINT AS ratings
+                      FROM {inputs.table(ITEMS)} WHERE (covered OR risk_share IS NOT NULL){own}
+                      GROUP BY system, instrument)"""
     return Evidence(
-        items=finding.n + (0 if finding.dropped else finding.missing),
+        items=finding.sample_of or finding.n + (0 if finding.dropped else finding.missing),
         ratings=sql.scalar(inputs.con, ratings),
         estimate=round(finding.numbers[0], DIGITS_KEPT),
         standard_error=finding.standard_error and round(finding.standard_error, DIGITS_KEPT),

@@ -87,5 +87,5 @@ def panel_scores(members: str, size: int, grading: Grading) -> str:
                CASE WHEN {score} IS NULL THEN coalesce(max(nullif(cause, {_NA})), {_NA}) END AS cause,
                sum(raters) AS raters, sum(unfinished_raters) AS unfinished_raters,
                string_agg(DISTINCT prompt_version, ' ' ORDER BY prompt_version) AS prompt_version,
-               bool_and(covered) AS covered, sum(lost_labels) AS lost_labels
+               bool_and(covered) AS covered, sum(lost_labels) AS lost_labels, min(risk_share) AS risk_share
         FROM ({members}) GROUP BY system, item_id"""

@@ -32,6 +32,10 @@ class Finding(Interval):
     """Rows were left out that may be the worst ones."""
     targeted: IfAny[bool] = False
     """It rests on outputs that were chosen for review, and describes those alone."""
+    risk_share: IfKnown[float] = None
+    """Under a judge that stops early, the share of the risk that its look took. `confidence` allows for that."""
+    sample_of: IfKnown[int] = None
+    """If that judge stopped before the end, how many items its random sample was drawn from."""
     reported: IfAny[bool] = False
     """The estimate is a published mean, with no rows behind it."""
     not_applicable: IfAny[int] = 0

@@ -35,6 +35,8 @@ class Column:
     """Why scores are missing, with the number of outputs."""
     lost: int
     """Outputs that are gone from a sample of known size. Which items they were is unknown."""
+    risk_share: float
+    """1, unless the judge stops early and so has shared the risk among its looks."""
     each: tuple[Codes, Floats] | None = None
     """Of a measure, for its quantiles: every output's item, as a place on the axis, and its value."""
 
@@ -97,7 +99,7 @@ def load_grid(
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
-        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels,
+        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels, risk_share,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped,
                CASE WHEN changed AND cause = '{Cause.ABSENT}' THEN '{Cause.EARLIER_TEXT}'
                     ELSE coalesce(cause, '{Cause.ABSENT}') END AS cause
@@ -116,7 +118,7 @@ def load_grid(
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
                    count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
                    count(*) FILTER (meant AND value IS NULL AND skipped) AS skipped,
-                   max(lost_labels) AS lost
+                   max(lost_labels) AS lost, coalesce(min(risk_share), 1) AS risk_share
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
     keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -134,12 +136,14 @@ def load_grid(
         causes = dict(con.execute(why).fetchall())
     tables["score"] = spread("score", np.nan)
     lost = spread("lost", 0).max(axis=1, initial=0)
+    risk_shares = spread("risk_share", 1.0).min(axis=1, initial=1)
     each = _each_output(con, rows, keys, len(cells)) if scale.is_measure else [None] * len(cells)
     columns = {
         cell: Column(
             **{name: table[i] for name, table in tables.items()},
             causes=causes.get(i, {}),
             lost=int(lost[i]),
+            risk_share=float(risk_shares[i]),
             each=each[i],
         )
         for i, cell in enumerate(cells)

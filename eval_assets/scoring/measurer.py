@@ -16,6 +16,7 @@ from eval_assets.scoring.grid import Cell, Grid
 from eval_assets.scoring.quantiles import outputs_of
 from eval_assets.stats import Interval, Term, contrast_interval, quantile_interval, unbounded_interval
 from eval_assets.stats.arrays import Codes, Mask
+from eval_assets.stats.stopping import confidence_with
 from eval_assets.suite import OpenScale, Scoring
 
 Weights = Mapping[Cell, float]
@@ -90,11 +91,21 @@ class Measurer:
                 )
                 reason = f"{instrument} has no scores of {system}{gaps.causes_of(column)}. {cure}."
                 return replace(blocked(reason), missing=int(np.any(masks, axis=0).sum()))
+        share = min(self.grid.columns[cell].risk_share for side in sides for cell in side)
+        at_look = replace(self, confidence=confidence_with(self.confidence or self.config.confidence, share))
         if self.quantile:
-            interval = self._of_quantiles(self.quantile, sides, masks, separate_items, separate_clusters)
+            interval = at_look._of_quantiles(self.quantile, sides, masks, separate_items, separate_clusters)
         else:
-            interval = self._of_means(sides, masks, separate_items, separate_clusters)
-        return self._describe(interval, sides, masks)
+            interval = at_look._of_means(sides, masks, separate_items, separate_clusters)
+        finding = self._describe(interval, sides, masks)
+        return replace(finding, risk_share=share, sample_of=self._drawn_from(sides)) if share < 1 else finding
+
+    def _drawn_from(self, sides: Sequence[Weights]) -> int | None:
+        """How many items would count if the judge had not stopped. None if it went to the end."""
+        columns = [[self.grid.columns[cell] for cell in side] for side in sides]
+        whole = np.any([np.all([column.outputs > 0 for column in side], axis=0) for side in columns], axis=0)
+        is_sample = any((column.covered < column.outputs)[whole].any() for side in columns for column in side)
+        return int(whole.sum()) if is_sample else None
 
     def _options(self) -> dict[str, Any]:
         return {"confidence": self.confidence or self.config.confidence, "drop_missing": bool(self.drop)}

@@ -23,6 +23,8 @@ class Use:
     """These need per-item rows, under whichever instruments have scored them."""
     takes_reported: bool = False
     """Whether a system with only a reported mean may stand here."""
+    takes_sample: bool = False
+    """Whether it can rest on the sample of a judge that stops early. Otherwise that judge grades everything."""
     derived: Sequence[str] = ()
     """Systems whose outputs are made from another's. They may have none yet, and are on no leaderboard."""
     columns: Sequence[str] = ()

@@ -196,7 +196,9 @@ class Live(Rater):
     price: Price | None = None
     """For a model whose price is not publicly listed."""
     systems: OneOrMore | None = None
-    """The systems to judge live. Default: all."""
+    """The systems to judge live. Default: all, or with `$candidate` or `$released` those that this file uses."""
+    stop: Literal["when_settled"] | None = None
+    """Judge a growing random sample, until the gates that rest on this judge are settled. Default: judge everything."""
 
     @classmethod
     def takes(cls, given: Mapping[str, Any]) -> bool:

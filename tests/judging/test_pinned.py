@@ -77,7 +77,7 @@ def test_without_the_journal_they_are_never_asked_again(live, server, lose, coun
 
     live.rounds().pinned_file.write_bytes(committed)
     live.judge()
-    assert scores(live) == FIRST and judging.coverage(live.judges()[0])[1:] == (True, 0, 0) and not server.requests
+    assert scores(live) == FIRST and judging.coverage(live.judges()[0])[1:4] == (True, 0, 0) and not server.requests
 
 
 def test_new_outputs_are_still_judged_and_a_whole_new_round_is_the_cure(live, server):

@@ -11,6 +11,7 @@ from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.display.phrases import grader
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
+from eval_assets.instruments.scope import judged_systems
 from eval_assets.judging import Rounds, live_judges
 from eval_assets.suite import Place, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
@@ -23,7 +24,7 @@ class DriftGate(OutcomeGate):
     """The live judge that must not have drifted."""
 
     def use(self, place: Place) -> Use:
-        return Use(place, [self.drift], fresh_round_of=self.drift)
+        return Use(place, [self.drift], fresh_round_of=self.drift, takes_sample=True)
 
     def problems(self, config: SuiteConfig) -> Iterator[str]:
         if not config.instruments[self.drift].is_live:
@@ -50,7 +51,11 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
             yield Node(
                 f"drift/{name}",
                 f"Whether {name} still judges as it did in its pinned round.",
-                ComparingRounds(suite.config.about([name]).without("confidence", "cluster"), name),
+                ComparingRounds(
+                    suite.config.about([name]).without("confidence", "cluster"),
+                    name,
+                    judged_systems(suite.config, name),
+                ),
                 [Need(ratings_asset(suite.config, name))],
                 sources=partial(sources, Rounds(suite, name)),
                 checks=[STABLE],

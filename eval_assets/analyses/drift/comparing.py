@@ -90,6 +90,8 @@ class Drifted:
 @dataclass(frozen=True)
 class ComparingRounds(Estimating[Drifted]):
     judge: str
+    systems: list[str] | None = None
+    """Those that a fresh round judges, if not all."""
 
     def compute(self, inputs: Inputs) -> Product[Drifted]:
         rounds = Rounds(inputs.folder.under(SuiteConfig.with_only(**dict(self.scoring))), self.judge)
@@ -99,7 +101,8 @@ class ComparingRounds(Estimating[Drifted]):
             result = Drifted("blocked", lacking)
         elif compared:
             repeats = [name for name in compared[:-1] if rounds.is_intact(name, finished[name])]
-            result, flipped = _compare(rounds, self.scoring.grading(self.judge), [*repeats, compared[-1]], inputs.con)
+            grading, due = self.scoring.grading(self.judge), self._due(rounds, inputs)
+            result, flipped = _compare(rounds, grading, due, [*repeats, compared[-1]], inputs.con)
             flips = f"SELECT {sql.literal(self.judge)} AS instrument, * FROM {flipped}"
         elif len(alike) > 1 and alike[-1] == pinned:
             result = Drifted("pass", f"The pin was moved to the latest round, {pinned}.")
@@ -114,6 +117,12 @@ class ComparingRounds(Estimating[Drifted]):
         ]
         check = STABLE.outcome(result.status != "fail", result.reason)
         return Product(replace(result, baseline=pinned, trend=trend), {DRIFT_FLIPS: flips}, [check])
+
+    def _due(self, rounds: Rounds, inputs: Inputs) -> str:
+        """The pinned verdicts that a fresh round repeats: not those of earlier systems, or beyond the sample."""
+        mine = f"list_contains({sql.literals(self.systems)}, system)" if self.systems else "true"
+        return f"""(FROM {_verdicts(rounds.pinned_file)}
+                    SEMI JOIN (FROM {inputs.table(RATINGS)} WHERE {mine}) USING (system, item_id))"""
 
     def not_current(self, reason: str) -> Drifted:
         return Drifted("blocked", reason)
@@ -165,9 +174,13 @@ def _lacking_evidence(rounds: Rounds, compared: list[str], inputs: Inputs) -> st
     return None
 
 
-def _round(path: Path) -> str:
+def _verdicts(path: Path) -> str:
+    return read_verdicts(sql.path_literal(path))
+
+
+def _round(verdicts: str) -> str:
     """One verdict for each call: outputs with the same text share one, and must not count twice."""
-    return f"""(FROM {read_verdicts(sql.path_literal(path))} WHERE key IS NOT NULL
+    return f"""(FROM {verdicts} WHERE key IS NOT NULL
                 QUALIFY row_number() OVER (PARTITION BY key ORDER BY judged_at DESC, score, system, item_id) = 1)"""
 
 
@@ -178,27 +191,29 @@ def _scores(con: sql.Connection, grading: Grading, pairs: str, path: Path) -> Ve
         for name, c in grading.criteria.items()
     )
     query = f"""SELECT coalesce(CASE p.criterion {shares} END, 'nan'::DOUBLE) AS share
-                FROM {pairs} p LEFT JOIN {_round(path)} r USING (key) ORDER BY key"""
+                FROM {pairs} p LEFT JOIN {_round(_verdicts(path))} r USING (key) ORDER BY key"""
     return np.asarray(con.execute(query).fetchnumpy()["share"], dtype=float)
 
 
-def _compare(rounds: Rounds, grading: Grading, compared: list[str], con: sql.Connection) -> tuple[Drifted, str]:
-    """The latest of `compared` against the pinned round, and a table of the verdicts that differ."""
+def _compare(
+    rounds: Rounds, grading: Grading, due: str, compared: list[str], con: sql.Connection
+) -> tuple[Drifted, str]:
+    """The latest of `compared` against the pinned verdicts in `due`, and a table of the verdicts that differ."""
     latest = compared[-1]
     pairs = sql.keep(
         con,
         f"""SELECT key, b.criterion, b.returned_model AS from_model, c.returned_model AS to_model, c.round,
                    b.score AS from_score, c.score AS to_score,
                    b.rationale AS from_rationale, c.rationale AS to_rationale
-            FROM {_round(rounds.pinned_file)} b JOIN {_round(rounds.file(latest))} c USING (key)""",
+            FROM {_round(due)} b JOIN {_round(_verdicts(rounds.file(latest)))} c USING (key)""",
     )
     flipped = sql.keep(
         con,
         f"""SELECT b.system, b.item_id, b.criterion, p.* EXCLUDE (key, criterion, from_model, to_model)
-            FROM {read_verdicts(sql.path_literal(rounds.pinned_file))} b JOIN {pairs} p USING (key)
+            FROM {due} b JOIN {pairs} p USING (key)
             WHERE from_score IS DISTINCT FROM to_score""",
     )
-    shared, calls = (sql.scalar(con, f"SELECT count(*) FROM {rows}") for rows in (pairs, _round(rounds.pinned_file)))
+    shared, calls = (sql.scalar(con, f"SELECT count(*) FROM {rows}") for rows in (pairs, _round(due)))
     if shared < LEAST_SHARED * calls:
         reason = f"Round {latest} has only {shared:,} of the {calls:,} pinned calls. {REJUDGE}"
         return Drifted("blocked", reason, round=latest), flipped
