@@ -155,6 +155,7 @@ def test_what_a_python_check_returns_or_raises(tmp_path, capfd):
         ({"equals": "expceted"}, "", "further columns are: expected"),
         ({"contains": "expected"}, "", "could mean the text 'expected', or the column"),
         ({"json": "absent.json"}, "", "absent.json does not exist"),
+        ({"json": "c.py"}, "type: object", "c.py is not valid JSON .*line 1"),
         ({"json": "c.py"}, '{"pattern": "(?=a)"}', "look-ahead"),
         ({"json": "c.py"}, '{"$ref": "urn:example:other"}', "may only point inside this file"),
         ({"python": "c.py"}, "", "give a file and a function"),

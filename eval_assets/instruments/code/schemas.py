@@ -9,7 +9,6 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.instruments.code.built_in import IS_JSON, WHY_NOT_JSON
 from eval_assets.instruments.code.patterns import LINEAR_ONLY
-from eval_assets.readers.documents import parse_json
 
 ROWS_AT_A_TIME = 20_000
 LONGEST_REASON = 200
@@ -19,7 +18,12 @@ class Schema:
     def __init__(self, path: Path, shown: str) -> None:
         import jsonschema_rs
 
-        schema = parse_json(path.read_bytes(), shown)
+        try:
+            schema = json.loads(path.read_bytes())
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{shown} is not valid JSON ({error}). Write the schema as plain JSON, in UTF-8."
+            ) from None
         if not isinstance(schema, dict | bool):
             raise InputError(f'{shown} is not a JSON Schema. Write an object, such as {{"type": "object"}}.')
         try:
