@@ -55,6 +55,9 @@ def import_results(
     trust_rows: Annotated[
         bool, typer.Option("--trust-rows", help="Accept rows that do not give the mean which the file records.")
     ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace a system that the suite has, unless it was promoted.")
+    ] = False,
     rows: Annotated[list[str] | None, _for_tables("KEY", "The key under which a JSON file holds its rows.")] = None,
     column: Annotated[list[str] | None, _for_tables("NAME=HEADER", "A column, such as output=Reply.")] = None,
     criterion: Annotated[list[str] | None, _for_tables("HEADER", "A column of one criterion's scores.")] = None,
@@ -87,6 +90,7 @@ def import_results(
         expect=expect,
         partial=partial,
         trust_rows=trust_rows,
+        replace=replace,
         rows=rows or (),
         columns=columns,
         criteria=criterion or (),

@@ -1,6 +1,6 @@
 """The records behind `$candidate` and `$released`: the order in which systems arrived, and what was promoted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from eval_assets import sql
@@ -38,7 +38,7 @@ def _arrivals_with(folder: SuiteFolder, roles: Roles, systems: Collection[str]) 
     new = sorted(set(systems) - {*before.seen, *promotions.systems, *roles.derived})
     if batch := [system for system in new if system not in roles.fixed] or ([] if candidates else new):
         candidates.append(batch)
-    return Arrivals(seen=sorted(systems), candidates=candidates)
+    return Arrivals(seen=sorted(systems), candidates=candidates, families=before.families)
 
 
 def _systems_in(con: sql.Connection, outputs: str) -> list[str]:
@@ -80,6 +80,13 @@ def name_candidate(suite: Suite, system: str) -> None:
         raise InputError(f"{suite.name} has no outputs of a system {system!r}. {suggestion(system, arrivals.seen)}")
     others = [batch for batch in arrivals.candidates if batch != [system]]
     arrivals_of(suite).write(arrivals.model_copy(update={"candidates": [*others, [system]]}))
+
+
+def note_families(folder: SuiteFolder, families: Mapping[str, str | None]) -> None:
+    """None says that a system's family is not known, or no longer."""
+    arrivals = arrivals_of(folder).read() or Arrivals()
+    known = {system: family for system, family in sorted({**arrivals.families, **families}.items()) if family}
+    arrivals_of(folder).write(arrivals.model_copy(update={"families": known}))
 
 
 def promoted_file(folder: SuiteFolder, number: int) -> Path:

@@ -1,6 +1,6 @@
 """The frozen set: the outputs with their items' identity, held to frozen.lock."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from eval_assets import sql
@@ -112,26 +112,43 @@ def require_column(con: sql.Connection, outputs: str, name: str, setting: str) -
         )
 
 
+@dataclass(frozen=True)
+class Unfrozen:
+    """The outputs as they are on disk, with the hashes that freezing gives them."""
+
+    con: sql.Connection
+    suite: Suite
+    lock: OutputLock
+    outputs: str
+    hashes: str
+
+    def freeze(self, accepting: Collection[str] = ()) -> FrozenTables:
+        """Lock new outputs. Stop if one was changed or removed, unless it is of a system that we are `accepting`."""
+        if found := self.lock.differences(self.hashes, apart_from=accepting):
+            raise InputError(
+                *found[:ROWS_NAMED],
+                *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
+                f"Restore them, or accept them with `eval-assets freeze {self.suite.name}`. A rating of one then "
+                "counts only if it carries the output_hash in frozen.lock.",
+            )
+        return self.record(new_version=bool(accepting and self.lock.differences(self.hashes)))
+
+    def record(self, *, new_version: bool) -> FrozenTables:
+        note_arrivals(self.con, self.suite, self.hashes)
+        version = self.lock.update(self.hashes, new_version=new_version)
+        return FrozenTables(version, self.outputs, self.hashes, self.lock.removed)
+
+
 def frozen_outputs(con: sql.Connection, suite: Suite) -> FrozenTables:
     """Read the outputs, stop if one was changed or removed, and lock new ones."""
-    lock, outputs, hashes = _load(con, suite)
-    if found := lock.differences(hashes):
-        raise InputError(
-            *found[:ROWS_NAMED],
-            *([f"... and {len(found) - ROWS_NAMED} more."] if len(found) > ROWS_NAMED else []),
-            f"Restore them, or accept them with `eval-assets freeze {suite.name}`. A rating of one then counts only "
-            "if it carries the output_hash in frozen.lock.",
-        )
-    note_arrivals(con, suite, hashes)
-    return FrozenTables(lock.update(hashes, new_version=False), outputs, hashes, lock.removed)
+    return read_unfrozen(con, suite).freeze()
 
 
 def accept_outputs(con: sql.Connection, suite: Suite) -> tuple[FrozenTables, list[str]]:
     """Read the outputs, and lock them as they are. Also gives what differed."""
-    lock, outputs, hashes = _load(con, suite)
-    found = lock.differences(hashes)
-    note_arrivals(con, suite, hashes)
-    return FrozenTables(lock.update(hashes, new_version=bool(found)), outputs, hashes, lock.removed), found
+    read = read_unfrozen(con, suite)
+    found = read.lock.differences(read.hashes)
+    return read.record(new_version=bool(found)), found
 
 
 def _rated_columns(config: SuiteConfig) -> list[str]:
@@ -144,8 +161,7 @@ def _content_hash(expression: str) -> str:
     return sql.text_hash(f"nfc_normalize({trimmed(expression)})")
 
 
-def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
-    """Gives the lock, a table of the outputs, and one of their hashes alone."""
+def read_unfrozen(con: sql.Connection, suite: Suite) -> Unfrozen:
     config, read = suite.config, load_outputs(con, suite)
     if not sql.scalar(con, f"SELECT count(*) FROM {read}"):
         raise InputError(f"{', '.join(config.outputs)} holds no outputs.")
@@ -157,7 +173,7 @@ def _load(con: sql.Connection, suite: Suite) -> tuple[OutputLock, str, str]:
     hashes = hash_outputs(con, config, read, lock.further)
     lock.bind_to_content(hashes)
     outputs = f"(SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position)"
-    return lock, outputs, hashes
+    return Unfrozen(con, suite, lock, outputs, hashes)
 
 
 def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: Sequence[str] = ()) -> str:

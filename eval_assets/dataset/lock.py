@@ -5,7 +5,7 @@ too. So a rating fits one version of an output only, and fits again when that ve
 """
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import duckdb
 
@@ -78,12 +78,13 @@ class OutputLock:
                 FROM {self._versions} v WHERE (v.system, v.item_id) = (h.system, h.item_id)"""
         )
 
-    def differences(self, hashes: str) -> list[str]:
-        """A sentence for each frozen output that was changed or removed."""
+    def differences(self, hashes: str, apart_from: Collection[str] = ()) -> list[str]:
+        """A sentence for each frozen output that was changed or removed, `apart_from` those of some systems."""
         found = self._con.execute(
             f"""SELECT system, item_id, file, row_no, l.content_hash <> h.content_hash
                FROM {self.table} l LEFT JOIN {hashes} h USING (system, item_id)
                WHERE NOT removed AND (h.output_hash IS DISTINCT FROM l.output_hash OR h.content_hash <> l.content_hash)
+                     AND NOT list_contains({sql.literals(apart_from)}, system)
                ORDER BY file, row_no, system, item_id"""
         )
         content, sentences = " or ".join(["input", "context", *self.further]), []

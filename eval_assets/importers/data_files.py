@@ -1,30 +1,18 @@
 """The files of outputs and ratings that an import adds to a suite."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
-from eval_assets import sql
 from eval_assets.causes import Cause
-from eval_assets.importers.held import Held, encodable
+from eval_assets.importers.addition import Addition
+from eval_assets.importers.held import Held
+from eval_assets.importers.row_files import json_lines
 from eval_assets.importers.scales import Scales
 from eval_assets.importers.system_runs import Answer, Mark, SystemRun
 from eval_assets.importers.values import Json
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
-from eval_assets.readers.outputs import COLUMNS, output_text
+from eval_assets.readers.outputs import COLUMNS
 from eval_assets.suite import slug
-
-OUTPUTS = "outputs/*.jsonl"
-
-
-def ratings_pattern(instrument: str) -> str:
-    return f"ratings/{slug(instrument)}/*.jsonl"
-
-
-def _lines(records: Iterable[Json]) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    return encodable("".join(encode(record) + "\n" for record in records))
 
 
 def _output_lines(system: str, answers: Sequence[Answer], mapping: Mapping[str, str]) -> str:
@@ -41,7 +29,7 @@ def _output_lines(system: str, answers: Sequence[Answer], mapping: Mapping[str, 
             filled = {headers.get(name, name): value for name, value in record.items() if name and value is not None}
             yield dict.fromkeys(headers.values()) | filled
 
-    return _lines(records())
+    return json_lines(records())
 
 
 def _ratings(run: SystemRun, scorer: str, criteria: Sequence[str], held: Held, *, applies: bool) -> Iterator[Json]:
@@ -62,49 +50,31 @@ def _ratings(run: SystemRun, scorer: str, criteria: Sequence[str], held: Held, *
                 }
 
 
-def _output_hashes(con: sql.Connection, run: SystemRun) -> dict[str, str]:
-    query = f"SELECT {sql.text_hash(output_text('text'))} FROM unnest($1::VARCHAR[]) outputs(text)"
-    hashes = con.execute(query, [[encodable(answer.output) for answer in run.answers]]).fetchall()
-    return {answer.item_id: found for answer, (found,) in zip(run.answers, hashes, strict=True)}
-
-
-def new_files(
-    con: sql.Connection,
-    folder: Path,
+def add_runs(
+    addition: Addition,
     runs: Sequence[SystemRun],
+    names: Mapping[str, str],
     scales: Scales,
-    mapping: Mapping[str, str],
     held: Held,
     notes: list[str],
-) -> dict[Path, str]:
-    """The path and content of each file to add. None of them exists, and they hold only rows that the suite lacks."""
-    files: dict[Path, str] = {}
-
-    def add(pattern: str, run: SystemRun, content: str) -> None:
-        place = (folder / pattern).parent
-        taken = [path.stem for path in [*place.glob("*.jsonl"), *files] if path.parent == place]
-        stem = slug(run.system) + (f"-{slug(run.task)}" if run.task else "")
-        files[place / f"{free_name(stem, taken)}.jsonl"] = content
-
-    for run in (run for run in runs if run.answers):
-        if answers := held.new_answers(run, notes):
-            add(OUTPUTS, run, _output_lines(run.system, answers, mapping))
-        hashes = _output_hashes(con, run)
+) -> None:
+    """Add the rows that the suite lacks. `names` gives its name for each scorer."""
+    mapping = addition.before.config.columns if addition.before else {}
+    sampled = [run for run in runs if run.answers]
+    new = [(run, held.new_answers(run, notes)) for run in sampled]
+    addition.add_outputs([(_stem(run), _output_lines(run.system, answers, mapping)) for run, answers in new if answers])
+    for run in sampled:
         unscored = not any(name in run.scorers and run.scores(name) for name in scales)
         for scorer, criteria in scales.items():
             applies = any(scorer in other.scorers for other in runs if other.task == run.task)
             used = any(scorer in other.scorers for other in runs if other.system == run.system)
-            if used or (applies and unscored):
-                records = _ratings(run, scorer, list(criteria), held, applies=applies)
-                if lines := _lines(record | {"output_hash": hashes[record["item_id"]]} for record in records):
-                    add(ratings_pattern(scorer), run, lines)
-    for pattern in map(ratings_pattern, scales):  # An instrument with only a reported mean needs a file too.
-        if not any(folder.glob(pattern)) and not any(path.match(pattern) for path in files):
-            add(pattern, runs[0], "")
-    return files
+            if (used or (applies and unscored)) and (
+                records := list(_ratings(run, scorer, list(criteria), held, applies=applies))
+            ):
+                addition.add_ratings(names[scorer], _stem(run), run.system, records)
+    for scorer in scales:
+        addition.add_ratings(names[scorer], _stem(runs[0]), runs[0].system, [])
 
 
-def free_name(name: str, taken: Iterable[str]) -> str:
-    used = {other.casefold() for other in taken}
-    candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, len(used) + 2))
-    return next(candidate for candidate in candidates if candidate.casefold() not in used)
+def _stem(run: SystemRun) -> str:
+    return slug(run.system) + (f"-{slug(run.task)}" if run.task else "")

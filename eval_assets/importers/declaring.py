@@ -4,20 +4,43 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eval_assets.errors import InputError
-from eval_assets.importers.data_files import OUTPUTS, free_name, ratings_pattern
+from eval_assets.importers.placing import free_name, open_glob, ratings_pattern
+from eval_assets.importers.row_files import ENDINGS
 from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
 from eval_assets.importers.system_runs import SystemRun
 from eval_assets.readers.headers import squashed
+from eval_assets.readers.limits import quoted
 from eval_assets.suite import Recorded, Scale, SuiteConfig
-from eval_assets.suite.editing import SuiteEditor
+from eval_assets.suite.editing import SuiteEditor, flow
 from eval_assets.suite.families import family_of
+from eval_assets.suite.roles import CANDIDATE, RELEASED
 
 
 def instruments_in(config: SuiteConfig | None, runs: Sequence[SystemRun]) -> dict[str, str]:
-    """The suite's name for each scorer that an earlier import declared; users may have renamed it since."""
-    declared = config.of_kind(Recorded).items() if config else ()
+    """The suite's name for each scorer that it has.
+
+    One that an import declared is known by its files, since users may have renamed it. One that was written by hand is
+    known by its name, if its `ratings` take a new file.
+    """
+    declared = config.of_kind(Recorded) if config else {}
     scorers = {name for run in runs for own, scorer in run.scorers.items() for name in (own, *scorer.aliases)}
-    return {s: name for s in scorers for name, i in reversed(list(declared)) if ratings_pattern(s) in (i.ratings or ())}
+    by_name = {s: s for s in scorers if s in declared and open_glob(declared[s].ratings or (), "", ENDINGS)}
+    by_files = {s: n for s in scorers for n, i in reversed(declared.items()) if ratings_pattern(s) in (i.ratings or ())}
+    return by_name | by_files
+
+
+def check_unscored(config: SuiteConfig | None, runs: Sequence[SystemRun], notes: list[str]) -> None:
+    """A table without scores may join a suite, unless one of its columns is named like scores that the suite has."""
+    recorded = config.of_kind(Recorded) if config else {}
+    scores = {squashed(s) for name in recorded if config for s in (name, *config.grading(name).criteria)}
+    for run, unscored in ((run, run.unscored) for run in runs if run.unscored):
+        if not config or scores.intersection(map(squashed, unscored.columns)):
+            raise InputError(unscored.question)
+        if unscored.columns and any(instrument.ratings for instrument in recorded.values()):
+            notes.append(
+                f"{run.system} comes without scores. If some are in {', '.join(map(quoted, unscored.columns))}, "
+                "import it again and name their columns with --criterion, --rater or --metric."
+            )
 
 
 def declared_scales(config: SuiteConfig | None, names: Mapping[str, str]) -> Scales:
@@ -37,8 +60,6 @@ def declare_instruments(
     """Gives the suite's name for each scorer."""
     names = instruments_in(config, runs)
     had = declared_scales(config, names)
-    if not config or OUTPUTS not in config.outputs:
-        editor.append(["outputs"], OUTPUTS)
     shared = {"better": config.rubric.better} if config else {}
     for scorer_name, criteria in scales.items():
         scorers = [run.scorers[scorer_name] for run in runs if scorer_name in run.scorers]
@@ -51,8 +72,7 @@ def declare_instruments(
                 editor.set(["instruments", names[scorer_name], "method"], None)
             if config.kind(names[scorer_name]) == "code" and any(scorer.judges for scorer in scorers):
                 editor.set(["instruments", names[scorer_name], "kind"], "model")
-            if not families <= (stated := config.judge_families(names[scorer_name])):
-                editor.set(["instruments", names[scorer_name], "family"], ", ".join(sorted(stated | families)))
+            _declare_families(editor, config, names[scorer_name], families, runs)
             _check_criteria(names[scorer_name], had[scorer_name], criteria, notes)
             _widen(editor, names[scorer_name], had[scorer_name], criteria, notes)
             continue
@@ -73,6 +93,16 @@ def declare_instruments(
         names[scorer_name] = free_name(scorer_name, [*(config.instruments if config else ()), *names.values()])
         editor.set(["instruments", names[scorer_name]], {key: value for key, value in instrument.items() if value})
     return {scorer: names[scorer] for scorer in scales}
+
+
+def _declare_families(
+    editor: SuiteEditor, config: SuiteConfig, name: str, families: set[str], runs: Sequence[SystemRun]
+) -> None:
+    """A suite with roles is not edited from week to week, unless a judge would grade its own family unnoticed."""
+    stated = config.judge_families(name)
+    graded = {*map(config.system_family, config.systems), *(family_of(run.model) for run in runs)}
+    if (unstated := families - stated) and (not config.roles or unstated & graded):
+        editor.set(["instruments", name, "family"], ", ".join(sorted(stated | families)))
 
 
 def _direction(name: str, stated: Sequence[str | None]) -> str:
@@ -126,16 +156,20 @@ def declare_systems(
             notes.append(f"{system} has only a reported mean, and so no interval. Import a log with its samples.")
         else:
             notes += [f"{r.source} has no samples of {r.task}, which is left out." for r in own if not r.answers]
-        if not known:
+        if not known and not (config and config.roles and system in with_rows):
             editor.set(["systems", system], settings)
-        elif known.reported and system in with_rows:
+        elif known and known.reported and system in with_rows:
             editor.set(["systems", system, "reported"], None)
             notes.append(f"{system} now has per-item rows, which replace its reported mean.")
-        elif system not in with_rows and (known.reported and known.reported.model_dump()) != settings["reported"]:
+        elif (
+            known
+            and system not in with_rows
+            and (known.reported and known.reported.model_dump()) != settings["reported"]
+        ):
             raise InputError(f"The suite has the system {system!r} already. Give this one a name with --system.")
 
 
-def gate_example(comparisons: Mapping[str, Mapping[str, str]]) -> str:
+def gate_example(comparisons: Mapping[str, Mapping[str, str]], scored_by: Mapping[str, Sequence[str]]) -> str:
     """A comment for a new suite.yaml. An import cannot know which system is the new one, so it spells out the claim."""
     lines = ["Nothing is checked until there is a gate."]
     if name := next(iter(comparisons), None):
@@ -145,6 +179,15 @@ def gate_example(comparisons: Mapping[str, Mapping[str, str]]) -> str:
             f"If {b} is the one to be released, first swap `a` and `b` above.",
         ]
         gate = f"no_regression: {{comparison: {name}, non_inferior: 0.03}}"
+    elif len(scored_by) == 1 and (instrument := next(iter(*scored_by.values()), None)):
+        lines += [
+            "This one shows that the version added last is no more than 0.03 worse than the one last promoted.",
+            "Uncomment it, and run `eval-assets promote` to make this version the first release. For each later",
+            "version, import it under a new name, run, and promote. This file then needs no further edit.",
+            "comparisons:",
+            f"  regression: {{a: {CANDIDATE}, b: {RELEASED}, instrument: {flow(instrument)}}}",
+        ]
+        gate = "no_regression: {comparison: regression, non_inferior: 0.03}"
     else:
         gate = "good_enough: {system: SYSTEM, instrument: INSTRUMENT, at_least: 0.8}"
     return "\n" + "".join(f"# {line}\n" for line in [*lines, "gates:", f"  {gate}"])

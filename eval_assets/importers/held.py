@@ -161,6 +161,7 @@ def _rename(run: SystemRun, name: str, alias: str) -> None:
 def _other_results(run: SystemRun, evidence: str) -> InputError:
     return InputError(
         f"The suite already has other results of {run.system!r} than those in {run.source}: {evidence}. Nothing is "
-        "overwritten or averaged. Import a new run as another system, with --system NAME, and a table's further "
-        "scores of the same outputs with --instrument NAME. To read the same run differently, use a new suite."
+        "overwritten or averaged. Import a new run as another system, with --system NAME, or with --replace in place "
+        "of one that was never promoted. Import a table's further scores of the same outputs with --instrument NAME. "
+        "To read the same run differently, use a new suite."
     )

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from eval_assets import sql
-from eval_assets.importers.data_files import free_name
-from eval_assets.importers.reading_back import ReadBack
+from eval_assets.importers.addition import Addition
+from eval_assets.importers.placing import free_name
 from eval_assets.importers.system_runs import Answer
 from eval_assets.importers.values import finite, plain_name
 from eval_assets.readers.score_cells import PASS
-from eval_assets.suite import SuiteConfig
-from eval_assets.suite.editing import SuiteEditor
 
 LATENCY, TOKENS, DOLLARS, COST = "latency_ms", "total_tokens", "cost_usd", "cost"
 _UNITS = {"ms": "ms", "millis": "ms", "milliseconds": "ms", "s": "s", "sec": "s", "secs": "s", "seconds": "s"}
@@ -35,16 +33,15 @@ def about_cached(remedy: str) -> str:
     return f"Outputs that came from a cache have no latency, tokens or cost. To measure them, {remedy}."
 
 
-def declare_measures(
-    con: sql.Connection, editor: SuiteEditor, config: SuiteConfig, read: ReadBack, notes: list[str]
-) -> Sequence[str]:
+def declare_measures(addition: Addition, notes: list[str]) -> Sequence[str]:
     """For the columns that this import brings, so that a measure which the user removed stays away. Gives the names."""
+    con, editor, config, now = addition.con, addition.editor, addition.suite.config, addition.now.table
     used = {column for instrument in config.instruments.values() for column in instrument.columns_read()}
     names: list[str] = []
-    for column in sorted(_numeric(con, read.now) - _numeric(con, read.earlier) - used):
+    for column in sorted(_numeric(con, now) - _numeric(con, addition.earlier.table) - used):
         if not (header := _HEADER.fullmatch(plain_name(column).replace("__", "_"))):
             continue
-        if header["time"] and _has_cached_time(con, read.now, column):
+        if header["time"] and _has_cached_time(con, now, column):
             notes.append(f"{column} is not made a measure, since some of its times are those of cached responses.")
             continue
         taken, plain = [*config.instruments, *names], header["name"].removeprefix("total_")

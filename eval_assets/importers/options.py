@@ -24,6 +24,8 @@ class Options:
     """How many results each file should hold."""
     partial: bool = False
     trust_rows: bool = False
+    replace: bool = False
+    """Whether a system that the suite has is replaced whole."""
 
     rows: Sequence[str] = ()
     """The keys under which a JSON document holds its rows."""

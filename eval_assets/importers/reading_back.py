@@ -1,70 +1,77 @@
-"""A suite's outputs and ratings, read as a run reads them: before an import, and with its files."""
+"""A suite's outputs and ratings, read as a run reads them: before an addition, and with its files."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from eval_assets import sql
 from eval_assets.causes import Cause
-from eval_assets.dataset.lock import OutputLock
+from eval_assets.dataset.frozen import Unfrozen, read_unfrozen
 from eval_assets.errors import InputError
-from eval_assets.importers.data_files import OUTPUTS
 from eval_assets.importers.held import Held
+from eval_assets.importers.placing import files_so_far
 from eval_assets.importers.system_runs import Answer, SystemRun
-from eval_assets.readers import column_name, known_outputs, load_outputs, load_ratings
+from eval_assets.readers import known_outputs, load_ratings
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Live, Recorded, Suite
 
-_TEXTS = ", ".join(f"NULL::VARCHAR AS {name}" for name in ("system", "item_id", "input", "context", "output", "file"))
-NO_OUTPUTS = f"(SELECT {_TEXTS}, NULL::MAP(VARCHAR, VARCHAR) AS extra WHERE false)"
+_TEXTS = ("system", "item_id", "input", "context", "output", "file", "item_hash", "output_hash", "asked_hash")
+_NO_OUTPUTS = f"""(SELECT {", ".join(f"NULL::VARCHAR AS {name}" for name in _TEXTS)}, false AS changed,
+                          NULL::MAP(VARCHAR, VARCHAR) AS extra WHERE false)"""
 
 
 @dataclass(frozen=True)
-class ReadBack:
-    earlier: str
-    now: str
-    """Tables of the outputs, before the import and with its files."""
-    scored_by: dict[str, list[str]]
-    """The instruments that score each system that has outputs."""
+class Outputs:
+    table: str = _NO_OUTPUTS
+    known: str = known_outputs(_NO_OUTPUTS, _NO_OUTPUTS)
+    """What ratings are checked against."""
+    systems: Sequence[str] = ()
+    unfrozen: Unfrozen | None = None
+    """None while the suite has no outputs, as when it is new or its systems are all reported."""
+
+
+def read_outputs(con: sql.Connection, suite: Suite | None) -> Outputs:
+    if not (suite and _has_outputs(suite)):
+        return Outputs()
+    read = read_unfrozen(con, suite)
+    # Only the lock remembers removed outputs, whose ratings may remain.
+    removed = sql.keep(con, f"FROM {read.lock.table} ANTI JOIN {read.hashes} USING (system, item_id)")
+    systems = [system for (system,) in con.execute(f"SELECT DISTINCT system FROM {read.hashes} ORDER BY 1").fetchall()]
+    return Outputs(read.outputs, known_outputs(read.hashes, removed), systems, read)
 
 
 def _has_outputs(suite: Suite) -> bool:
-    """A suite of reported systems has none yet."""
-    return suite.config.outputs != [OUTPUTS] or any(suite.dir.glob(OUTPUTS))
+    for pattern in suite.config.outputs:
+        with suppress(InputError):
+            return bool(suite.files([pattern]))
+    return suite.lock_file.exists()
 
 
-def read_outputs(con: sql.Connection, suite: Suite | None) -> str:
-    """Gives a table of the outputs, which has no rows if the suite has none yet."""
-    return load_outputs(con, suite) if suite and _has_outputs(suite) else NO_OUTPUTS
-
-
-def _known(con: sql.Connection, suite: Suite, outputs: str) -> str:
-    """Only the lock remembers removed outputs, whose ratings may remain."""
-    hashed = f"SELECT system, item_id, {sql.text_hash('output')} AS output_hash, false AS changed FROM {outputs}"
-    present = sql.keep(con, hashed)
-    return known_outputs(present, f"(FROM {OutputLock(con, suite).table} ANTI JOIN {present} USING (system, item_id))")
-
-
-def _read_ratings(con: sql.Connection, suite: Suite, instrument: str, known: str) -> str:
-    files = suite.files(suite.config.recorded(instrument).ratings or ())
-    return load_ratings(con, suite, instrument, files, known).table
+def read_ratings(con: sql.Connection, suite: Suite, instrument: str, outputs: Outputs) -> str:
+    files = files_so_far(suite, suite.config.recorded(instrument).ratings)
+    return load_ratings(con, suite, instrument, files, outputs.known).table
 
 
 def read_held(
-    con: sql.Connection, suite: Suite | None, outputs: str, runs: Sequence[SystemRun], names: Mapping[str, str]
+    con: sql.Connection,
+    suite: Suite | None,
+    outputs: Outputs,
+    runs: Sequence[SystemRun],
+    names: Mapping[str, str],
+    replaced: Collection[str],
 ) -> Held:
-    """`names` gives the suite's name for each scorer."""
+    """`names` gives the suite's name for each scorer. The runs are not held to anything of a `replaced` system."""
     if not suite:
         return Held()
     held = Held(identity=suite.config.identity or ())
-    theirs = f"list_contains({sql.literals({run.system for run in runs})}, system)"
-    rows = con.execute(f"SELECT system, item_id, input, output, context, extra FROM {outputs} WHERE {theirs}")
+    theirs = f"list_contains({sql.literals({run.system for run in runs}.difference(replaced))}, system)"
+    rows = con.execute(f"SELECT system, item_id, input, output, context, extra FROM {outputs.table} WHERE {theirs}")
     held.outputs = {(system, item): Answer(item, *texts) for system, item, *texts in rows.fetchall()}
     if any(answer.plain_input for run in runs for answer in run.answers):
-        held.inputs = {text for (text,) in con.execute(f"SELECT DISTINCT input FROM {outputs}").fetchall()}
-    known = _known(con, suite, outputs)
+        held.inputs = {text for (text,) in con.execute(f"SELECT DISTINCT input FROM {outputs.table}").fetchall()}
     for scorer, name in names.items():
-        ratings = _read_ratings(con, suite, name, known)
+        ratings = read_ratings(con, suite, name, outputs)
         held.raters[scorer] = {rater for (rater,) in con.execute(f"SELECT DISTINCT rater FROM {ratings}").fetchall()}
         votes = held.ratings[scorer] = defaultdict(dict)
         query = f"SELECT system, item_id, criterion, rater, score, cause FROM {ratings} WHERE {theirs}"
@@ -73,21 +80,13 @@ def read_held(
     return held
 
 
-def check(con: sql.Connection, suite: Suite, earlier: str, notes: list[str]) -> ReadBack:
-    """`earlier` is a table of the outputs before the import."""
-    config, now = suite.config, read_outputs(con, suite)
-    if sql.scalar(con, f"SELECT count(*) FROM {earlier} ANTI JOIN {now} USING (system, item_id)"):
-        raise InputError("The suite's outputs have no `system` column to tell them from these. Add one first.")
-    if config.cluster and column_name(config.cluster) not in ("input", "context", "item_id"):
-        cluster = sql.literal(column_name(config.cluster))
-        if sql.scalar(con, f"SELECT count(*) FROM {now} WHERE extra[{cluster}] IS NULL"):
-            raise InputError(f"The suite resamples by {config.cluster!r}, which these results do not all have.")
-    scored_by: dict[str, list[str]] = {s: [] for (s,) in con.execute(f"SELECT DISTINCT system FROM {now}").fetchall()}
-    known = _known(con, suite, now)
-    for name, instrument in config.instruments.items():
+def check_ratings(con: sql.Connection, suite: Suite, outputs: Outputs, notes: list[str]) -> dict[str, list[str]]:
+    """Raises if a run could not read them. Gives the instruments that score each system that has outputs."""
+    scored_by: dict[str, list[str]] = {system: [] for system in outputs.systems}
+    for name, instrument in suite.config.instruments.items():
         rated = set(instrument.systems or scored_by) if isinstance(instrument, Live) else set()
         if isinstance(instrument, Recorded) and instrument.ratings:
-            ratings = _read_ratings(con, suite, name, known)
+            ratings = read_ratings(con, suite, name, outputs)
             rows = con.execute(f"SELECT DISTINCT system, rater FROM {ratings} WHERE score IS NOT NULL").fetchall()
             rated, judges = {system for system, _ in rows}, sorted({rater for _, rater in rows})
             if instrument.kind != "human" and len(rows) < len(rated) * len(judges):
@@ -97,4 +96,4 @@ def check(con: sql.Connection, suite: Suite, earlier: str, notes: list[str]) -> 
                 )
         for system in rated & set(scored_by):
             scored_by[system].append(name)
-    return ReadBack(earlier, now, scored_by)
+    return scored_by

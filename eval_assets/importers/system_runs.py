@@ -92,6 +92,16 @@ class Scorer:
     """What else decides its verdicts, such as a threshold. Runs that differ in this had different graders."""
 
 
+@dataclass(frozen=True)
+class Unscored:
+    """A table in which no column is sure to hold scores."""
+
+    columns: list[str]
+    """Those that could."""
+    question: str
+    """What to ask the user, if it must have scores."""
+
+
 @dataclass
 class SystemRun:
     source: str
@@ -108,6 +118,7 @@ class SystemRun:
     """Why the file does not show that it is complete. It follows the file's name."""
     partial: bool = False
     """Whether answers are, or may be, lacking."""
+    unscored: Unscored | None = None
     cluster: str | None = None
     """The further column that groups related answers."""
     caveats: list[str] = field(default_factory=list)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from eval_assets import sql
+from eval_assets.conversations import SYSTEM_MESSAGE, derived, system_message
 from eval_assets.errors import InputError
 from eval_assets.readers import limits
 from eval_assets.readers.formats import read_tables
@@ -46,7 +47,19 @@ def _load(con: sql.Connection, tables: list[Table], mapping: Mapping[str, str], 
         problems += table.problems
     units = {table.shown: table.unit for table in tables}
     limits.refuse([*problems, *_blank_ids(con, read, units), *_collapse_repeats(con, read, units)])
+    _add_system_messages(con, read)
     return read
+
+
+def _add_system_messages(con: sql.Connection, read: str) -> None:
+    """Graders see a conversation without its system message, so that becomes a further column, unless there is one."""
+    lacking = f"extra['{SYSTEM_MESSAGE}'] IS NULL"
+    for column in ("input", "context", "output"):
+        if found := derived(con, f"(FROM {read} WHERE {lacking})", column, system_message):
+            con.execute(
+                f"""UPDATE {read} SET extra = map_concat(extra, MAP {{'{SYSTEM_MESSAGE}': {found}}})
+                    WHERE {lacking} AND {found} IS NOT NULL"""
+            )
 
 
 def _further_columns(table: Table, mapping: Mapping[str, str]) -> dict[str, int]:

@@ -197,6 +197,11 @@ class SuiteConfig(Scoring):
         """With the systems' own names in place of their roles, so that no analysis need know of roles."""
         assert self.roles
         roles, written = self.roles.cast(arrivals, promotions), self.model_dump(mode="json", exclude_unset=True)
+        # What an import found says more about a system than the entry of its role, and less than its own entry.
+        for system in (system for role, system in roles.systems.items() if role in roles.named):
+            if family := arrivals.families.get(system):
+                own = written.setdefault("systems", {}).get(system) or {}
+                written["systems"][system] = own | {"family": own.get("family") or family}
         return self.model_validate(renamed(written, roles.systems) | {"roles": roles})
 
     def written_as(self, system: str) -> str:

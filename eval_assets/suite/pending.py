@@ -43,20 +43,25 @@ def take_back(folder: Path) -> None:
 
 
 @contextmanager
-def adding(folder: Path, files: Mapping[Path, str]) -> Iterator[None]:
-    """Write new files, which count only if `commit` is called inside the block."""
-    made = {parent for path in [*files, _listing(folder)] for parent in path.parents if not parent.exists()}
+def adding(folder: Path) -> Iterator[None]:
+    """The files that `add` writes inside the block count only if `commit` is called there too."""
+    had = {path for path in (*folder.parents, folder, *folder.rglob("*/")) if path.exists()}
     try:
         write_text(_waiting(folder), "")
-        write_text(_listing(folder), json.dumps([path.relative_to(folder).as_posix() for path in files]))
-        for path, content in files.items():
-            write_text(path, content)
         yield
     finally:
+        made = {parent for path in [*pending_files(folder), _listing(folder)] for parent in path.parents} - had
         take_back(folder)
         for parent in sorted(made, reverse=True):
             with suppress(OSError):  # it stays unless it is empty
                 parent.rmdir()
+
+
+def add(folder: Path, files: Mapping[Path, str]) -> None:
+    listed = sorted(path.relative_to(folder).as_posix() for path in {*pending_files(folder), *files})
+    write_text(_listing(folder), json.dumps(listed))
+    for path, content in files.items():
+        write_text(path, content)
 
 
 def commit(folder: Path, settings: bytes | None) -> None:

@@ -16,6 +16,8 @@ class Arrivals(BaseModel):
     """Every system that is in the frozen set."""
     candidates: list[list[str]] = []
     """Oldest first: the systems that were added together, or the one that was named."""
+    families: dict[str, str] = {}
+    """By system, the model family that its import showed."""
 
     @property
     def latest(self) -> list[str]:

@@ -67,7 +67,7 @@ def test_an_edited_system_message_is_still_a_change_to_what_was_frozen(tmp_path)
         project.write("outputs.jsonl", rows).evaluate()
 
 
-@pytest.mark.parametrize(("settings", "items"), [({}, 15)])
+@pytest.mark.parametrize(("settings", "items"), [({}, 15), ({"identity": ["input", "system_message"]}, 30)])
 def test_a_system_message_tells_items_apart_only_on_request(tmp_path, settings, items):
     rows = asking("a", chat)
     for i, row in enumerate(rows):

@@ -101,7 +101,7 @@ def test_an_import_that_is_killed_at_any_step_has_added_nothing_and_can_be_repea
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", copy_and_rename)
         project.imports("table", more)
-    assert len(stopped) == 8
+    assert len(stopped) == 10
     for killed in stopped[3::2]:
         assert {system: found["people"]["n"] for system, found in killed.evaluate()["scores"].items()} == {"prod": 2}
     stopped[-1].imports("table", more)

@@ -71,7 +71,7 @@ def collect(
         tidy_traces(grid)
         roles = find_roles(grid, options, [column.header for column in stated])
         scored = stated or score_columns(grid, roles, collector.reader, metrics)
-        scored = _readable(grid, scored, collector.reader) if scored == metrics else scored
+        scored = _readable(grid, scored, collector.reader) if metrics and scored == metrics else scored
         collector.add(grid, roles, scored)
         if len(own := [run for run in collector.runs.values() if run.source == grid.shown]) == 1:
             _add_recorded(own[0], grid, scored)

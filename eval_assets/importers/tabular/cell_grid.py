@@ -11,6 +11,7 @@ from typing import Any, Self
 from eval_assets.conversations import read_turns
 from eval_assets.errors import InputError
 from eval_assets.importers.held import encodable
+from eval_assets.importers.system_runs import Unscored
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import compact_json
@@ -78,6 +79,7 @@ class CellGrid:
     summary: dict[str, Any] = field(default_factory=dict)
     """What a document says beside its rows, by dotted path."""
     notes: list[str] = field(default_factory=list)
+    unscored: Unscored | None = None
     _fields: dict[str, Cells] = field(default_factory=dict)
     _parsed: dict[str, list[Any]] = field(default_factory=dict)
 

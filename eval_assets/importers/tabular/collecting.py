@@ -54,7 +54,7 @@ class Collector:
         by = graders(grid, roles, scored, self.options)
         used = {*roles.values(), *(header for column in scored for header in (column.header, column.rationale))}
         further = [header for header in grid.columns if header not in used]
-        if "score" not in self.options.columns and not self.options.score_headers:
+        if scored and "score" not in self.options.columns and not self.options.score_headers:
             note_unused(grid, further, self.reader, numbers=any(c.scorer and "/" not in c.header for c in scored))
         grid.notes += [_NO_OUTPUTS] * ("output" not in roles)
         columns = {header: grid[header] for header in [*filter(None, used), *further]}
@@ -128,7 +128,9 @@ class Collector:
                     f"{place}: the system {quoted(system)} differs from {quoted(alike)} only in case or spacing. "
                     "Spell them alike, or name them apart."
                 )
-            self.runs[system] = SystemRun(grid.shown, system, system, None, {}, [], notes=list(grid.notes))
+            self.runs[system] = SystemRun(
+                grid.shown, system, system, None, {}, [], notes=list(grid.notes), unscored=grid.unscored
+            )
         return self.runs[system]
 
     def _answer(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from eval_assets.errors import InputError
-from eval_assets.importers.system_runs import Scorer
+from eval_assets.importers.system_runs import Scorer, Unscored
 from eval_assets.importers.tabular.cell_grid import CellGrid
 from eval_assets.importers.tabular.cells import ScoreReader, plain_words
 from eval_assets.importers.tabular.roles import REFERENCES, Roles, names_of, role_of, words_of
@@ -111,9 +111,11 @@ def score_columns(grid: CellGrid, roles: Roles, reader: ScoreReader, metrics: li
     possible = [h for h in [*rest, roles.get("score")] if h and (h in verdicts or _may_score(grid, h, reader))]
     flag = "--rater" if _by_rater(possible) else "--criterion"
     hint = f"These could be: {_flags(flag, possible)}" if possible else "If they are in words, also pass --word."
-    raise InputError(
-        f"{grid.shown}: say which columns hold scores, with --criterion, --rater or --metric for each. {hint}"
-    )
+    question = f"{grid.shown}: say which columns hold scores, with --criterion, --rater or --metric for each. {hint}"
+    if verdicts or "output" not in roles or roles.keys() & {"score", "rater", "criterion"}:
+        raise InputError(question)
+    grid.unscored = Unscored(possible, question)
+    return []
 
 
 def _may_score(grid: CellGrid, header: str, reader: ScoreReader) -> bool:
