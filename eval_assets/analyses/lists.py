@@ -21,7 +21,7 @@ class OutputList:
 
 @dataclass(frozen=True, kw_only=True)
 class TwoSystems(OutputList):
-    """The items on which a did worse or better than b, which the asset `design` says how to pair."""
+    """The items on which a did worse or better than b. The asset `design` says how they pair."""
 
     a: str
     b: str

@@ -90,7 +90,7 @@ class Slicing(Estimating[Sliced]):
             inputs.con,
             f"""WITH inside AS (
                     SELECT system, item_id, item_hash FROM {inputs.table(OUTPUTS)}
-                    WHERE {_value(column)} = {sql.literal(value)})
+                    WHERE {slice_value(column)} = {sql.literal(value)})
                 SELECT *, (system, item_id) IN (SELECT (system, item_id) FROM inside) AS is_inside
                 FROM {inputs.table(ITEMS)}
                 WHERE item_hash IN (SELECT item_hash FROM inside) OR item_id IN (SELECT item_id FROM inside)""",
@@ -136,14 +136,16 @@ class Slicing(Estimating[Sliced]):
         yield from ()
 
 
-def _value(column: str) -> str:
+def slice_value(column: str) -> str:
     return f"coalesce({output_column(column)}, {sql.literal(BLANK)})"
 
 
 def _values(column: str, inputs: Inputs) -> list[str]:
     outputs = inputs.table(OUTPUTS)
     require_column(inputs.con, outputs, column, SLICES.key)
-    found = inputs.rows(f"SELECT DISTINCT {_value(column)} AS value FROM {outputs} ORDER BY 1 LIMIT {MOST_VALUES + 1}")
+    found = inputs.rows(
+        f"SELECT DISTINCT {slice_value(column)} AS value FROM {outputs} ORDER BY 1 LIMIT {MOST_VALUES + 1}"
+    )
     if len(found) > MOST_VALUES:
         raise InputError(
             f"suite.yaml: the slice {column!r} has over {MOST_VALUES} values. Add a column that groups them."

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from eval_assets.cli import judging
+from eval_assets.cli import judging, viewing
 from eval_assets.cli.common import HERE, ProjectOption, complain, print_document
 from eval_assets.errors import EvalAssetsError, InputError
+from eval_assets.viewer.addresses import LOOPBACK, URL_VARIABLE
 
 app = typer.Typer()
-LOOPBACK = "127.0.0.1"
 
 
 @app.command()
@@ -69,19 +69,16 @@ def run(
 
 @app.command()
 def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
-    """Open Dagster: the webserver, and the daemon that runs schedules and sensors."""
-    import socket
-
+    """Open Dagster: the webserver, the daemon that runs schedules and sensors, and the viewer that they link to."""
     from eval_assets.defs.instance import dagster_home, history
     from eval_assets.files import write_text
     from eval_assets.release import project_at
     from eval_assets.store import Store
 
     store = Store(project_at(project))
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except OSError as error:
-        raise InputError(f"Port {port} is not free: {error.strerror}. Choose another with --port.") from None
+    # The port is held while the viewer chooses its own.
+    with viewing.listen(port):
+        os.environ[URL_VARIABLE] = viewer = viewing.start_beside(store.project.root)
     # The webserver and the daemon would otherwise race to create the databases.
     with history(store):
         home = dagster_home(store)
@@ -91,7 +88,9 @@ def ui(project: ProjectOption = HERE, port: Annotated[int, typer.Option(min=1, m
     os.environ.setdefault("PYTHONWARNINGS", "ignore")
     # Started in the background of a script, Dagster would inherit an ignored SIGINT, and then never stop.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    print(f"Starting Dagster at http://{LOOPBACK}:{port}. Stop it with Ctrl-C.", flush=True)
+    print(
+        f"Starting Dagster at http://{LOOPBACK}:{port}, and the viewer at {viewer}. Stop both with Ctrl-C.", flush=True
+    )
     # From its home, Dagster finds no second dagster.yaml or [tool.dg] block to prefer.
     os.chdir(home)
     arguments = ["dev", "-w", "workspace.yaml", "--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from eval_assets.analyses.measures import Estimating
 from eval_assets.defs.failures import TROUBLE, failure, trouble_event, troubles
 from eval_assets.defs.graph import DEFINITIONS, SuiteGraph
 from eval_assets.defs.judges import judge_key
@@ -21,6 +22,7 @@ from eval_assets.engine.engine import Standing, code_hash
 from eval_assets.errors import EvalAssetsError
 from eval_assets.runs import SuiteRun
 from eval_assets.store.hashing import value_hash
+from eval_assets.viewer.addresses import address, viewer_url
 
 progress = logging.getLogger("eval_assets.steps")
 
@@ -37,6 +39,12 @@ def _check_spec(key: dg.AssetKey, check: CheckSpec) -> dg.AssetCheckSpec:
     return dg.AssetCheckSpec(check.name, asset=key, description=description, blocking=check.severity == "block")
 
 
+def _viewer_link(graph: SuiteGraph, node: Node) -> dict[str, Any]:
+    """It is on the definition, since a run may be older than the viewer and its port."""
+    page = address(graph.name, "number", name=node.name) if isinstance(node.stage, Estimating) else address(graph.name)
+    return {"viewer": dg.MetadataValue.url(viewer_url() + page)}
+
+
 def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Collection[str]) -> dg.AssetsDefinition:
     key = graph.keys.of(node.name)
     place = graph.places[key]
@@ -48,6 +56,7 @@ def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Col
         kinds={*([node.kind] if "/" in node.name else []), *([badge] if badge else [])},
         code_version=value_hash([code_hash(), node.config])[:12],
         skippable=node.never_ok,
+        metadata=_viewer_link(graph, node),
     )
 
     def checks(standing: Standing) -> Iterator[dg.AssetCheckResult]:

@@ -31,12 +31,8 @@ def _copy(source: Path, target: Path) -> None:
 
 def remember(suite: SuiteFolder, lock: Path) -> None:
     """A command that promises to write nothing, such as a dry run, must not start a store."""
-    project = suite.project
-    if (
-        project.writes_locks
-        and project.store_dir.exists()
-        and file_hash(copy := _copy_of(suite, lock)) != file_hash(lock)
-    ):
+    may_write = suite.project.writes_locks and suite.project.store_dir.exists()
+    if may_write and file_hash(copy := _copy_of(suite, lock)) != file_hash(lock):
         _copy(lock, copy)
 
 

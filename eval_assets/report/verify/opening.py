@@ -26,6 +26,8 @@ class OpenBundle:
     snapshot: Snapshot
     verification: Verification
     scratch: Path
+    page: str | None
+    """The bundle's report, if this build made it and so could check every byte."""
 
     def notices(self) -> list[str]:
         """Where the numbers that are shown may differ from those on the bundle's own page."""
@@ -71,7 +73,8 @@ def opened(path: Path) -> Iterator[OpenBundle]:
             store.publish(record)
         versions = {name: record.version for name, record in records.items()}
         store.set_state(State(suite=about.suite, as_of=about.made_at, code_hash=code_hash(), versions=versions))
-        yield OpenBundle(Snapshot(Suite(store.project, about.suite, release.config), store, records), found, scratch)
+        snapshot = Snapshot(Suite(store.project, about.suite, release.config), store, records)
+        yield OpenBundle(snapshot, found, scratch, release.page if release.same_build else None)
 
 
 def _as_released(release: Release, again: Recomputed) -> dict[str, Record]:

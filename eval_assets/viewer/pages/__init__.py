@@ -1,0 +1,1 @@
+"""One file for each page. A page is a function from a `Visit` to HTML."""

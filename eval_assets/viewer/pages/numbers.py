@@ -1,0 +1,66 @@
+"""A number, with its rows, files and hashes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from eval_assets.analyses.measures import Measure, Topic
+from eval_assets.display.figures import Figure, figure, row
+from eval_assets.report.explain import Explanation, explain
+from eval_assets.suite import Scale
+from eval_assets.viewer.pages.lists import Link, link_to
+from eval_assets.viewer.pages.outputs import ScoredOutputs
+from eval_assets.viewer.verdicts import Row
+from eval_assets.viewer.visit import Visit
+
+FIRST_ROWS, MOST_SYSTEMS_LINKED = 10, 4
+
+
+@dataclass(frozen=True)
+class Traced:
+    explanation: Explanation
+    lists: list[Link]
+    scored: ScoredOutputs | None
+    rows: list[Row]
+    all_rows: list[Link]
+
+
+def number_page(visit: Visit) -> str:
+    found, name = visit.snapshot.findings, visit.query.get("name", "")
+    # Dagster links to an asset. Where that holds one topic, the topic is what a reader wants.
+    if name in found.stages and len(topics := list(found.topics_of(name))) == 1:
+        name = topics[0].name
+    criterion = getattr(visit.config.gates.get(name), "criterion", None)
+    traced = [_traced(visit, explanation, criterion) for explanation in explain(visit.snapshot, visit.inputs, name)]
+    return visit.render("number", name=name, traced=traced, figures_of=figures_of)
+
+
+def _traced(visit: Visit, explanation: Explanation, criterion: str | None) -> Traced:
+    topic = explanation.topic
+    lists = [link_to(visit, listed) for listed in visit.lists(topic.name)]
+    instruments = [name for name in topic.instruments if name in visit.config.scorers()]
+    systems = [name for name in topic.systems or visit.systems if name in visit.systems] if explanation.current else []
+    if not (instruments and systems):
+        return Traced(explanation, lists, None, [], [])
+    all_rows = [
+        Link(
+            f"All rows{f' of {s}' if s else ''}, by {i}",
+            visit.link("outputs", system=s, instrument=i, criterion=criterion),
+        )
+        for s in (systems if len(systems) <= MOST_SYSTEMS_LINKED else [""])
+        for i in instruments
+    ]
+    if any(visit.items_asset(system) not in visit.inputs.records for system in systems):
+        return Traced(explanation, lists, None, [], all_rows)
+    scored = ScoredOutputs(visit, systems, instruments[0], criterion)
+    return Traced(explanation, lists, scored, scored.read(scored.table, f"LIMIT {FIRST_ROWS}"), all_rows)
+
+
+def figures_of(topic: Topic) -> list[Figure]:
+    """One for each scale among its measures."""
+    alike = defaultdict[tuple[Scale | None, bool], list[Measure]](list)
+    for measure in topic.measures:
+        alike[measure.scale, measure.signed].append(measure)
+    return [
+        figure([row(measure.label, measure.finding) for measure in measures], scale, signed=signed)
+        for (scale, signed), measures in alike.items()
+    ]
