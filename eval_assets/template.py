@@ -7,7 +7,7 @@ from eval_assets.files import replacing
 from eval_assets.release import Config
 
 # pyproject.toml puts these same paths in the wheel.
-COPIED = ("frozen/support", "frozen/translation", "resources", "workspace.yaml", "dagster.yaml")
+COPIED = ("frozen/assistant", "frozen/support", "frozen/translation", "resources", "workspace.yaml", "dagster.yaml")
 IGNORED = "/store/\n/reports/\n/labelling/\n"
 
 

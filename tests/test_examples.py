@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import sys
 import jsonschema
 import pytest
 import yaml
+from support.docs import code_blocks
 from support.examples import REPOSITORY, example
 from support.projects import SHARED, Project
 
@@ -40,10 +42,38 @@ def test_the_translation_example_shows_each_design(tmp_path):
     assert found["vs_legacy"]["status"] == "blocked"
 
 
+def test_the_assistant_example_has_three_releases_and_a_candidate(tmp_path):
+    project = example(tmp_path, "assistant")
+    found = project.evaluate()
+
+    assert (found["release"], found["candidate"], found["baseline"]) == ("released", "v4", "v3")
+    for release in found["releases"]:
+        rows = map(json.loads, (project.dir / "outputs" / f"{release['system']}.jsonl").read_text().splitlines())
+        passed = [row["helpful"] == "pass" for row in rows]
+        assert release["scores"]["judge"]["estimate"] == pytest.approx(sum(passed) / len(passed))
+    assert [release["system"] for release in found["releases"]] == ["v1", "v2", "v3"]
+    for lock in (REPOSITORY / "frozen" / "assistant").glob("**/*.*"):
+        assert (project.dir / lock.relative_to(REPOSITORY / "frozen" / "assistant")).read_bytes() == lock.read_bytes()
+
+
+def test_getting_started_leads_to_a_second_release(tmp_path, monkeypatch):
+    project, page = example(tmp_path, "assistant"), "docs/getting-started.md"
+    monkeypatch.chdir(tmp_path)
+    first, *rest = (line for block in code_blocks(page, "bash")[1:] for line in block.splitlines())
+    assert project.cli(*shlex.split(first)[1:]).exit_code == 0
+    with (tmp_path / "frozen" / "bot" / "suite.yaml").open("a") as settings:
+        settings.write(code_blocks(page, "yaml")[0])
+    ran = [project.cli(*shlex.split(line, comments=True)[1:]) for line in rest]
+
+    assert [result.exit_code for result in ran] == [1, 0, 0, 0, 0, 0]
+    assert set(code_blocks(page, "text")[0].splitlines()) <= set(ran[3].stdout.splitlines())
+    assert "on 2 items, better on 9" in ran[4].stdout and "v2 is now release 2" in ran[5].stdout
+
+
 def test_the_examples_are_what_their_script_writes(tmp_path):
     subprocess.run([sys.executable, REPOSITORY / "scripts" / "examples", tmp_path], check=True)
-    written = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("*/*")}
-    assert len(written) == 8
+    written = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("**/*.*")}
+    assert len(written) == 12
     assert written == {name: (REPOSITORY / "frozen" / name).read_bytes() for name in written}
 
 

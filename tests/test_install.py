@@ -42,7 +42,7 @@ def test_init_then_run_releases_a_report_and_the_ui_starts(tmp_path, wheel, vers
     subprocess.run([command, "init", project], check=True, cwd=tmp_path)
     output = subprocess.run([command, "run", "--json"], check=True, cwd=project, stdout=subprocess.PIPE).stdout
     assert {name: suite["release"] for name, suite in json.loads(output)["suites"].items()} == dict.fromkeys(
-        ("support", "translation"), "released"
+        ("assistant", "support", "translation"), "released"
     )
     subprocess.run([command, "verify", *project.glob("reports/support/*.zip")], check=True, cwd=tmp_path)
     with serving(lambda port: subprocess.Popen([command, "ui", "--port", str(port)], cwd=project)) as server:

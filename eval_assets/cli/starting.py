@@ -16,7 +16,7 @@ def init(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Default: the project's folder.")] = None,
     project: ProjectOption = HERE,
 ) -> None:
-    """Write a working project, with two example suites. Nothing is overwritten."""
+    """Write a working project, with three example suites. Nothing is overwritten."""
     from eval_assets.template import write_project
 
     folder = folder or project

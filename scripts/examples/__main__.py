@@ -8,6 +8,7 @@ import json
 import sys
 from pathlib import Path
 
+import assistant_suite
 import support_suite
 import translation_suite
 
@@ -24,6 +25,7 @@ def write(path: Path, rows: list[dict]) -> None:
 
 
 frozen = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "frozen"
-for suite, module in {"support": support_suite, "translation": translation_suite}.items():
+suites = {"assistant": assistant_suite, "support": support_suite, "translation": translation_suite}
+for suite, module in suites.items():
     for name, rows in module.tables().items():
         write(frozen / suite / name, rows)
