@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from eval_assets.errors import RefusedError
 from eval_assets.instruments.questions import History, history_of, origin_of
 from eval_assets.store import Store, ledger
 from eval_assets.suite import Suite, SuiteFolder, slug
@@ -41,6 +42,8 @@ def _take_over(suite: Suite, name: str, origin: str) -> None:
         except ValidationError:
             raise ledger.damaged(suite, path) from None
         if history.origin == origin:
+            if not suite.project.writes_locks:
+                raise RefusedError(f"{name} was called {history.instrument} in the last run. Run `eval-assets run`.")
             for old, new in zip(own_files(suite, history.instrument), own_files(suite, name), strict=True):
                 if old.exists() and not new.exists():
                     old.rename(new)

@@ -180,6 +180,14 @@ def test_reading_writes_no_lock_and_the_next_run_still_locks_what_is_new(rated, 
     assert score(rated.write("ratings.csv", KIND + HARSH)) is None
 
 
+def test_reading_moves_no_lock_after_an_instrument_is_renamed(rated):
+    gates = {"g": GATES["g"] | {"instrument": "staff"}}
+    rated.configure(instruments={"staff": PEOPLE["people"]}, gates=gates, rubric=rubric())
+    before = sorted(rated.dir.rglob("*"))
+    assert "staff was called people" in rated.cli("sql", "FROM ratings").stderr
+    assert sorted(rated.dir.rglob("*")) == before
+
+
 def test_a_score_off_the_scale_is_an_error_that_names_the_setting(project):
     scores, scale = ratings("a", [-1] + [4] * 39), {"scale": [1, 5], "criteria": ["good"]}
     with pytest.raises(InputError, match="off_scale: missing"):
