@@ -7,7 +7,10 @@ from unittest.mock import patch
 
 import pytest
 from alembic.script import ScriptDirectory
-from support.projects import Project
+from support.projects import UNWRITTEN_CATALOGUES, Project
+
+WITH_CATALOGUE = {"store", "cli", "browser", "workers"}
+"""The folders of the tests whose runs write store/lineage.duckdb. A run in a process of its own always does."""
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 # A shell ignores SIGINT in a background job. The processes that tests start would inherit that, and never stop.
@@ -36,6 +39,19 @@ def no_system_certificates(request, monkeypatch):
     if not any(map(request.node.get_closest_marker, ("install", "tools"))):
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
         monkeypatch.setenv("SSL_CERT_DIR", str(Path(__file__).parent))
+
+
+@pytest.fixture(autouse=True)
+def catalogue_in_memory(request, monkeypatch):
+    """Writing store/lineage.duckdb costs half as much as a small suite's stages, so only some tests have the file."""
+
+    def note(store, tables):
+        UNWRITTEN_CATALOGUES[store.project.root.resolve()] = store, tables
+
+    if request.path.parent.name not in WITH_CATALOGUE and not request.node.get_closest_marker("faults"):
+        monkeypatch.setattr("eval_assets.runs.ensure_catalogue", note)
+    yield
+    UNWRITTEN_CATALOGUES.clear()
 
 
 @pytest.fixture

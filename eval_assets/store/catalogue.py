@@ -115,10 +115,11 @@ def _write_placeholders(store: Store, tables: Collection[TableSpec]) -> None:
             write_text(path, "", durable=False)
 
 
-def create_views(con: sql.Connection, store: Store, tables: Collection[TableSpec]) -> None:
+def create_views(con: sql.Connection, store: Store, tables: Collection[TableSpec], *, lazily: bool = True) -> None:
+    """A view made `lazily` opens no file until it is queried. DuckDB 1.x cannot read one from a database file."""
     _write_placeholders(store, tables)
-    for name, query in views(store, tables).items():
-        con.execute(f"CREATE VIEW {name} AS {query}")
+    options = "WITH (DEFER_BINDING)" if lazily else ""
+    con.execute(";".join(f"CREATE VIEW {name} {options} AS {query}" for name, query in views(store, tables).items()))
 
 
 def ensure_catalogue(store: Store, tables: Collection[TableSpec]) -> None:
@@ -136,7 +137,7 @@ def ensure_catalogue(store: Store, tables: Collection[TableSpec]) -> None:
                     f"ATTACH {sql.literal(str(scratch))} AS catalogue (STORAGE_VERSION 'v1.0.0'); USE catalogue"
                 )
                 con.execute("BEGIN")
-                create_views(con, store, tables)
+                create_views(con, store, tables, lazily=False)
                 con.execute("COMMIT; USE memory; DETACH catalogue")
             _set_aside(store)
         write_text(marker, wanted)

@@ -3,14 +3,15 @@
 import csv
 import json
 import uuid
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-from unittest.mock import patch
 
 import duckdb
 import yaml
 
 SHARED = Path(__file__).parents[3] / "shared"
+UNWRITTEN_CATALOGUES = {}
+"""By project, the store and tables whose views a run asked for. See `catalogue_in_memory` in conftest.py."""
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -36,15 +37,7 @@ def passes(count, of):
     return [1] * count + [0] * (of - count)
 
 
-def without_catalogue():
-    """Writing store/lineage.duckdb takes as long as half the stages of a small suite, and few tests open it."""
-    return patch("eval_assets.runs.ensure_catalogue")
-
-
 class Project:
-    defers_catalogue = True
-    _owes_catalogue = False
-
     def __init__(self, root, suite="demo"):
         self.root, self.name = Path(root), suite
         self.dir = self.root / "frozen" / suite
@@ -85,9 +78,7 @@ class Project:
             for name in running.engine.nodes:
                 with suppress(RefusedError):
                     running.materialize(name)
-            self._owes_catalogue = self.defers_catalogue
-            with without_catalogue() if self.defers_catalogue else nullcontext():
-                return running.settle().to_json()
+            return running.settle().to_json()
 
     def materialize(self, *assets, instance=None):
         """Materialize assets such as `interval/ab`, or all, through Dagster's API."""
@@ -112,13 +103,13 @@ class Project:
         return CliRunner().invoke(app, [*map(str, arguments), "--project", str(self.root)], catch_exceptions=False)
 
     def query(self, query):
-        """Rows from store/lineage.duckdb, opened as a user would."""
-        from eval_assets.release import TABLES, project_at
-        from eval_assets.store import Store
-        from eval_assets.store.catalogue import ensure_catalogue
+        """Rows from store/lineage.duckdb, opened as a user would, or from the same views in memory."""
+        from eval_assets import sql
+        from eval_assets.store.catalogue import create_views
 
-        if self._owes_catalogue:
-            ensure_catalogue(Store(project_at(self.root)), TABLES.values())
-            self._owes_catalogue = False
+        if asked := UNWRITTEN_CATALOGUES.get(self.root.resolve()):
+            with sql.connect() as con:
+                create_views(con, *asked)
+                return con.execute(query).fetchall()
         with duckdb.connect(self.root / "store" / "lineage.duckdb", read_only=True) as con:
             return con.execute(query).fetchall()

@@ -20,7 +20,7 @@ from eval_assets.runs import SuiteRun, suite_nodes
 from eval_assets.store import Store
 from support.judge_server import verdict
 from support.mirror import dagster_disagreements
-from support.projects import Project, outputs, ratings, without_catalogue
+from support.projects import Project, outputs, ratings
 from support.review import read_csv
 
 ITEMS = 24
@@ -272,8 +272,7 @@ class Walk:
         for kept in ("frozen", "resources", "store/journal", "store/remembered"):
             if (self.root / kept).exists():
                 shutil.copytree(self.root / kept, clean / kept)
-        with without_catalogue():
-            run_stages(clean, may_spend=False)
+        run_stages(clean, may_spend=False)
         ours, theirs = shown(self.root), shown(clean)
         assert ours == (theirs if whole else {name: theirs.get(name) for name in ours}), self.steps
         released, should = ((root / "reports" / "demo" / "report.html").exists() for root in (self.root, clean))
