@@ -27,6 +27,7 @@ class QuickEventLog(SqliteEventLogStorage):
         self._in_use = threading.Lock()
         self._tables: set[str] = set()
         self._columns: set[str] = set()
+        self._indexes: set[str] = set()
         super().__init__(*arguments, **options)
 
     @classmethod
@@ -50,6 +51,12 @@ class QuickEventLog(SqliteEventLogStorage):
         if column_name not in self._columns and super()._has_asset_key_col_on_connection(conn, column_name):
             self._columns.add(column_name)
         return column_name in self._columns
+
+    def has_secondary_index(self, name: str) -> bool:
+        """The same for a finished migration, which is looked up twice for each read of an asset."""
+        if name not in self._indexes and super().has_secondary_index(name):
+            self._indexes.add(name)
+        return name in self._indexes
 
     def store_event(self, event: EventLogEntry) -> None:
         super().store_event(event)
