@@ -20,6 +20,7 @@ OTHER_ITEMS = "other_systems"
 # The largest bias, as a share of the scale, that uneven repeats may give a sample of single outputs.
 TOLERATED_TILT = 0.01
 COMPLETE = CheckSpec("complete", "Every output that an instrument was meant to rate has a score.")
+_NO_GAPS = "No score is missing."
 ITEMS = TableSpec(
     "items",
     texts("system", "item_id", "item_hash", "cluster", "instrument")
@@ -82,10 +83,13 @@ class Tabulating(Stage[Covered]):
         columns = "system, item_id, item_hash, cluster, output_hash, changed"
         outputs = sql.keep(inputs.con, f"SELECT {columns} FROM {inputs.table(OUTPUTS)} WHERE {mine}")
         self._refuse_misspelt(outputs, inputs)
+        # Most suites name every system, and planning the queries below takes longer than a small suite's rows do.
+        if not sql.scalar(inputs.con, f"SELECT count(*) FROM {outputs}"):
+            return Product(Covered({}), {ITEMS: [], GRADERS: []}, [COMPLETE.outcome(True, _NO_GAPS)])
         items = sql.keep(inputs.con, self._rows(mine, outputs, inputs))
         covered = _coverage(items, inputs)
         gaps = "; ".join(covered.gaps())
-        message = f"{gaps}. Rate or restore them: past 5% an interval is blocked." if gaps else "No score is missing."
+        message = f"{gaps}. Rate or restore them: past 5% an interval is blocked." if gaps else _NO_GAPS
         return Product(
             covered,
             {ITEMS: f"FROM {items}", GRADERS: self._graders(mine, inputs)},
