@@ -9,8 +9,11 @@ import pytest
 from alembic.script import ScriptDirectory
 from support.projects import UNWRITTEN_CATALOGUES, Project
 
-WITH_CATALOGUE = {"store", "cli", "browser", "workers"}
-"""The folders of the tests whose runs write store/lineage.duckdb. A run in a process of its own always does."""
+from eval_assets import sql
+from eval_assets.engine.engine import Engine, code_hash
+
+WITH_EVERY_DATABASE = {"store", "cli", "browser", "workers"}
+"""The folders of the tests that `fewer_databases` leaves alone, as it does any run in a process of its own."""
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 # A shell ignores SIGINT in a background job. The processes that tests start would inherit that, and never stop.
@@ -41,15 +44,33 @@ def no_system_certificates(request, monkeypatch):
         monkeypatch.setenv("SSL_CERT_DIR", str(Path(__file__).parent))
 
 
-@pytest.fixture(autouse=True)
-def catalogue_in_memory(request, monkeypatch):
-    """Writing store/lineage.duckdb costs half as much as a small suite's stages, so only some tests have the file."""
+@pytest.fixture(scope="session")
+def one_database():
+    with sql.connect() as con:
+        # The files of past tests would otherwise stay in memory.
+        con.execute("SET enable_external_file_cache = false")
+        yield con
 
-    def note(store, tables):
+
+@pytest.fixture(autouse=True)
+def fewer_databases(request, monkeypatch, one_database):
+    """Starting DuckDB and writing store/lineage.duckdb take a third of the time of a small suite's run.
+
+    So in most tests the engines share one database, and `Project.query` reads the views in memory. A stage's tables
+    belong to its cursor either way.
+    """
+    own_database = Engine.database.func
+
+    def database(engine):
+        # The engine that verifies a bundle locks its database for good.
+        return one_database.cursor() if engine.code == code_hash() else own_database(engine)
+
+    def note_catalogue(store, tables):
         UNWRITTEN_CATALOGUES[store.project.root.resolve()] = store, tables
 
-    if request.path.parent.name not in WITH_CATALOGUE and not request.node.get_closest_marker("faults"):
-        monkeypatch.setattr("eval_assets.runs.ensure_catalogue", note)
+    if request.path.parent.name not in WITH_EVERY_DATABASE and not request.node.get_closest_marker("faults"):
+        monkeypatch.setattr(Engine.database, "func", database)
+        monkeypatch.setattr("eval_assets.runs.ensure_catalogue", note_catalogue)
     yield
     UNWRITTEN_CATALOGUES.clear()
 

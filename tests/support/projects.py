@@ -11,7 +11,7 @@ import yaml
 
 SHARED = Path(__file__).parents[3] / "shared"
 UNWRITTEN_CATALOGUES = {}
-"""By project, the store and tables whose views a run asked for. See `catalogue_in_memory` in conftest.py."""
+"""By project, the store and tables whose views a run asked for. See `fewer_databases` in conftest.py."""
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
