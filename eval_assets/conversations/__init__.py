@@ -1,6 +1,6 @@
 """Inputs and outputs that are lists of messages, in OpenAI's or Anthropic's form."""
 
-from eval_assets.conversations.columns import derived, with_replies
+from eval_assets.conversations.columns import derived, may_have_conversations, with_replies
 from eval_assets.conversations.graded import SYSTEM_MESSAGE, as_item, for_graders, system_message
 from eval_assets.conversations.turns import (
     ToolCall,
@@ -21,6 +21,7 @@ __all__ = [
     "derived",
     "for_graders",
     "last_reply",
+    "may_have_conversations",
     "read_turns",
     "readable",
     "system_message",

@@ -1,6 +1,6 @@
 """Conversations in a DuckDB column. Only texts that start like one leave the database."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -28,8 +28,16 @@ def with_replies(con: sql.Connection, rows: str, column: str = "output") -> str:
                 FROM {rows} LEFT JOIN {found} ON {column} = conversation)"""
 
 
+def may_have_conversations(con: sql.Connection, rows: str, columns: Iterable[str]) -> bool:
+    """One quick query, by which a suite of plain texts is spared the rest."""
+    opens = " OR ".join(f"regexp_matches({column}, {sql.literal(OPENING)})" for column in columns)
+    return bool(con.execute(f"SELECT 1 FROM {rows} WHERE {opens} LIMIT 1").fetchall())
+
+
 def derived(con: sql.Connection, rows: str, column: str, derive: Callable[[str], str | None]) -> str | None:
     """SQL for the text that `derive` makes of the conversation in a column, or NULL. None if it makes none at all."""
+    if not may_have_conversations(con, rows, [column]):
+        return None
     found = _read_each(con, rows, column, ("made",), lambda text: None if (made := derive(text)) is None else (made,))
     has_any = sql.scalar(con, f"SELECT count(*) FROM {found}")
     return f"(SELECT made FROM {found} WHERE conversation = {column})" if has_any else None

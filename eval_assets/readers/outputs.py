@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from eval_assets import sql
-from eval_assets.conversations import SYSTEM_MESSAGE, derived, system_message
+from eval_assets.conversations import SYSTEM_MESSAGE, derived, may_have_conversations, system_message
 from eval_assets.errors import InputError
 from eval_assets.readers import limits
 from eval_assets.readers.formats import read_tables
@@ -53,8 +53,8 @@ def _load(con: sql.Connection, tables: list[Table], mapping: Mapping[str, str], 
 
 def _add_system_messages(con: sql.Connection, read: str) -> None:
     """Graders see a conversation without its system message, so that becomes a further column, unless there is one."""
-    lacking = f"extra['{SYSTEM_MESSAGE}'] IS NULL"
-    for column in ("input", "context", "output"):
+    lacking, columns = f"extra['{SYSTEM_MESSAGE}'] IS NULL", ("input", "context", "output")
+    for column in columns if may_have_conversations(con, read, columns) else ():
         if found := derived(con, f"(FROM {read} WHERE {lacking})", column, system_message):
             con.execute(
                 f"""UPDATE {read} SET extra = map_concat(extra, MAP {{'{SYSTEM_MESSAGE}': {found}}})
