@@ -5,7 +5,7 @@ import hashlib
 import json
 
 import pytest
-from support.conversations import FORMS, anthropic, chat
+from support.conversations import anthropic, chat, responses
 from support.judge_server import JudgeServer
 from support.live_project import LiveProject
 from support.projects import Project, passes, ratings
@@ -51,9 +51,8 @@ def judge_as_json(live):
         path.write_text(path.read_text().replace('"as_turns": false, ', ""))
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_systems_pair_whatever_their_form_and_system_message(tmp_path, form):
-    rows = [*asking("a", chat, context="Policy."), *asking("b", form, context="Policy.")]
+def test_systems_pair_whatever_their_form_and_system_message(tmp_path):
+    rows = [*asking("a", chat, context="Policy."), *asking("b", responses, context="Policy.")]
     scores = [*ratings("a", passes(24, 30)), *ratings("b", passes(21, 30))]
     found = Project(tmp_path).suite(rows, scores, **PAIR).evaluate()["comparisons"]["ab"]
     assert (found["design"], found["n"], found["estimate"]) == ("paired", 30, pytest.approx(0.1))

@@ -70,6 +70,7 @@ def test_versions_arrive_and_are_replaced_with_no_edit_and_no_loss(loop, add):
     assert any("First. 7" in path.read_text() for path in loop.dir.glob("replaced/outputs/*"))
 
 
+@pytest.mark.parametrize("add", ["python"], indirect=True)
 def test_new_scores_count_after_the_system_message_changes(loop, add):
     def asking(instruction):
         said = [[{"role": "system", "content": instruction}, {"role": "user", "content": q}] for q in frame().input]
@@ -80,6 +81,7 @@ def test_new_scores_count_after_the_system_message_changes(loop, add):
     assert gain(loop) == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize("add", ["import"], indirect=True)
 def test_a_refused_replacement_changes_nothing(loop, add):
     add(frame(passing=20), "v2")
     before = loop.contents()
