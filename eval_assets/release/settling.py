@@ -54,11 +54,10 @@ def stopping_rule(suite: Suite, nodes: Mapping[str, Node]) -> StoppingRule:
     judge_all = {name: why for name in asked if (why := _why_judge_all(config, name, questions))}
     judges = {name for name in asked if name not in judge_all}
     questions = [question for question in questions if question.graders & judges]
-    gates = {q.name: q.gate.model_dump(mode="json") for q in questions if q.gate}
     return StoppingRule(
         {name: sorted(_deciding({name}, judges, questions)) for name in sorted(judges)},
         judge_all,
-        value_hash([gates, {question.asset: nodes[question.asset].config for question in questions}]),
+        _basis(config, questions),
         partial(_still_open, suite, nodes, questions),
     )
 
@@ -81,6 +80,20 @@ def _questions(suite: Suite) -> list[_Question]:
         if (asset := f"interval/{name}") not in gated:
             questions.append(_Question(name, asset, graders([compared.instrument])))
     return questions
+
+
+def _basis(config: SuiteConfig, questions: list[_Question]) -> str:
+    """It has no path in it, since a bundle hides those that lead out of the project."""
+    graders = {name for question in questions for name in question.graders}
+    scoring = config.about(name for name in config.instruments if graders.issuperset(config.members(name)))
+    settings = [
+        *(question.gate for question in questions if question.gate),
+        *COMPARISONS.declared(config).values(),
+        *(instrument.without("prompt") for instrument in scoring.instruments.values()),
+        config.rubric,
+        *config.systems.values(),
+    ]
+    return value_hash([config.confidence, [part.model_dump(mode="json", exclude_unset=True) for part in settings]])
 
 
 def _why_judge_all(config: SuiteConfig, judge: str, questions: Iterable[_Question]) -> str | None:
