@@ -30,7 +30,7 @@ def early_stop(risk_share: float | None, sample_of: int | None, confidence: floa
         return ""
     how = "looked early and then graded every item"
     if sample_of:
-        how = f"stopped early, at a random sample of the {sample_of:,} items"
+        how = f"stopped early, at a random sample drawn from {sample_of:,} items"
     return f"The judge {how}, so this is a {level(confidence)} interval."
 
 

@@ -40,7 +40,7 @@ def _support(finding: Finding, facts: Sequence[str | None]) -> str:
         f"{finding.not_applicable} with n/a" if finding.not_applicable else None,
         "different graders" if finding.mixed_graders else None,
         "tail too uncertain for a gate" if finding.heavy_tail else None,
-        f"random sample of {finding.sample_of}" if finding.sample_of else None,
+        f"drawn at random from {finding.sample_of}" if finding.sample_of else None,
         f"{level(finding.confidence)} interval" if finding.risk_share else None,
         "targeted sample" if finding.targeted else None,
     ]

@@ -28,5 +28,5 @@ def walk(works: Sequence[Work], ask: OpenQuestions, complete: Callable[[Sequence
             return False
     for work in works:
         if (sample := work.judge.sample) and not sample.is_everything:
-            say(f"{work.judge.name}: its gates are settled on a random sample, {sample}")
+            say(f"{work.judge.name}: stops at a random sample, {sample}, since no gate needs more")
     return True

@@ -12,7 +12,7 @@ from eval_assets.suite import Scoring
 _APART = {
     Status.MISSING: "with a missing score",
     Status.NOT_COMPARED: "that only one of them has",
-    Status.NOT_RATED: "not rated, or marked n/a",
+    Status.NOT_RATED: "outside the rated sample, or marked n/a",
 }
 
 
