@@ -72,12 +72,14 @@ class Estimating(Stage[R]):
 
 
 def bounds_facts(finding: Finding, prefix: str = "") -> dict[str, float | None]:
-    return {f"{prefix}estimate": finding.estimate, f"{prefix}low": finding.low, f"{prefix}high": finding.high}
+    facts = {"estimate": finding.estimate, "low": finding.low, "high": finding.high}
+    if finding.risk_share:
+        facts |= {"confidence": finding.confidence, "drawn at random from": finding.sample_of}
+    return {f"{prefix}{name}": value for name, value in facts.items()}
 
 
 def interval_facts(finding: Finding, unit: str) -> dict[str, str | float | None]:
-    about: dict[str, str | float | None] = {"level": level(finding.confidence), "unit": unit, "method": finding.method}
-    about |= {"random sample of": finding.sample_of} if finding.sample_of else {}
+    about = {"level": level(finding.confidence), "unit": unit, "method": finding.method}
     return {**bounds_facts(finding), **about, "n": finding.n, "missing": finding.missing}
 
 

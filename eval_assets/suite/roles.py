@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from eval_assets.results import IfKnown
+
 CANDIDATE, RELEASED = "$candidate", "$released"
 ROLES = (CANDIDATE, RELEASED)
 
@@ -32,6 +34,9 @@ class PastScore(BaseModel, frozen=True):
     scale: str
     grader: str
     """A hash of who graded, and of what they were asked."""
+    confidence: IfKnown[float] = None
+    sample_of: IfKnown[int] = None
+    """These two are given under a judge that stops early."""
 
 
 class PastGate(BaseModel, frozen=True):

@@ -64,7 +64,9 @@ def _row(before: Version, version: Version, instrument: str) -> Row:
     when = version.promoted_at[:10] if isinstance(version, Promotion) else "candidate"
     overridden = ["override"] if isinstance(version, Promotion) and version.override else []
     tone = "plain" if isinstance(version, Promotion) else "unsure"
-    note = ", ".join([when, *overridden, count(score.n, "item")])
+    size = count(score.n, "item") + (f" at random from {score.sample_of:,}" if score.sample_of else "")
+    level = [f"{phrases.level(score.confidence)} interval"] if score.confidence else []
+    note = ", ".join([when, *overridden, size, *level])
     return Row(version.system, _finding(score), tone, note, tag=", ".join(changed))
 
 
@@ -96,7 +98,16 @@ class Recalling(Estimating[History]):
             if score.ok and not score.heavy_tail:
                 estimate, low, high = score.numbers
                 scale, grader = str(phrases.scale_of(self.scoring, name, None)), self._grader(name, own, inputs)
-                scores[name] = PastScore(estimate=estimate, low=low, high=high, n=score.n, scale=scale, grader=grader)
+                scores[name] = PastScore(
+                    estimate=estimate,
+                    low=low,
+                    high=high,
+                    n=score.n,
+                    scale=scale,
+                    grader=grader,
+                    confidence=score.confidence if score.risk_share else None,
+                    sample_of=score.sample_of,
+                )
         return Version(system=system, items=items, item_set=value_hash(total)[:HASH_DIGITS], scores=scores)
 
     def _grader(self, instrument: str, own: str, inputs: Inputs) -> str:
