@@ -86,6 +86,8 @@ class Tabulating(Stage[Covered]):
         # Most suites name every system, and planning the queries below takes longer than a small suite's rows do.
         if not sql.scalar(inputs.con, f"SELECT count(*) FROM {outputs}"):
             return Product(Covered({}), {ITEMS: [], GRADERS: []}, [COMPLETE.outcome(True, _NO_GAPS)])
+        if not self.scoring.instruments:
+            return Product(Covered({}), {ITEMS: [], GRADERS: []}, [COMPLETE.outcome(True, "No score is due.")])
         items = sql.keep(inputs.con, self._rows(mine, outputs, inputs))
         covered = _coverage(items, inputs)
         gaps = "; ".join(covered.gaps())

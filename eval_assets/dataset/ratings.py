@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import CheckSpec, Facts
 from eval_assets.results import IfAny
+from eval_assets.store import Record
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
 from eval_assets.suite import Scoring
 
@@ -70,6 +72,11 @@ class Rated:
             stopped = f"look {drawn.look} of {drawn.looks}, in a random order of the items"
             facts |= {"items judged": drawn.items, "of items": drawn.of_items, "stopped at": stopped}
         return facts
+
+
+def rated_table(record: Record) -> TableSpec | None:
+    """The table of an instrument's ratings or votes. Any other asset has none."""
+    return next((table for table in (RATINGS, VOTES) if table.name in record.tables), None)
 
 
 def ratings_asset(scoring: Scoring, instrument: str) -> str:

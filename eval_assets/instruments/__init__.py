@@ -6,6 +6,7 @@ from eval_assets.instruments.kind import Kind
 from eval_assets.suite import Panel
 
 _LISTED = [
+    "votes.RECORDED_VOTES",
     "recorded.RECORDED",
     "live.LIVE",
     "code.CODE",

@@ -1,8 +1,9 @@
 """The questions that an instrument's ratings were given for. A rating counts only for the one that was asked."""
 
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Self
 
 from pydantic import BaseModel
@@ -112,6 +113,20 @@ class Questions:
         """The question that a sheet asked under this name, if it asked one."""
         asked = self.present.values() if form == self.form else self.history.sheets.get(form, ())
         return next((key for key in self.all_of(criterion) if key in asked), None)
+
+    def reword(self, rated: set[str], rated_twice: Callable[[str, Sequence[str]], bool]) -> list[Rewording]:
+        """Declare each present question the same as the one before it, unless outputs have been rated for both."""
+        in_use, links = rated.union(*self.history.sheets.values()), []
+        for name, present in self.present.items():
+            accepted = self.accepted(name)
+            if any(link.new == present for link in self.history.reworded):
+                continue
+            before = [key for key in self.all_of(name) if key not in accepted and key in in_use]
+            if before and not rated_twice(before[-1], accepted):
+                links.append(Rewording(old=before[-1], new=present, on=datetime.now(UTC).date()))
+        self.history.reworded += links
+        self.save()
+        return links
 
     def rewordings(self) -> list[str]:
         """A sentence for each rewording by which ratings count today."""

@@ -173,19 +173,7 @@ class RatingLock:
         return losses
 
     def reword(self) -> list[Rewording]:
-        """Declare each present question the same as the one before it, unless outputs have been rated for both."""
-        questions, links = self.questions, []
-        for name, present in questions.present.items():
-            accepted = questions.accepted(name)
-            if any(link.new == present for link in questions.history.reworded):
-                continue
-            others = [key for key in questions.all_of(name) if key not in accepted]
-            in_use = self._rated.union(*questions.history.sheets.values())
-            if (before := [key for key in others if key in in_use]) and not self._rated_twice(before[-1], accepted):
-                links.append(Rewording(old=before[-1], new=present, on=datetime.now(UTC).date()))
-        questions.history.reworded += links
-        questions.save()
-        return links
+        return self.questions.reword(self._rated, self._rated_twice)
 
     def _rated_twice(self, old: str, new: Sequence[str]) -> bool:
         twice = f"""FROM {self._each_question()} SELECT system, item_id GROUP BY ALL

@@ -1,6 +1,6 @@
 """An instrument whose ratings are in files: a judge's recorded verdicts, or people's labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,7 @@ from eval_assets.dataset.ratings import RATINGS, SAMPLES, USABLE, Rated, ratings
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.instruments.kind import Kind
+from eval_assets.instruments.questions import Loss, Questions
 from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.renaming import lock_files, own_files
 from eval_assets.readers import ReadRatings, known_outputs
@@ -22,10 +23,6 @@ MOST_NAMED = 10
 _WHAT = {"model": "Recorded verdicts of the judge", "human": "Human labels of"}
 
 
-def recorded_instruments(config: SuiteConfig) -> list[str]:
-    return list(config.of_kind(Recorded))
-
-
 def recorded_files(suite: Suite, name: str) -> list[Path]:
     """An instrument's own `ratings:`, and its imported labels."""
     own, imported = suite.files(suite.config.recorded(name).ratings or ()), suite.labels_file(name)
@@ -33,27 +30,32 @@ def recorded_files(suite: Suite, name: str) -> list[Path]:
 
 
 def recorded_nodes(suite: Suite) -> Iterator[Node]:
-    config = suite.config
-    for name in recorded_instruments(config):
-        instrument = config.recorded(name)
-        # Of the others it needs only the names.
-        others: dict[str, Instrument] = {
-            other: Recorded(kind="human") for other, i in config.instruments.items() if not i.members
-        }
-        seen = SuiteConfig.with_only(rubric=config.rubric, instruments=others | {name: instrument})
-        locks = lock_files(suite, name)
-        yield Node(
-            ratings_asset(config, name),
-            f"{_WHAT.get(str(instrument.kind), 'Recorded results of')} {name}.",
-            ReadingRatings(seen, name),
-            [Need(FROZEN)],
-            sources=partial(_sources, suite, name),
-            patterns=instrument.ratings or (),
-            # When it is first seen, it may take over the files that it had under another name.
-            rewrites=locks if locks[-1].exists() else own_files(suite, name),
-            checks=[USABLE],
-            on_demand=True,
-        )
+    for name, instrument in suite.config.of_kind(Recorded).items():
+        if instrument.rates == "output":
+            what = _WHAT.get(str(instrument.kind), "Recorded results of")
+            yield recorded_node(suite, name, f"{what} {name}.", ReadingRatings)
+
+
+def recorded_node(suite: Suite, name: str, description: str, stage: Callable[[SuiteConfig, str], Stage[Rated]]) -> Node:
+    config, instrument = suite.config, suite.config.recorded(name)
+    # Of the others it needs only the names.
+    others: dict[str, Instrument] = {
+        other: Recorded(kind="human") for other, i in config.instruments.items() if not i.members
+    }
+    seen = SuiteConfig.with_only(rubric=config.rubric, instruments=others | {name: instrument})
+    locks = lock_files(suite, name)
+    return Node(
+        ratings_asset(config, name),
+        description,
+        stage(seen, name),
+        [Need(FROZEN)],
+        sources=partial(_sources, suite, name),
+        patterns=instrument.ratings or (),
+        # When it is first seen, it may take over the files that it had under another name.
+        rewrites=locks if locks[-1].exists() else own_files(suite, name),
+        checks=[USABLE],
+        on_demand=True,
+    )
 
 
 def _sources(suite: Suite, name: str) -> list[Path]:
@@ -80,7 +82,10 @@ class ReadingRatings(Stage[Rated]):
         try:
             ratings = lock.load(recorded_files(suite, name))
             lock.hold(ratings)
-            notes = [*_about_losses(suite, lock), *_about_questions(suite, lock, ratings)]
+            notes = [
+                *about_losses(suite, lock.vanished(), in_sample=bool(lock.sample)),
+                *about_questions(suite, lock.questions, ratings.left_out["other_question"]),
+            ]
             product = ratings_product(ratings, name, notes, inputs)
             if suite.config.recorded(name).sampling:
                 product = replace(
@@ -92,11 +97,7 @@ class ReadingRatings(Stage[Rated]):
             if len(self.config.instruments) == 1:
                 raise
             return _unreadable(suite, name, error, inputs)
-        accepted = [
-            f"On {loss.on}, the loss of {loss.ratings:,} ratings of {loss.system} by {loss.rater} was accepted."
-            for loss in lock.questions.history.losses[-MOST_NAMED:]
-        ]
-        return replace(product, result=replace(product.result, on_record=[*lock.questions.rewordings(), *accepted]))
+        return replace(product, result=replace(product.result, on_record=on_record(lock.questions)))
 
     def facts(self, result: Rated) -> Facts:
         return result.facts()
@@ -116,9 +117,17 @@ def _unreadable(suite: Suite, name: str, error: InputError, inputs: Inputs) -> P
     )
 
 
-def _about_losses(suite: Suite, lock: RatingLock) -> Iterator[str]:
-    if losses := lock.vanished():
-        sample = " and the sample that they are in" if lock.sample else ""
+def on_record(questions: Questions) -> list[str]:
+    accepted = [
+        f"On {loss.on}, the loss of {loss.ratings:,} ratings of {loss.system} by {loss.rater} was accepted."
+        for loss in questions.history.losses[-MOST_NAMED:]
+    ]
+    return [*questions.rewordings(), *accepted]
+
+
+def about_losses(suite: Suite, losses: Sequence[Loss], *, in_sample: bool = False) -> Iterator[str]:
+    if losses:
+        sample = " and the sample that they are in" if in_sample else ""
         named = ", ".join(f"{loss.ratings:,} of {loss.system} by {loss.rater}" for loss in losses[:MOST_NAMED])
         yield (
             f"Ratings that were there before are gone: {named}{', and more' if losses[MOST_NAMED:] else ''}. "
@@ -126,9 +135,9 @@ def _about_losses(suite: Suite, lock: RatingLock) -> Iterator[str]:
         )
 
 
-def _about_questions(suite: Suite, lock: RatingLock, ratings: ReadRatings) -> Iterator[str]:
-    if others := ratings.left_out["other_question"]:
-        hashes = ", ".join(f"{key} for {name}" for name, key in lock.questions.present.items())
+def about_questions(suite: Suite, questions: Questions, others: int) -> Iterator[str]:
+    if others:
+        hashes = ", ".join(f"{key} for {name}" for name, key in questions.present.items())
         yield (
             f"{others:,} were given for another text or scale of their question. If it means the "
             f"same, keep them with `eval-assets freeze {suite.name} --reworded`. Otherwise ask again with `labels "
@@ -187,4 +196,4 @@ def _sample_error(suite: Suite, name: str, problem: str) -> InputError:
     return InputError(f"{suite.project.show(suite.dir / 'suite.yaml')}: instruments.{name}: {problem}")
 
 
-RECORDED = Kind(Recorded, recorded_nodes)
+RECORDED = Kind(Recorded, recorded_nodes, RatingLock)

@@ -77,7 +77,7 @@ def misspelt_criteria(
             )
 
 
-def _unknown_output(con: sql.Connection, known: str, system: str | None, item_id: str | None) -> str:
+def unknown_output(con: sql.Connection, known: str, system: str | None, item_id: str | None) -> str:
     if system is None or item_id is None:
         return f"{'item_id' if item_id is None else 'system'} is blank. Fill it in, or remove the row."
     systems = _column(con, f"SELECT DISTINCT system FROM {known}")
@@ -104,7 +104,7 @@ def _unknown_output(con: sql.Connection, known: str, system: str | None, item_id
 def _fault(con: sql.Connection, row: dict[str, Any], rules: Rules) -> str:
     match row["fault"]:
         case "unknown":
-            return _unknown_output(con, rules.known, row["system"], row["item_id"])
+            return unknown_output(con, rules.known, row["system"], row["item_id"])
         case "score":
             fault = not_a_score(row["cell"], row["criterion"], rules.grading.scale_of(row["criterion"]))
             setting = " If it stands for no score, give the instrument `off_scale: missing`."

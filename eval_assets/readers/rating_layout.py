@@ -88,8 +88,12 @@ def find_layout(
         "criterion": f" to tell {', '.join(criteria)} apart",
     }
     limits.refuse([table.lacks(name, why.get(name, "")) for name in lacking])
+    return Layout(table, columns, wide, dict(defaults), find_filters(table, where, mapping), guarded)
+
+
+def find_filters(table: Table, where: Mapping[str, list[str]], mapping: Mapping[str, str]) -> dict[int, list[str]]:
     filters = table.find_all(where, mapping)
     if absent := [name for name in where if name not in filters]:
         hint = suggestion(absent[0], table.headers)
         raise InputError(f"{table.shown} has no column {absent[0]!r}, which `where:` names. {hint}")
-    return Layout(table, columns, wide, dict(defaults), {filters[name]: where[name] for name in where}, guarded)
+    return {filters[name]: where[name] for name in where}

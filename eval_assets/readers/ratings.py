@@ -45,7 +45,7 @@ def load_ratings(
     con: sql.Connection, suite: Suite, instrument: str, files: Sequence[Path], known: str, asked: Asked | None = None
 ) -> ReadRatings:
     """`known` is from `known_outputs`."""
-    settings = _settings(suite, instrument)
+    settings = settings_of(suite, instrument)
     rules = Rules(suite.config.grading(instrument), known, asked or Asked(), settings.off_scale == "missing")
     mapping = {column_name(ours): theirs for ours, theirs in settings.columns.items()}
     keys = {
@@ -60,13 +60,13 @@ def load_ratings(
         con.execute("RESET disabled_optimizers")
 
 
-def _settings(suite: Suite, name: str) -> Recorded:
+def settings_of(suite: Suite, name: str) -> Recorded:
     """A live judge's pinned verdicts are read with the defaults."""
     return suite.config.of_kind(Recorded).get(name) or Recorded.model_construct()
 
 
 def _layouts(con: sql.Connection, suite: Suite, name: str, tables: list[Table], known: str) -> list[Layout]:
-    instrument, criteria = _settings(suite, name), list(suite.config.grading(name).criteria)
+    instrument, criteria = settings_of(suite, name), list(suite.config.grading(name).criteria)
     defaults = {"rater": UNNAMED_RATER}
     if len(criteria) == 1:
         defaults["criterion"] = criteria[0]

@@ -9,7 +9,7 @@ from eval_assets.analyses.claims import MeasureGate
 from eval_assets.analyses.measures import Estimating
 from eval_assets.analyses.releases import RELEASES
 from eval_assets.dataset.frozen import FROZEN, FrozenSet
-from eval_assets.dataset.ratings import RATINGS, Rated
+from eval_assets.dataset.ratings import Rated, rated_table
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, Stage, Standing
 from eval_assets.release.declared import GATE_ROWS, gates_of
 from eval_assets.release.gates import GateResult, evaluate_gate
@@ -127,7 +127,7 @@ def _waived(gates: Mapping[str, GateResult], obstacles: Sequence[str], waivers: 
 
 def invalid_inputs(standings: Mapping[str, Standing]) -> list[str]:
     """What is wrong with each ratings file that could not be read. It is stored as empty, so other numbers stay."""
-    ratings = (record for record in standings.values() if isinstance(record, Record) and RATINGS.name in record.tables)
+    ratings = (record for record in standings.values() if isinstance(record, Record) and rated_table(record))
     return list(dict.fromkeys(filter(None, (load(Rated, record.result).invalid for record in ratings))))
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from eval_assets import judging, sql
 from eval_assets.analyses.probe import PROBE
 from eval_assets.analyses.probe.originals import note_originals
-from eval_assets.dataset.frozen import FROZEN, ROWS_NAMED, FrozenTables, accept_outputs
+from eval_assets.dataset.frozen import FROZEN, ROWS_NAMED, accept_outputs
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.errors import InputError
-from eval_assets.instruments.rating_lock import RatingLock
-from eval_assets.instruments.recorded import recorded_files, recorded_instruments
+from eval_assets.instruments import KINDS
+from eval_assets.instruments.kind import Lock
+from eval_assets.instruments.recorded import recorded_files
 from eval_assets.release.graph import stage_nodes
 from eval_assets.store import Store, ledger
 from eval_assets.suite import Suite
@@ -34,9 +35,11 @@ def freeze(suite: Suite, *, reworded: bool = False, afresh: bool = False) -> lis
         said += _outputs(suite, frozen.version, differences)
         if probe := PROBE.declared(suite.config):
             note_originals(con, frozen.outputs, suite, probe.systems)
-        for name in recorded_instruments(suite.config):
-            with store.lock(suite.name, ratings_asset(suite.config, name)):
-                said += _ratings(con, suite, name, frozen, reworded=reworded)
+        for name, settings in suite.config.instruments.items():
+            if opened := next((kind.lock for kind in KINDS if kind.lock and isinstance(settings, kind.settings)), None):
+                with store.lock(suite.name, ratings_asset(suite.config, name)):
+                    held = opened(con, suite, name, frozen.outputs, frozen.removed)
+                    said += _ratings(suite, name, held, reworded=reworded)
     return [*said, *judging.accept_lost_verdicts(suite)]
 
 
@@ -47,8 +50,7 @@ def _outputs(suite: Suite, version: int, differences: list[str]) -> list[str]:
     return [*differences[:ROWS_NAMED], f"{accepted} A rating of a changed output needs its new output_hash."]
 
 
-def _ratings(con: sql.Connection, suite: Suite, name: str, frozen: FrozenTables, *, reworded: bool) -> Iterator[str]:
-    lock = RatingLock(con, suite, name, frozen.outputs, frozen.removed)
+def _ratings(suite: Suite, name: str, lock: Lock, *, reworded: bool) -> Iterator[str]:
     wordings = lock.questions.history.wordings
     links = lock.reword() if reworded else []
     for old, new in ((wordings[link.old], wordings[link.new]) for link in links):

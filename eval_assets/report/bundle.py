@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.ratings import rated_table
 from eval_assets.engine.engine import content_hashes
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
@@ -78,7 +79,7 @@ class Member:
 
 def is_given(record: Record) -> bool:
     """Whether it holds outputs or ratings, from which every other asset can be computed again."""
-    return not record.tables.keys().isdisjoint(("outputs", "ratings"))
+    return "outputs" in record.tables or rated_table(record) is not None
 
 
 def table_members(store: Store, records: Mapping[str, Record]) -> Iterator[Member]:

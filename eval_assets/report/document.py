@@ -6,7 +6,7 @@ from functools import cached_property
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.analysis import Findings
 from eval_assets.dataset.items import ITEMS, Coverage, Covered
-from eval_assets.dataset.ratings import RATINGS, Rated
+from eval_assets.dataset.ratings import Rated, rated_table
 from eval_assets.display.pieces import Remark, Section
 from eval_assets.engine import Inputs
 from eval_assets.release.decision import Summary
@@ -59,15 +59,15 @@ class Document:
     @cached_property
     def rated(self) -> dict[str, Rated]:
         """By asset."""
-        assets = (asset for asset, record in self.inputs.records.items() if RATINGS.name in record.tables)
+        assets = (asset for asset, record in self.inputs.records.items() if rated_table(record))
         return {asset: self.inputs.result(asset, Rated) for asset in assets}
 
     def signature(self, asset: str) -> str:
         """How an asset's rows or numbers were made."""
         topics = self.findings.topics_of(asset) if asset in self.findings.stages else ()
         facts = sorted({measure.finding.method or "" for topic in topics for measure in topic.measures} - {""})
-        if rated := self.rated.get(asset):
-            query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table(RATINGS, asset)}
+        if (rated := self.rated.get(asset)) and (table := rated_table(self.inputs.records[asset])):
+            query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table(table, asset)}
                         WHERE prompt_version IS NOT NULL ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
             facts += [f"round {rated.round}"] if rated.round else []
             facts += [f"prompt {row['prompt_version']}" for row in self.inputs.rows(query)]

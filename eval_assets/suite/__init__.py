@@ -7,7 +7,8 @@ from eval_assets.suite.model import OPERATING_KEYS, Budget, Nightly, Scoring, Su
 from eval_assets.suite.names import slug
 from eval_assets.suite.project import Project, Suite, SuiteFolder
 from eval_assets.suite.raters import Live, Panel, Rater, Recorded
-from eval_assets.suite.rubric import OVERALL, Criterion, Grading, OpenScale, Quantile, Scale
+from eval_assets.suite.rubric import OVERALL, Criterion, Grading, OpenScale, Quantile, Scale, VoteScale
+from eval_assets.suite.voting import RecordedVotes, Voting
 
 __all__ = [
     "OPERATING_KEYS",
@@ -28,6 +29,7 @@ __all__ = [
     "Quantile",
     "Rater",
     "Recorded",
+    "RecordedVotes",
     "Resource",
     "Scale",
     "Scoring",
@@ -35,5 +37,7 @@ __all__ = [
     "SuiteConfig",
     "SuiteFolder",
     "Use",
+    "VoteScale",
+    "Voting",
     "slug",
 ]

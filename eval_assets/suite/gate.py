@@ -23,6 +23,8 @@ class Use:
     """These need per-item rows, under whichever instruments have scored them."""
     takes_reported: bool = False
     """Whether a system with only a reported mean may stand here."""
+    takes_votes: bool = False
+    """Whether an instrument of pairs may stand here."""
     takes_sample: bool = False
     """Whether it can rest on the sample of a judge that stops early. Otherwise that judge grades everything."""
     derived: Sequence[str] = ()
@@ -49,7 +51,7 @@ class Gate(Model):
     key: ClassVar[str]
     """The key by which a gate is known to be of this kind."""
 
-    accept: list[Literal["dropped", "same_family", "mixed_graders"]] = []
+    accept: list[Literal["dropped", "same_family", "mixed_graders", "position_bias"]] = []
     """Weaknesses that would otherwise block this gate."""
 
     def use(self, place: Place) -> Use:

@@ -95,6 +95,10 @@ class Scoring(Model):
         """The instruments that give each output a score of its own."""
         return [name for name in self.instruments if self.lead(name).rates == "output"]
 
+    def voters(self) -> list[str]:
+        """The instruments that choose between two outputs."""
+        return [name for name in self.instruments if self.lead(name).rates == "pair"]
+
     def members(self, instrument: str) -> list[str]:
         """The instruments that hold the ratings: a panel's members, or the instrument itself."""
         return self.instruments[instrument].members or [instrument]
@@ -105,7 +109,7 @@ class Scoring(Model):
 
     def has_raters(self, instrument: str) -> bool:
         """Whether judge models or people give its scores."""
-        return self.kind(instrument) in ("model", "human")
+        return self.kind(instrument) in ("model", "human") and self.lead(instrument).rates == "output"
 
     def rater(self, instrument: str) -> Rater:
         """The `lead` of an instrument that has raters."""

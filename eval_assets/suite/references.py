@@ -29,6 +29,10 @@ def _unknown_names(config: SuiteConfig) -> Iterator[Problem]:
     ]
     for place, name in named:
         yield from ((place, problem) for problem in unknown("instrument", name, config.instruments))
+    of_votes = {use.place for use in config.uses if use.takes_votes}
+    for place, name in named:
+        if name in config.instruments and config.instruments[name].rates == "pair" and place not in of_votes:
+            yield place, f"this needs scores, and {name!r} gives votes between two outputs. Use it in a comparison."
 
 
 def _instruments(config: SuiteConfig) -> Iterator[Problem]:

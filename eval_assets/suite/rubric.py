@@ -42,6 +42,17 @@ class OpenScale(Scale):
 
 
 @dataclass(frozen=True)
+class VoteScale(Scale):
+    """The share of the votes that an output won against another, with a tie as half."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+    def __str__(self) -> str:
+        return "lost to won"
+
+
+@dataclass(frozen=True)
 class Criterion:
     text: str | None
     scale: Scale

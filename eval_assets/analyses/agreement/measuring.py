@@ -61,10 +61,10 @@ class MeasuringAgreement(Estimating[Agreed]):
     def compute(self, inputs: Inputs) -> Product[Agreed]:
         config = self.scoring
         result = {name: _among_raters(config, name, inputs) for name in config.instruments if config.has_raters(name)}
-        for judge in (name for name in config.instruments if config.kind(name) == "model"):
+        for judge in (name for name in config.scorers() if config.kind(name) == "model"):
             against = {
                 people: _against_people(config, judge, people, inputs)
-                for people in config.instruments
+                for people in config.scorers()
                 if config.kind(people) == "human" and config.grading(people).scale == config.grading(judge).scale
             }
             result[judge] = replace(result[judge], against=against)
