@@ -65,7 +65,7 @@ class Payer:
         judge, nothing_spent = work.judge, "" if self.has_begun else " Nothing was spent."
         if judge.unshown.maybe_questions and work.estimate.calls:
             raise InputError(f"{without_question(judge)}{nothing_spent}")
-        if from_elsewhere(judge, work.verdicts()):
+        if from_elsewhere(judge, chain(work.witnesses, work.verdicts())):
             raise InputError(
                 f"Round {work.round} of judge {judge.name!r} has verdicts from one server, and the rest would come "
                 f"from another.{nothing_spent} Set {judge.address_variable} as it was; or, to ask for them all "

@@ -114,9 +114,15 @@ class Work:
         usable, models = 0, set[str]()
         for verdict in self.verdicts() if self.journal.path.exists() else ():
             usable += not verdict.get("cause")
-            if verdict["score"] is not None and (model := verdict.get("returned_model")):
-                models.add(model)
-        return usable, models
+            models |= _scorer(verdict)
+        return usable, models.union(*map(_scorer, self.witnesses))
+
+    @cached_property
+    def witnesses(self) -> list[JournalRow]:
+        """A verdict of each model and server in the round. Those that are not due bind it as much as the others."""
+        is_asked = self.judge.is_selective and self.journal.path.exists()
+        verdicts = self.verdicts_to_pin() if is_asked else ()
+        return list({(*_scorer(verdict), verdict.get("server")): verdict for verdict in verdicts}.values())
 
     def how_to_replace(self, *, is_begun: bool = False) -> str:
         suite = self.judge.suite.name
@@ -180,6 +186,11 @@ class Work:
     def verdicts_to_pin(self) -> Iterator[JournalRow]:
         """These include what it has on today's other outputs: of earlier systems, or beyond the sample."""
         return filter(None, (self.journal.verdict(call.slot) for call in self.judge.calls()))
+
+
+def _scorer(verdict: JournalRow) -> set[str]:
+    """The model that gave the score, if there is one and it is known."""
+    return {model} if verdict["score"] is not None and (model := verdict.get("returned_model")) else set()
 
 
 class RoundCounter:

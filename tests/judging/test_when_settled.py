@@ -227,3 +227,16 @@ def test_each_week_pays_for_the_candidate_alone_and_old_versions_count_where_the
     assert len(server.requests) == 20 + 2 * 8
     assert sum(row["system"] == "v1" for row in read_lines(live.dir / "verdicts" / "judge.jsonl")) == 20
     assert run(live, rejudge=begin_rejudging(live.suite()))["drift"]["judge"]["n"] == 2 * 28
+
+
+def test_verdicts_on_an_earlier_version_hold_the_round_to_their_model(live, server):
+    live.outputs, newer = live.outputs[:5], live.outputs[ITEMS : ITEMS + 5]
+    live.config |= {
+        "comparisons": {},
+        "gates": {"good": {"system": "$candidate", "instrument": "judge", "at_least": 0}},
+    }
+    Project(live.write()).evaluate(say=live.said.append)
+    live.outputs += newer
+    server.answer = lambda request: verdict("pass", model="judge-next")
+    with pytest.raises(JudgingError, match="now answers as judge-next"):
+        Project(live.write()).evaluate(say=live.said.append)
