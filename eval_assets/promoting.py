@@ -20,7 +20,8 @@ from eval_assets.files import replacing, restoring_on_error
 from eval_assets.release.decision import GATES, Decision, invalid_inputs
 from eval_assets.report import REPORT
 from eval_assets.report.bundle import MANIFEST, Manifest
-from eval_assets.report.folder import BUNDLE, PAGE
+from eval_assets.report.folder import BUNDLE, HISTORY, PAGE
+from eval_assets.report.history import tidy
 from eval_assets.results import load
 from eval_assets.runs import SuiteRun
 from eval_assets.store import Store, ledger
@@ -69,6 +70,8 @@ def promote(project: Project, name: str, override: str | None = None) -> Promote
             record.write(Promotions(releases=[*releases, release]))
         with suppress(RefusedError):  # The next run says why.
             _publish(run)
+        with suppress(OSError):  # The next withdrawal writes the index too.
+            tidy(run.suite.reports_dir)
         return Promoted(release, _folder(run.suite, release), is_new=True)
 
 
@@ -138,7 +141,7 @@ def _publish(run: SuiteRun) -> None:
 
 
 def _folder(suite: Suite, release: Promotion) -> Path:
-    return suite.reports_dir / "history" / f"{release.number:03}-{slug(release.system)}"
+    return suite.reports_dir / HISTORY / f"{release.number:03}-{slug(release.system)}"
 
 
 def _keep_report(run: SuiteRun, release: Promotion) -> str:

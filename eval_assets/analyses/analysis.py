@@ -74,6 +74,10 @@ class Analysis(ABC, Generic[D, R]):
             values = {"title": self.title, "lineage": found.nodes[self.key][0].kind, "figures": figures}
             yield Section(self.key, self.title, "display/figures.html", values)
 
+    def headlines(self, found: "Findings") -> Iterator[Remark]:
+        """For the page's first screen: its main findings, each a short `lead` with the evidence as `text`."""
+        yield from ()
+
     def remarks(self, found: "Findings") -> Iterator[Remark | Listing]:
         """For summary.md."""
         yield from ()

@@ -1,8 +1,7 @@
 """All systems against each other under each instrument, with intervals that hold together."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
@@ -11,12 +10,11 @@ from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.comparison import COMPARISONS
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.analyses.scores import SCORES, Score, Scored
+from eval_assets.analyses.standings import Standings, plain_count
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS
 from eval_assets.dataset.items import GRADERS, ITEMS, items_needs, rated_cells
 from eval_assets.display import phrases
-from eval_assets.display.charts import Row
-from eval_assets.display.figures import Figure, figure, row
-from eval_assets.display.pieces import Section
+from eval_assets.display.pieces import Line, Listing, Remark, Section
 from eval_assets.engine import Inputs, Need, Node, Product
 from eval_assets.results import as_row
 from eval_assets.scoring.design import Design, Designer, Key
@@ -25,7 +23,7 @@ from eval_assets.scoring.graders import Graders
 from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.store.tables import TableSpec, counts, texts
-from eval_assets.suite import Contrast, Scale, Suite
+from eval_assets.suite import Contrast, Suite
 
 RANKS = TableSpec(
     "leaderboard",
@@ -125,7 +123,7 @@ class Ranking(Estimating[Boards]):
 
 
 class Leaderboards(Analysis[None, dict[str, Board]]):
-    key, title = "leaderboard", "Leaderboard"
+    key, title = "leaderboard", "Scores"
     tables, decides = (RANKS, PAIRS), False
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
@@ -145,38 +143,29 @@ class Leaderboards(Analysis[None, dict[str, Board]]):
     def result(self, found: Findings) -> dict[str, Board]:
         return found.result(self.key, Boards).leaderboard
 
+    def _standings(self, found: Findings) -> Standings:
+        ranks = {
+            name: {ranked.system: (ranked.best_rank, ranked.worst_rank) for ranked in board.systems}
+            for name, board in found.of(self).items()
+        }
+        return Standings.of(found.config, found.result(SCORES.key, Scored), ranks)
+
+    def lines(self, found: Findings) -> Iterator[Line]:
+        return self._standings(found).lines()
+
+    def headlines(self, found: Findings) -> Iterator[Remark]:
+        if not any(compared.ok for compared in found.of(COMPARISONS).values()):
+            yield from self._standings(found).headlines()
+
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
-        if figures := list(_figures(found)):
-            yield Section(
-                "scores", self.title, "analyses/leaderboard.html", {"figures": figures, "boards": found.of(self)}
-            )
+        if (standings := self._standings(found)).by_instrument:
+            boards = {name: board for name, board in found.of(self).items() if any(pair.ok for pair in board.pairs)}
+            values = {"standings": standings, "boards": boards, "plain_count": plain_count}
+            yield Section("scores", self.title, "analyses/leaderboard.html", values)
 
-
-def _figures(found: Findings) -> Iterator[Figure]:
-    """For each instrument, its leaderboard and then the systems that have no rank. One scale has one axis."""
-    config, cells = found.config, found.result(SCORES.key, Scored).cells()
-    reach: dict[Scale, list[float]] = defaultdict(list)
-    for (_, name), score in cells.items():
-        reach[phrases.scale_of(config, name)] += Row(name, score).whisker
-    for name in config.scorers():
-        board, rows = found.of(LEADERBOARD).get(name, Board([], [])), []
-        ranks = {ranked.system: (ranked.best_rank, ranked.worst_rank) for ranked in board.systems}
-        places = {system: place for place, system in enumerate(ranks)}
-        scored = (system for system, instrument in cells if instrument == name)
-        for system in sorted(scored, key=lambda system: places.get(system, len(places))):
-            drawn = row(system, cells[system, name])
-            if system in ranks and drawn.whisker:
-                drawn = replace(
-                    drawn, note=f"rank {' to '.join(map(str, dict.fromkeys(ranks[system])))} · {drawn.note}"
-                )
-            if drawn.whisker and config.system_family(system) in config.judge_families(name):
-                drawn = replace(drawn, tag="judged by its own family")
-            rows.append(drawn)
-        if rows:
-            scale, lower = phrases.scale_of(config, name), "; lower is better" * (phrases.good_side(config, name) < 0)
-            title = f"Mean of “{name}”" if scale.is_measure else f"Graded by {phrases.grader(config, name)}"
-            shown = figure(rows, scale, title + lower, signed=False)
-            yield replace(shown, plot=replace(shown.plot, reach=reach[scale]))
+    def remarks(self, found: Findings) -> Iterator[Listing]:
+        if (listing := self._standings(found).listing()).rows:
+            yield listing
 
 
 LEADERBOARD = Leaderboards()

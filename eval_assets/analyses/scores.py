@@ -22,14 +22,13 @@ from eval_assets.suite.base import Name
 from eval_assets.suite.gate import unknown
 
 ALL_HAVE_INTERVALS = CheckSpec("all_have_intervals", "Every system that has per-item rows has an interval.")
-MOST_LINES = 40
 USUAL_QUANTILES = (0.5, 0.95)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score(Finding):
     criteria: IfAny[dict[str, Finding]] = field(default_factory=dict)
-    """Those that a gate rests on."""
+    """Each one where there are several, and any that a gate rests on."""
     quantiles: IfAny[dict[str, Finding]] = field(default_factory=dict)
     """Of a measure, under keys such as "0.95": the usual ones, and those that a gate rests on."""
 
@@ -83,10 +82,10 @@ class Averaging(Estimating[Scored]):
             grid = load_grid(inputs.con, items_of(inputs, cell[0]), self.scoring, [cell], criterion=criterion)
             return Measurer(self.scoring, grid)
 
-        whole, alone = on(None), {cell: 1}
+        whole, alone, criteria = on(None), {cell: 1}, self.scoring.grading(cell[1]).criteria
         return Score(
             **whole.paired(alone).core(),
-            criteria={c: on(c).paired(alone) for *of, c in self.criteria if tuple(of) == cell},
+            criteria={c: on(c).paired(alone) for c in criteria if len(criteria) > 1 or (*cell, c) in self.criteria},
             quantiles={str(q): replace(whole, quantile=q).paired(alone) for q in self.quantiles.get(cell[1], ())},
         )
 
@@ -219,10 +218,8 @@ class Scores(Analysis[None, dict[str, dict[str, Score]]]):
         return found.result(self.key, Scored).scores
 
     def lines(self, found: Findings) -> Iterator[Line]:
-        cells = _labelled(found.result(self.key, Scored))
-        yield from (Line.of(label, score) for label, score in cells[:MOST_LINES])
-        if more := cells[MOST_LINES:]:
-            yield Line(f"and {len(more)} more", "", "in the report and in --json")
+        """The leaderboard lists them, with their ranks."""
+        yield from ()
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         """The leaderboard shows the means, with their ranks."""

@@ -41,6 +41,8 @@ class Row:
     tag: str = ""
     says: str = ""
     flags: Sequence[str] = ()
+    value: tuple[str, str] | None = None
+    """What to write in place of the estimate and its range."""
 
     @property
     def whisker(self) -> tuple[float, ...]:
@@ -48,7 +50,7 @@ class Row:
         if not self.finding.ok:
             return ()
         _, low, high = self.finding.numbers
-        return (self.bar[0] - high, self.bar[0] - low) if self.bar else (low, high)
+        return (self.bar[0] + low, self.bar[0] + high) if self.bar else (low, high)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Plot:
         return MARGIN + (100 - 2 * MARGIN) * (value - low) / (high - low)
 
     def value(self, row: Row) -> tuple[str, str]:
-        return (row.units or self.units).parts(row.finding, self.lines)
+        return row.value or (row.units or self.units).parts(row.finding, self.lines)
 
     def marks(self, row: Row, *, grid: bool = True) -> str:
         """The content of one row's `<svg>`. It holds no text of the user's."""

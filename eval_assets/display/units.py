@@ -49,6 +49,10 @@ class Units:
         text = self.exact(abs(value)).lstrip("+")
         return text + (self.word.removesuffix("s") if text == "1" else self.word)
 
+    def amount(self, finding: Finding) -> str:
+        """How large a difference is, for a sentence that gives its direction in words."""
+        return self.parts(finding)[0].lstrip(f"+{MINUS}") + self.word
+
     def resolving(self, finding: Finding, thresholds: Iterable[float]) -> Self:
         """With enough digits that no bound reads as the other, or as a threshold that it differs from."""
         values = [*finding.numbers[1:], *thresholds]

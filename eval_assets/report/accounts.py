@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from eval_assets.analyses.analysis import Findings
+from eval_assets.analyses.changes import CHANGES
 from eval_assets.analyses.claims import AnalysisGate, MeasureGate, OutcomeGate
+from eval_assets.analyses.comparison import ComparisonGate
 from eval_assets.display.charts import Plot, Row
 from eval_assets.display.phrases import level
-from eval_assets.release.decision import FIRST_RELEASE, NO_GATES, Summary
+from eval_assets.release.decision import FIRST_RELEASE, Summary
 from eval_assets.release.declared import gates_of
 from eval_assets.release.gates import GateResult
 from eval_assets.scoring.finding import Finding
@@ -19,14 +22,21 @@ _ACCEPTED = {
 }
 
 
+def state(summary: Summary) -> str:
+    """A suite that checked nothing must not read as one that passed."""
+    return "no gates" if summary.released and not summary.gates else summary.release
+
+
 def headline(summary: Summary) -> str:
     total, unmet = len(summary.gates), list(summary.unmet)
     if summary.released and (waived := [name for name, gate in summary.gates.items() if gate.waived]):
         return f"{total - len(waived)} of {total} gates pass. Waived when it was promoted: {', '.join(waived)}."
     if summary.released:
-        return {0: f"There are {NO_GATES}.", 1: "Its one gate passes.", 2: "Both gates pass."}.get(
-            total, f"All {total} gates pass."
-        )
+        return {
+            0: "Nothing was checked, so this vouches for no release.",
+            1: "Its one gate passes.",
+            2: "Both gates pass.",
+        }.get(total, f"All {total} gates pass.")
     if unmet:
         listed = ", ".join(unmet[:3]) + (f" and {len(unmet) - 3} more" if unmet[3:] else "")
         return f"Stopped by {f'{len(unmet)} of {total} gates' if total > 1 else 'its one gate'}: {listed}."
@@ -43,6 +53,8 @@ class GateAccount:
     remedy: str = ""
     caveats: tuple[str, ...] = ()
     plot: Plot | None = None
+    comparison: str | None = None
+    """The comparison that it rests on, if some of its items got worse."""
 
     @property
     def text(self) -> str:
@@ -57,7 +69,15 @@ def gate_accounts(summary: Summary) -> list[GateAccount]:
         _waived(_account(found.config, name, gate, summary.gates[name]), summary.gates[name].waived)
         for name, gate in gates_of(found.config).items()
     )
-    return sorted(accounts, key=lambda account: account.status == "pass")
+    linked = (replace(account, comparison=_with_worse_items(found, account.name)) for account in accounts)
+    return sorted(linked, key=lambda account: account.status == "pass")
+
+
+def _with_worse_items(found: Findings, gate: str) -> str | None:
+    declared = found.config.gates[gate]
+    if isinstance(declared, ComparisonGate) and found.of(CHANGES)[declared.comparison].worse:
+        return declared.comparison
+    return None
 
 
 def _waived(account: GateAccount, why: str | None) -> GateAccount:

@@ -10,7 +10,7 @@ from eval_assets.analyses.analysis import Findings
 from eval_assets.display.pieces import Listing, Remark
 from eval_assets.engine import Inputs
 from eval_assets.release.decision import NO_GATES, Summary
-from eval_assets.report.accounts import gate_accounts, headline
+from eval_assets.report.accounts import gate_accounts, headline, state
 
 # GitHub refuses a comment of over 65,536 characters.
 LONGEST_SUMMARY = 60_000
@@ -40,7 +40,7 @@ def markdown(suite: str, summary: Summary, inputs: Inputs | None = None) -> str:
 
 
 def _blocks(suite: str, summary: Summary, inputs: Inputs | None) -> Iterator[str]:
-    yield f"## {_text(suite)}: {summary.release}"
+    yield f"## {_text(suite)}: {state(summary)}"
     yield _text(" ".join([headline(summary), *summary.standing()]))
     if summary.obstacles:
         yield "\n".join(f"- {_text(reason)}" for reason in summary.obstacles)

@@ -43,6 +43,9 @@ class Document:
             Section("lineage", "Lineage", "report/templates/lineage.html"),
         ]
 
+    def headlines(self) -> list[Remark]:
+        return [remark for analysis in ANALYSES for remark in analysis.headlines(self.findings)]
+
     def alarms(self) -> list[tuple[str, Remark]]:
         """Each with the key of its analysis."""
         remarks = ((analysis.key, remark) for analysis in ANALYSES for remark in analysis.remarks(self.findings))

@@ -29,6 +29,7 @@ def render(document: Document) -> str:
     # An error of many lines is the reason for every number that it blocks.
     errors = [reason for reason in document.findings.standings.values() if isinstance(reason, str) and "\n" in reason]
     shared: dict[str, object] = {"config": document.findings.config, "prose": _prose(errors)}
+    shared["traced"] = {asset.partition("/")[0] for asset in inputs.records}
     shared["parts"] = templates().get_template("display/parts.html").make_module(shared)
     shared |= {"doc": document, "suite": inputs.folder.name, "summary": summary, "records": inputs.records}
     shared["accounts"] = accounts

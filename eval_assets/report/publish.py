@@ -12,6 +12,7 @@ from eval_assets.release.decision import Summary, summarize
 from eval_assets.report import ci, folder
 from eval_assets.report.bundle import write_bundle
 from eval_assets.report.document import Document
+from eval_assets.report.history import withdraw
 from eval_assets.report.sharing import shareable, without_folders
 from eval_assets.store.record import now
 from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig
@@ -35,7 +36,7 @@ class Publishing(Stage[Published]):
         document, out = shown_document(suite, inputs.records, inputs), suite.reports_dir
         if not document.summary.released:
             raise RefusedError("The report is withheld.", *document.summary.withheld_because)
-        folder.withdraw(out)
+        withdraw(out)
         page = write_bundle(out / folder.BUNDLE, document)
         # The page comes last, so that one which exists has all the rest beside it.
         files = [out / folder.BUNDLE, *_for_ci(out, document.summary, inputs), folder.write(out / folder.PAGE, page)]
@@ -71,7 +72,7 @@ def withhold_unreadable(reports_dir: Path, problems: Sequence[str]) -> None:
     from eval_assets.report.pages import render_unreadable
 
     problems = without_folders(problems, reports_dir.parents[1])
-    folder.withdraw(reports_dir)
+    withdraw(reports_dir)
     with suppress(OSError):
         _for_ci(reports_dir, Summary(obstacles=list(problems)))
         folder.write(reports_dir / folder.WITHHELD, render_unreadable(reports_dir.name, problems, now()))

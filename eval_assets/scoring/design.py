@@ -7,6 +7,7 @@ from typing import Literal
 from eval_assets import sql
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Difference, Finding
+from eval_assets.stats.interval import MIN_ITEMS
 from eval_assets.suite import Contrast
 from eval_assets.suite.roles import absence
 
@@ -182,6 +183,8 @@ def _choose(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Des
     # Items that one system alone lacks may be its worst, so nothing here offers to treat the sets as unrelated.
     short = found.a if overlap.only_a == 0 else found.b
     restore = f"Restore the items that {short} lacks, or set `missing: drop` to pair the shared ones."
+    if overlap.shared < MIN_ITEMS:
+        restore = f"Run both on the same items: an interval needs at least {MIN_ITEMS} that they share."
     if asked.design in ("independent", "overlapping") and overlap.is_strict_subset:
         return blocked(f"One set is part of the other, so the declared design cannot hold: remove it. {restore}")
     if asked.design == "independent" or (asked.design == "overlapping" and overlap.only_a):
@@ -194,6 +197,6 @@ def _choose(found: Design, overlap: Overlap, asked: Contrast, basis: str) -> Des
         return decided("independent", basis)
     if asked.missing == "drop":
         return decided("paired", basis, "The unshared ones are dropped, as declared.")
-    if overlap.is_strict_subset:
+    if overlap.is_strict_subset or overlap.shared + min(overlap.only_a, overlap.only_b) < MIN_ITEMS:
         return blocked(restore)
     return blocked("Set `missing: drop` to pair the shared items, or `design: overlapping` to use them all.")

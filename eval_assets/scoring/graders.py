@@ -49,7 +49,8 @@ class Graders:
             ours, theirs = self._counts[member, a, part], self._counts[member, b, part]
             other_models = self._config.kind(member) != "human" and ours.keys() != theirs.keys()
             if ours and theirs and ours != theirs and (other_models or _unbalanced(ours, theirs)):
-                return f"The two sides had different graders: {a} had {_listed(ours)}, and {b} had {_listed(theirs)}."
+                said = f"The two sides had different graders: {a} had {_listed(ours)}, and {b} had {_listed(theirs)}."
+                return said + " Each model graded itself." * (ours.keys() == {a} and theirs.keys() == {b})
         return None
 
 

@@ -120,7 +120,9 @@ class Rater(_OfRubric):
 
     def _source(self) -> str:
         who = f"The model {self.model}" if self.model else "A judge model"
-        if family := self.known_family:
+        if (family := self.known_family) and "," in family:
+            who = f"Several judge models, of the {' and '.join(map(str.strip, family.split(',')))} families"
+        elif family:
             who += f" of the {family} family" + ("" if self.family else " (going by its name)")
         how = "applying the rubric's text" if self.reading == "literal" else "judging each criterion freely"
         how = "answering the overall question" if self.question == "overall" else how

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -78,10 +79,32 @@ def test_a_flipped_output_opens_beside_its_rationales_and_markup_stays_text(page
     assert (page.errors, page.urls) == ([], [address])
 
 
+def test_one_click_leads_from_a_failed_gate_to_the_worst_item_with_both_answers(page, project):
+    two_systems(project, a=10).evaluate()
+    page.goto((project.reports / "withheld.html").as_uri())
+    page.get_by_text("See the items that got worse.").click()
+    for answer in ("old on 10.", "new on 10."):
+        assert 0 < page.get_by_text(answer).bounding_box()["y"] < 768
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_text_and_charts_follow_the_theme(page, example, theme):
+    def brightness(selector, what):
+        colour = page.locator(selector).first.evaluate(f"element => getComputedStyle(element).{what}")
+        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
+
+    page.emulate_media(color_scheme=theme)
+    page.goto(example)
+    paper = brightness("body", "backgroundColor")
+    assert (paper < 50) == (theme == "dark")
+    for ink in (("h1", "color"), (".aside", "color"), (".axis text", "fill"), (".strip circle", "stroke")):
+        assert abs(brightness(*ink) - paper) > 120
+
+
 def test_a_page_in_history_says_so_wherever_it_is_scrolled(page, project):
     two_systems(project).evaluate()
     two_systems(project, a=31).evaluate()
-    (archived,) = project.reports.glob("history/*.html")
+    (archived,) = project.reports.glob("history/*Z.html")
     page.goto(archived.as_uri())
     assert page.title() == "Not current: demo"
     assert page.locator(".decision").inner_text().startswith("Not current")

@@ -38,7 +38,7 @@ def test_the_folder_follows_the_decision_and_only_released_pages_are_archived(re
     assert names(released.reports) == ["history", "junit.xml", "summary.md", "withheld.html"]
     assert failures(released) == {"wins": "inconclusive"}
     assert (released.reports / "summary.md").read_text().startswith("## demo: withheld")
-    (archived,) = (released.reports / "history").iterdir()
+    (archived,) = released.reports.glob("history/*Z.html")
     assert Page(archived).text.startswith("Not current: demo")
     assert "do not decide on them" in Page(archived).text
     assert "Released" not in Page(archived).text
@@ -47,7 +47,7 @@ def test_the_folder_follows_the_decision_and_only_released_pages_are_archived(re
     released.evaluate()
     assert names(released.reports) == ["bundle.zip", "history", "junit.xml", "report.html", "summary.md"]
     assert failures(released) == {}
-    assert names(released.reports / "history") == [archived.name]
+    assert names(released.reports / "history") == [archived.name, f"{archived.stem}.zip", "index.html"]
 
 
 def test_an_unreadable_suite_leaves_nothing_that_looks_released(released):
@@ -95,7 +95,7 @@ def test_a_full_disk_does_not_keep_the_report_in_place(released, monkeypatch, re
         withdraw(released.reports)
     assert [name for name in names(released.reports) if not name.startswith(".")] == []
     withdraw(released.reports)
-    assert len(list(released.reports.glob("history/*.html"))) == (0 if "replace" in refused else 1)
+    assert len(list(released.reports.glob("history/*Z.html"))) == (0 if "replace" in refused else 1)
 
 
 def test_the_summary_mentions_nobody_links_nowhere_and_fits_a_comment():

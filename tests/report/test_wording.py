@@ -44,7 +44,7 @@ def test_no_separation_and_a_reported_mean_get_no_claim(project):
         gates={},
     ).evaluate()
     for text in (page_text(project), (project.reports / "summary.md").read_text()):
-        assert "no gates: nothing was checked" in text
+        assert "Nothing was checked" in text
         assert "No separation shown" in text
         assert re.search(r"\+16\.7 (points \()?no interval", text)
         assert "scores better" not in text
@@ -136,11 +136,13 @@ def test_fixes_come_largest_first_and_a_long_list_of_flips_is_cut(project):
         ladder={"system": "new", "rungs": list(rungs)},
     ).evaluate()
     text = page_text(project)
-    assert text.index("Bring the judge in line with people +50.0") < text.index("Check the choice of judge +15.0")
+    assert text.index("Bring the judge in line with people \N{MINUS SIGN}50.0") < text.index(
+        "Check the choice of judge \N{MINUS SIGN}15.0"
+    )
     assert "Family preference is not shown." in text
     assert "These are the 50 largest moves" in text
     assert text.count("word " * 1999) == 30 + 50
-    assert (project.reports / "report.html").stat().st_size < 80 * 10_000 + 250_000
+    assert (project.reports / "report.html").stat().st_size < 80 * (10_000 + 1_500) + 250_000
 
 
 def test_markup_stays_text_in_the_page_and_the_summary(project):

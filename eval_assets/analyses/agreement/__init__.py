@@ -15,7 +15,7 @@ from eval_assets.display.phrases import grader
 from eval_assets.display.pieces import Line, Section
 from eval_assets.display.units import COEFFICIENT, SHARE
 from eval_assets.engine import Inputs, Need, Node
-from eval_assets.suite import Place, Suite, SuiteConfig, Use
+from eval_assets.suite import Place, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
 
 METRICS = {
@@ -25,6 +25,12 @@ METRICS = {
     "false_pass": ("false-pass rate", SHARE),
     "false_fail": ("false-fail rate", SHARE),
 }
+
+
+def is_mean(config: Scoring, instrument: str) -> bool:
+    """Two raters' means over several criteria are seldom the very same, however well they agree."""
+    grading = config.grading(instrument)
+    return grading.combine == "mean" and len(grading.criteria) > 1
 
 
 class AgreementGate(ThresholdGate):
@@ -91,7 +97,7 @@ class Agreements(Analysis[None, dict[str, Agreement]]):
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         rated = any(map(found.config.has_raters, found.config.instruments))
-        values = {"agreement": found.of(self), "rated": rated, "METRICS": METRICS}
+        values = {"agreement": found.of(self), "rated": rated, "METRICS": METRICS, "is_mean": is_mean}
         yield Section(self.key, self.title, "analyses/agreement/section.html", values)
 
     def lists(self, found: Findings) -> Iterator[TwoOpinions]:

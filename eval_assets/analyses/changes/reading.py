@@ -11,26 +11,14 @@ from eval_assets.analyses.changes.pairing import Pairing, Status
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import items_of
-from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
 from eval_assets.display.phrases import good_side
+from eval_assets.display.reasons import Reason, read_reasons
 from eval_assets.engine import Inputs
 from eval_assets.results import IfAny, IfKnown
 from eval_assets.suite import Scoring
 
 Row = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Reason:
-    """What one grader said of one criterion."""
-
-    criterion: str
-    instrument: str
-    """In a panel, the member."""
-    rater: str
-    score: float | None
-    text: str
 
 
 @dataclass(frozen=True)
@@ -126,15 +114,9 @@ class _Answers:
                 WHERE {own} ORDER BY item_id"""
         ):
             self.outputs[row["item_key"]][row["item_id"]] = row
-        self._reasons: dict[str, list[Reason]] = defaultdict(list)
-        for row in inputs.rows(
-            f"""SELECT item_id, criterion, instrument, rater, score, rationale AS text
-                FROM {inputs.table(RATINGS, *ratings_assets(config, [pairing.instrument]))}
-                WHERE {own} AND rationale IS NOT NULL AND item_id IN (SELECT item_id FROM {scored})
-                    AND list_contains({sql.literals(self._criteria)}, criterion)
-                ORDER BY {good_side(config, pairing.instrument)} * score, criterion, instrument, rater, text"""
-        ):
-            self._reasons[row.pop("item_id")].append(Reason(**row))
+        asked = f"list_contains({sql.literals(self._criteria)}, criterion)"
+        given = f"{own} AND rationale IS NOT NULL AND {asked} AND item_id IN (SELECT item_id FROM {scored})"
+        self._reasons = read_reasons(inputs, config, pairing.instrument, given)
 
     def criteria(self, key: str) -> dict[str, float]:
         """The item's mean on each criterion that has a score."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from eval_assets.analyses.changes.counting import Changed
 from eval_assets.analyses.changes.pairing import Pairing, Status
-from eval_assets.analyses.changes.reading import PairedItem, Reason, Side
+from eval_assets.analyses.changes.reading import PairedItem, Side
 from eval_assets.display import phrases
+from eval_assets.display.reasons import in_words
 from eval_assets.display.units import count, score_text
 from eval_assets.suite import Scoring
 
@@ -61,22 +62,8 @@ class Wording:
             f"{m.criterion}: {self.number(m.b, m.criterion)} → {self.number(m.a, m.criterion)}" for m in item.criteria
         ]
 
-    def reasons(self, item: PairedItem, side: Side) -> list[tuple[str, str]]:
-        """Who said what, each text once. Those on the criteria that moved come first."""
+    def reasons(self, item: PairedItem, side: Side) -> list[tuple[str, str | None]]:
+        """Those on the criteria that moved come first."""
         order = {move.criterion: place for place, move in enumerate(item.criteria)}
-        alike: dict[tuple[str, str], list[Reason]] = {}
-        for reason in sorted(side.reasons, key=lambda reason: order.get(reason.criterion, len(order))):
-            alike.setdefault((self._grader(reason), reason.text), []).append(reason)
-        return [
-            (f"{grader} gave {', '.join(map(self._given, reasons))}", text) for (grader, text), reasons in alike.items()
-        ]
-
-    def _grader(self, reason: Reason) -> str:
-        return (
-            reason.rater
-            if reason.instrument in (self.pair.instrument, reason.rater)
-            else f"{reason.rater} ({reason.instrument})"
-        )
-
-    def _given(self, reason: Reason) -> str:
-        return f"{self.number(reason.score, reason.criterion)} on “{reason.criterion}”"
+        reasons = sorted(side.reasons, key=lambda reason: order.get(reason.criterion, len(order)))
+        return in_words(self.config, self.pair.instrument, reasons)

@@ -67,7 +67,9 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
         return {str(node.judge): found.result(node.name, Drifted) for node in found.nodes[self.key]}
 
     def lines(self, found: Findings) -> Iterator[Line]:
-        return (Line(judge, drift.status, drift.reason) for judge, drift in found.of(self).items())
+        # A judge that awaits its second round has not failed. Where that stops a release, its gate says so.
+        for judge, drift in found.of(self).items():
+            yield Line(judge, "not checked" if drift.status == "blocked" else drift.status, drift.reason)
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         values = {"drift": found.of(self), "trend_marks": trend_marks}

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Literal
 
-from eval_assets.analyses.agreement import AGREEMENT
+from eval_assets.analyses.agreement import AGREEMENT, is_mean
 from eval_assets.analyses.analysis import Analysis, Findings, Setting
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.design import DESIGNS, design_node
@@ -117,11 +117,11 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
 
         if not (ladder := found.of(self)):
             return
-        yield Line.of("gap", ladder.gap, noise(ladder.gap), signed=True)
+        yield Line.of("gap", ladder.gap.move, noise(ladder.gap), signed=True)
         for step in ladder.steps if ladder.gap.ok else ():
             changes = " and ".join(step.changes) + (" (confounded)" if step.confounded else "")
             facts = f"{changes or 'no change'}: {step.down} down, {step.up} up, {noise(step)}"
-            yield Line.of(f"{step.from_} to {step.to}", step, signed=True)._replace(detail=facts)
+            yield Line.of(f"{step.from_} to {step.to}", step.move, signed=True)._replace(detail=facts)
         if family := ladder.family_effect:
             line = Line.of("family effect", family, signed=True)
             yield line._replace(detail=family.verdict) if family.ok else line
@@ -129,14 +129,25 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
             detail = "the judge on the whole suite, minus on the targeted sample"
             yield Line.of("due to sampling", ladder.sampling_effect, signed=True)._replace(detail=detail)
         if people := ladder.gap.reference:
-            yield Line.of(f"pairwise agreement, {people.instrument}", people.pairwise)._replace(
-                detail=people.warning or ""
-            )
+            of_mean = is_mean(found.config, people.instrument)
+            what, agreed = ("alpha", people.alpha) if of_mean else ("pairwise agreement", people.pairwise)
+            yield Line.of(f"{what}, {people.instrument}", agreed)._replace(detail=people.warning or "")
+
+    def headlines(self, found: Findings) -> Iterator[Remark]:
+        if (ladder := found.of(self)) and ladder.gap.established:
+            first, last = (phrases.grader(found.config, rung) for rung in ladder.gap.ends)
+            size = advice.change_units(found.config, ladder.gap).amount(ladder.gap)
+            way = "lower" if ladder.gap.side > 0 else "higher"
+            lead = f"{ladder.system} scores {size} {way} with {last} than with {first}."
+            fixes = [f"First fix: {fix.title.lower()}." for fix in advice.advice(found.config, ladder)[:1]]
+            interval = advice.change_units(found.config, ladder.gap).interval(ladder.gap.move)
+            said = f"The change is {interval}, on {phrases.size(ladder.gap)}."
+            yield Remark(lead, " ".join([said, *phrases.flags(ladder.gap), *fixes]))
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         if ladder := found.of(self):
-            flips = largest_flips(len(ladder.steps), inputs) if ASSET in inputs.records else {}
-            values = {"ladder": ladder, "flipped": flips, "advice": advice, "figures": figures}
+            flips = largest_flips(found.config, ladder, inputs) if ASSET in inputs.records else {}
+            values = {"ladder": ladder, "flipped": flips, "advice": advice, "figures": figures, "is_mean": is_mean}
             yield Section(self.key, "Ladder", "analyses/ladder/section.html", values)
 
     def lists(self, found: Findings) -> Iterator[TwoOpinions]:

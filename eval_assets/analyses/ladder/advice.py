@@ -76,8 +76,10 @@ def gap_says(config: Scoring, ladder: Decomposed) -> str:
         f"On the {size(gap)} that every rung graded, {ladder.system} gets {first} from {grader(config, ends[0])}, "
         f"and {last} from {grader(config, ends[1])}."
     )
-    amount = change_units(config, gap).interval(gap)
-    return f"{scores} " + (f"The gap is {amount}." if gap.established else f"No gap is established: {amount}.")
+    amount = change_units(config, gap).interval(gap.move)
+    if not gap.established:
+        return f"{scores} No gap is established: {amount}."
+    return f"{scores} The gap is a {'fall' if gap.side > 0 else 'rise'}: {amount}."
 
 
 def advice(config: Scoring, ladder: Decomposed) -> list[Advice]:
@@ -162,4 +164,4 @@ def _advise(config: Scoring, ladder: Decomposed, step: Step) -> Advice:
     where += f", as is established for {', '.join(criteria)}" if criteria and len(ladder.criteria) > 1 else ""
     warning = step.reference and step.reference.warning
     text = f"“{stricter}” is stricter than “{kinder}”{where}. {cure}" + (f" Take care: {warning}" if warning else "")
-    return Advice(title, change_units(config, step).interval(step), text)
+    return Advice(title, change_units(config, step).interval(step.move), text)

@@ -159,7 +159,7 @@ class Decomposing(Estimating[Decomposed]):
         return Decomposed(self.ladder.system, Span(**none, from_=rungs[0], to=rungs[-1]), steps)
 
     def topics(self, result: Decomposed) -> Iterator[Topic]:
-        parts = {"Gap": result.gap, **{f"{step.from_} to {step.to}": step for step in result.steps}}
+        parts = {"Gap": result.gap, **{f"{step.from_} minus {step.to}": step for step in result.steps}}
         effects = {"Family effect": result.family_effect, "Sampling effect": result.sampling_effect}
         scale = scale_of(self.scoring, result.gap.from_)
         measures = [Measure(label, part, scale, signed=True) for label, part in {**parts, **effects}.items() if part]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from eval_assets.analyses.ladder import advice
-from eval_assets.analyses.ladder.model import Decomposed, Step
+from eval_assets.analyses.ladder.model import Decomposed
 from eval_assets.display import phrases
 from eval_assets.display.charts import Plot, Row
 from eval_assets.display.figures import Figure, effect, figure, row
@@ -14,7 +14,7 @@ from eval_assets.suite import Scale, Scoring
 def waterfall(ladder: Decomposed, scale: Scale | None = None) -> Plot:
     """The first rung's score, each step down or up from it, and the last rung's score."""
     change, rungs = Units.of(scale, signed=True), ladder.rungs
-    rows = [Row(f"{step.from_} → {step.to}", step, units=change) for step in ladder.steps]
+    rows = [Row(f"{step.from_} → {step.to}", step.move, units=change) for step in ladder.steps]
     if all(part.ok for part in [ladder.gap, *ladder.steps, *rungs.values()]):
         bars = [
             replace(
@@ -33,8 +33,10 @@ def waterfall(ladder: Decomposed, scale: Scale | None = None) -> Plot:
 def steps(config: Scoring, ladder: Decomposed) -> Figure:
     scale = phrases.scale_of(config, ladder.gap.from_)
     plot, rows = waterfall(ladder, scale), []
+    in_order = iter(ladder.steps)
     for drawn in plot.rows:
-        if drawn.bar and isinstance(step := drawn.finding, Step):
+        if drawn.bar:
+            step = next(in_order)
             before, after = map(plot.units.number, drawn.bar)
             says = f"{advice.what_changes(step)}. {advice.step_says(step)}"
             rows.append(replace(drawn, note=f"{before} to {after} · {drawn.note}", says=says))

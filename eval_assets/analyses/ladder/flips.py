@@ -1,16 +1,15 @@
 """The outputs whose score changes from one rung to the next, with what each rung said of them."""
 
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from eval_assets import sql
-from eval_assets.analyses.ladder.model import Ladder
-from eval_assets.conversations import readable
+from eval_assets.analyses.ladder.model import Decomposed, Ladder
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
-from eval_assets.display.texts import LONGEST_TEXT
+from eval_assets.display.reasons import in_words, read_reasons
 from eval_assets.engine import Inputs
 from eval_assets.store.tables import TableSpec, numbers, texts
 from eval_assets.suite import Scoring
@@ -69,24 +68,39 @@ def step_rows(rung: str, inputs: Inputs) -> str:
                FROM {inputs.table(FLIPS)} WHERE "from" = {sql.literal(rung)}"""
 
 
-def largest_flips(steps: int, inputs: Inputs) -> dict[tuple[str, str], list[dict[str, Any]]]:
-    """For the page: by step, the rows that moved most, from both directions alike. Each has the step's `total`."""
-    long_texts = ("input", "output", "from_rationale", "to_rationale")
-    flips, shown = inputs.table(FLIPS), min(SHOWN_PER_STEP, SHOWN_IN_ALL // steps)
-    by_step: dict[tuple[str, str], list[dict[str, Any]]] = {}
+@dataclass(frozen=True)
+class Flip:
+    item_id: str
+    direction: str
+    from_score: float
+    to_score: float
+    input: str | None
+    context: str | None
+    output: str | None
+    said: dict[str, list[tuple[str, str | None]]]
+    """By rung, who gave what and why."""
+
+
+def largest_flips(config: Scoring, ladder: Decomposed, inputs: Inputs) -> dict[tuple[str, str], tuple[int, list[Flip]]]:
+    """For the page: by step, how many outputs flipped, and those that moved most, from both directions alike."""
+    shown, own = min(SHOWN_PER_STEP, SHOWN_IN_ALL // len(ladder.steps)), f"system = {sql.literal(ladder.system)}"
+    chosen = sql.keep(
+        inputs.con,
+        f"""FROM (SELECT "from", "to", item_id, direction, from_score, to_score,
+                         count(*) OVER (PARTITION BY "from", "to") AS total,
+                         row_number() OVER (PARTITION BY "from", "to", direction
+                                            ORDER BY abs(from_score - to_score) DESC, item_id) AS place
+                  FROM {inputs.table(FLIPS)})
+            QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown}""",
+    )
+    theirs = f"{own} AND item_id IN (SELECT item_id FROM {chosen})"
+    reasons = {rung: read_reasons(inputs, config, rung, theirs) for rung in ladder.rungs}
+    by_step: dict[tuple[str, str], tuple[int, list[Flip]]] = {}
     for row in inputs.rows(
-        f"""WITH ranked AS (
-                SELECT "from", "to", item_id, count(*) OVER (PARTITION BY "from", "to") AS total,
-                       row_number() OVER (PARTITION BY "from", "to", direction
-                                          ORDER BY abs(from_score - to_score) DESC, item_id) AS place, direction
-                FROM {flips}),
-            chosen AS (
-                SELECT * EXCLUDE (direction) FROM ranked
-                QUALIFY row_number() OVER (PARTITION BY "from", "to" ORDER BY place, direction) <= {shown})
-            SELECT "from", "to", item_id, total, direction, from_score, to_score, {", ".join(long_texts)}
-            FROM chosen JOIN {flips} USING ("from", "to", item_id) ORDER BY direction, place"""
+        f"""SELECT c.* EXCLUDE (place), input, context, output
+            FROM {chosen} c JOIN {inputs.table(OUTPUTS)} USING (item_id) WHERE {own} ORDER BY direction, place"""
     ):
-        for name, text in ((name, readable(row[name])) for name in long_texts if row[name]):
-            row[name] = text[:LONGEST_TEXT] + " […]" * (len(text) > LONGEST_TEXT)
-        by_step.setdefault((row["from"], row["to"]), []).append(row)
+        ends, total = (row.pop("from"), row.pop("to")), row.pop("total")
+        said = {rung: in_words(config, rung, reasons[rung][row["item_id"]]) for rung in ends}
+        by_step.setdefault(ends, (total, []))[1].append(Flip(**row, said=said))
     return by_step

@@ -1,6 +1,6 @@
 """The ladder's settings and its results."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -79,6 +79,14 @@ class Span(Finding):
     @property
     def ends(self) -> tuple[str, str]:
         return self.from_, self.to
+
+    @property
+    def move(self) -> Finding:
+        """The later score minus the earlier, which readers are shown, so that a fall has a minus sign."""
+        if not (found := Finding(**self.core())).ok:
+            return found
+        estimate, low, high = self.numbers
+        return replace(found, estimate=-estimate, low=-high, high=-low)
 
 
 @dataclass(frozen=True, kw_only=True)
