@@ -1,7 +1,7 @@
 """Inputs and outputs that are lists of messages, in OpenAI's or Anthropic's form."""
 
 from eval_assets.conversations.columns import derived, may_have_conversations, with_replies
-from eval_assets.conversations.graded import SYSTEM_MESSAGE, as_item, for_graders, system_message
+from eval_assets.conversations.graded import SYSTEM_MESSAGE, as_item, for_graders, graded_turns, system_message
 from eval_assets.conversations.turns import (
     ToolCall,
     Turn,
@@ -20,6 +20,7 @@ __all__ = [
     "as_plain_text",
     "derived",
     "for_graders",
+    "graded_turns",
     "last_reply",
     "may_have_conversations",
     "read_turns",

@@ -9,7 +9,7 @@ SYSTEM_MESSAGE = "system_message"
 
 def for_graders(text: str | None) -> str | None:
     """A conversation as plain text that does not say which system or vendor had it. None for any other text."""
-    turns = _graded_turns(text)
+    turns = graded_turns(text)
     return None if turns is None else as_plain_text(turns)
 
 
@@ -18,7 +18,7 @@ def as_item(text: str) -> str | None:
 
     A lone message stands for its text, so it is the same item as that text without the list around it.
     """
-    if not (turns := _graded_turns(text)):
+    if not (turns := graded_turns(text)):
         return None
     if len(turns) == 1 and turns[0].role == "user":
         return _tidy(turns[0].text)
@@ -34,7 +34,8 @@ def system_message(text: str) -> str | None:
     return "\n\n".join(step[1] for step in read_steps(text) or () if step[0] == "system").strip() or None
 
 
-def _graded_turns(text: str | None) -> list[Turn] | None:
+def graded_turns(text: str | None) -> list[Turn] | None:
+    """The turns that a judge or a rater is shown. None for a text that is no conversation."""
     if (turns := read_turns(text)) is None:
         return None
     # Where there is nothing else, the system message holds the question.
