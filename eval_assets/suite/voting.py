@@ -28,7 +28,8 @@ class Voting(Rater):
 
     def grading(self, rubric: Rubric) -> Grading:
         question = rubric.overridden_by(self.rubric).overall
-        return Grading({OVERALL: Criterion(question.text if question else None, VoteScale())}, VoteScale(), "mean", "higher")
+        asked = Criterion(question.text if question else None, VoteScale())
+        return Grading({OVERALL: asked}, asked.scale, "mean", "higher")
 
     def describe(self, grading: Grading) -> Iterator[str]:
         who = "People" if self.kind == "human" else f"The model {self.model}" if self.model else "A judge model"
