@@ -17,7 +17,7 @@ def text(seed: str, words: int) -> str:
     return f"array_to_string(list_transform(range({words}), lambda w: 'w' || hex(hash({seed}, w) % 4096)), ' ')"
 
 
-def write_suite(root: Path, items: int, **more: object) -> Path:
+def write_suite(root: Path, items: int, raters: list[str] = JUDGES, **more: object) -> Path:
     """Inputs are about 150 characters long, and outputs 400."""
     folder = root / "frozen" / "large"
     folder.mkdir(parents=True)
@@ -30,7 +30,7 @@ def write_suite(root: Path, items: int, **more: object) -> Path:
                       FROM {outputs}) TO {sql.literal(str(folder / "outputs.jsonl"))};
                 COPY (SELECT 'item-' || item AS item_id, system, rater, criterion,
                              least(5, 1 + hash(item) % 3 + hash(item, system, rater, criterion) % 3) AS score
-                      FROM {outputs}, unnest({JUDGES}) j(rater), unnest({CRITERIA}) c(criterion))
+                      FROM {outputs}, unnest({raters}) j(rater), unnest({CRITERIA}) c(criterion))
                 TO {sql.literal(str(folder / "ratings.csv"))}"""
         )
     config = {

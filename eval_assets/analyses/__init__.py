@@ -11,6 +11,7 @@ _LISTED = [
     "changes.CHANGES",
     "releases.RELEASES",
     "ladder.LADDER",
+    "audit.AUDIT",
     "agreement.AGREEMENT",
     "probe.PROBE",
     "scores.SCORES",

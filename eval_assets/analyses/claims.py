@@ -59,6 +59,8 @@ class Target:
     """What it takes more of to narrow the interval, if not simply items."""
     bad_side: int = 0
     """For a difference between systems, the side of zero on which the first is worse."""
+    outlook: str | None = None
+    """What would settle an inconclusive gate, where no number of further items need do so."""
 
     @property
     def place(self) -> tuple[str, str]:

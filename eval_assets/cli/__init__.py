@@ -7,7 +7,18 @@ import sys
 
 import typer
 
-from eval_assets.cli import diffing, importing, judging, labels, releasing, reports, running, starting, storage
+from eval_assets.cli import (
+    auditing,
+    diffing,
+    importing,
+    judging,
+    labels,
+    releasing,
+    reports,
+    running,
+    starting,
+    storage,
+)
 from eval_assets.cli.common import PlainErrors
 
 app = typer.Typer(
@@ -18,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (starting, running, diffing, releasing, importing, labels, judging, reports, storage):
+for module in (starting, running, diffing, releasing, importing, labels, judging, auditing, reports, storage):
     app.add_typer(module.app)
 
 

@@ -1,6 +1,5 @@
 """The command that lists a comparison's items, worst first."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from eval_assets.engine import Inputs
 
 app = typer.Typer()
-MOST_ITEMS, LONGEST_TEXT = 10, 400
+MOST_ITEMS = 10
 
 
 @app.command()
@@ -30,23 +29,13 @@ def diff(
 ) -> None:
     """List the items of a paired comparison, worst first. Exits 1 if they are not current."""
     from eval_assets.analyses.changes import diffing
-    from eval_assets.engine import Need
-    from eval_assets.release import project_at
-    from eval_assets.release.decision import findings_of
-    from eval_assets.runs import SuiteRun, reverify
-    from eval_assets.store import Record, Store
+    from eval_assets.cli.reading import current_results
 
-    store = Store(project_at(project))
-    reverify(store, [suite])
-    with SuiteRun.checking(store.project, suite) as run:
-        standings = run.engine.verify_all()
-        found = findings_of(run.suite, standings)
-        current = {asset: record for asset, record in standings.items() if isinstance(record, Record)}
-        with run.engine.inputs(list(map(Need, current)), current) as inputs:
-            if as_json:
-                print_document((), **diffing.diff(found, inputs, comparison).to_dict())
-            else:
-                typer.echo(printable("\n".join(_lines(found, inputs, comparison, whole))))
+    with current_results(project, suite) as (found, inputs):
+        if as_json:
+            print_document((), **diffing.diff(found, inputs, comparison).to_dict())
+        else:
+            typer.echo(printable("\n".join(_lines(found, inputs, comparison, whole))))
 
 
 def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -> Iterator[str]:
@@ -79,17 +68,12 @@ def _heading(words: "Wording", item: "PairedItem") -> str:
 
 
 def _item_lines(words: "Wording", item: "PairedItem", whole: bool) -> Iterator[str]:
-    from eval_assets.conversations import readable
-    from eval_assets.display.texts import excerpt
+    from eval_assets.cli.reading import labelled_texts
 
     texts = [(label, text) for label, text in (("input", item.input), ("context", item.context)) if text]
     for system, side in ((words.pair.b, item.b), (words.pair.a, item.a)):
         if side:
             texts.append((system, side.output or ""))
             texts += [("", f"{who}: {text}") for who, text in words.reasons(item, side)]
-    width = max(len(label) for label, _ in texts)
     yield f"\n  {_heading(words, item)}"
-    for label, text in texts:
-        # Every line is indented, so that none of a user's text can pass for a line of the listing.
-        shown = textwrap.indent(readable(text) if whole else excerpt(text, LONGEST_TEXT), " " * (width + 6))
-        yield f"    {label:{width}}  {shown.lstrip()}"
+    yield from labelled_texts(texts, whole)

@@ -51,11 +51,22 @@ def _print_table(console: Console, rows: Iterable[Row]) -> None:
         console.print(text)
 
 
-def print_summaries(suites: Mapping[str, Summary], project: Path, told: Sequence[str]) -> None:
-    """`told` are errors that are printed apart, and need not be repeated for each number that they block."""
+def open_console() -> Console:
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 140
+    return console
+
+
+def print_section(console: Console, title: str, lines: Iterable[Line], said: dict[str, str]) -> None:
+    if shown := [(label, value, _once(label, detail, said)) for label, value, detail in lines]:
+        console.print(Text(f"  {printable(title)}", "bold"))
+        _print_table(console, shown)
+
+
+def print_summaries(suites: Mapping[str, Summary], project: Path, told: Sequence[str]) -> None:
+    """`told` are errors that are printed apart, and need not be repeated for each number that they block."""
+    console = open_console()
     for name, summary in suites.items():
         release = summary.release
         note = f" ({NO_GATES})" if summary.released and not summary.gates else ""
@@ -64,9 +75,7 @@ def print_summaries(suites: Mapping[str, Summary], project: Path, told: Sequence
             console.print(Text(f"  {printable(sentence)}"))
         said = dict.fromkeys(told, "see the error below")
         for title, rows in _sections(summary):
-            if shown := [(label, value, _once(label, detail, said)) for label, value, detail in rows]:
-                console.print(Text(f"  {title}", "bold"))
-                _print_table(console, shown)
+            print_section(console, title, rows, said)
         for reason in summary.withheld_because:
             if not any(earlier in reason or reason in earlier for earlier in said):
                 console.print(Text(f"  {printable(reason)}"))

@@ -36,6 +36,8 @@ class GateResult:
     """For an inconclusive gate: the items whose lack of a score widens the interval."""
     more_of: IfKnown[str] = None
     """What `more_items` counts, if not simply items."""
+    settled_by: IfKnown[str] = None
+    """What would settle it, where no count of items can be given."""
     risk_share: IfKnown[float] = None
     sample_of: IfKnown[int] = None
     """These two are the finding's, under a judge that stops early."""
@@ -72,6 +74,8 @@ class GateResult:
             return "More items are unlikely to change this: what is measured has to improve."
         if self.status != "inconclusive":
             return ""
+        if self.settled_by:
+            return self.settled_by
         if self.estimate is None or not (self.more_items_range and self.look):
             return "The estimate is too near the threshold to say how many more items would settle it."
         fewest, most = self.more_items_range
@@ -152,7 +156,9 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
         return replace(result, reason=" ".join([says, *result.circumstances()]))
     nearest = min(bounds.thresholds, key=lambda threshold: abs(threshold - estimate))
     next_level = confidence_with(stats.look_confidence(confidence, look + 1), finding.risk_share or 1)
-    if (more := stats.more_items(finding, nearest, next_level)) and more.likely:
+    if target.outlook:
+        result = replace(result, settled_by=target.outlook)
+    elif (more := stats.more_items(finding, nearest, next_level)) and more.likely:
         result = replace(result, more_items=more.likely, more_items_range=(more.fewest, more.most))
         result = replace(result, missing=0 if finding.dropped else finding.missing, more_of=target.rests_on)
     worse = bool(finding.side) and finding.side == target.bad_side

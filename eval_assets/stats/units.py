@@ -43,15 +43,18 @@ class Units(NamedTuple):
 
     def rate(self, shares: Floats, weights: Floats, confidence: float) -> Interval:
         """The weighted mean of one share per row."""
+        within = Range.of([1], [total(shares * weights) / total(weights)], (0, 1))
+        return self.mean(shares, weights, within, confidence)
+
+    def mean(self, values: Floats, weights: Floats, within: Range, confidence: float) -> Interval:
+        """The weighted mean of one value per row."""
         sizes = self.totals(weights)
         counted = sizes > 0
-        means = self.totals(shares * weights)[counted] / sizes[counted]
-        within = Range.of([1], [total(means * sizes[counted]) / total(sizes)], (0, 1))
-        sample = weighted_sample(means, sizes[counted], within)
+        sample = weighted_sample(self.totals(values * weights)[counted] / sizes[counted], sizes[counted], within)
         if self.clusters:
-            sample = sample.of_clusters(hidden_share(shares[weights > 0], self.codes[weights > 0]))
+            sample = sample.of_clusters(hidden_share(values[weights > 0], self.codes[weights > 0]))
         low, high = (
-            clip(sample.mean + side * half_width([sample.shape], (1 - confidence) / 2, side), (0, 1))
+            clip(sample.mean + side * half_width([sample.shape], (1 - confidence) / 2, side), within.possible)
             for side in (-1, 1)
         )
         interval = Interval(

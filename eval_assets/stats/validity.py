@@ -1,5 +1,7 @@
 """How well a judge matches people. Every array has one entry per output."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -80,23 +82,42 @@ def judge_validity(
         raise ValueError("people_square must be the mean of the squared ratings, which is at least people squared")
     judged, rated = (np.clip((scores[usable] - lowest) / (highest - lowest), 0, 1) for scores in (judged, rated))
     if not binary:
-        return {"kappa": _kappa(resampled, judged, rated, np.maximum(spread, 0), "kappa-quadratic", confidence)}
+        return {"kappa": kappa_interval(resampled, judged, rated, np.maximum(spread, 0), "kappa-quadratic", confidence)}
     return {
-        "kappa": _kappa(resampled, judged, rated, judged * (1 - judged) + rated * (1 - rated), "kappa", confidence),
+        "kappa": kappa_interval(
+            resampled, judged, rated, judged * (1 - judged) + rated * (1 - rated), "kappa", confidence
+        ),
         "false_pass": _error_rate(resampled, judged, 1 - rated, "failed", confidence),
         "false_fail": _error_rate(resampled, 1 - judged, rated, "passed", confidence),
     }
 
 
-def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: str, confidence: float) -> Interval:
-    """Scores run from 0 to 1. `spread` is the variance among each output's raters, which their mean hides."""
+def disagreements(judge: Floats, people: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    """Each row's part of the observed and of the expected disagreement. Kappa is one minus the ratio of their sums.
+
+    `spread` is the variance among each output's raters, which their mean hides.
+    """
+    return (judge - people) ** 2 + spread, _by_chance(judge, people)(judge, people) + spread
+
+
+def _by_chance(judge: Floats, people: Floats) -> Callable[[Floats, Floats], Floats]:
+    """The tangent of the expected disagreement at the two means."""
     judge_mean, people_mean = total(judge) / len(judge), total(people) / len(people)
+    return lambda j, p: (j - people_mean) ** 2 + (p - judge_mean) ** 2 - (judge_mean - people_mean) ** 2
 
-    def by_chance(j: Floats, p: Floats) -> Floats:
-        """A row's part of the expected disagreement, by its tangent at the two means."""
-        return (j - people_mean) ** 2 + (p - judge_mean) ** 2 - (judge_mean - people_mean) ** 2
 
-    expected = by_chance(judge, people) + spread
+def kappa_interval(
+    units: Units,
+    judge: Floats,
+    people: Floats,
+    spread: Floats,
+    method: str,
+    confidence: float,
+    *,
+    stretch: Floats | float = 0.0,
+) -> Interval:
+    """Scores run from 0 to 1. `stretch` is any further pull of each row on the expected disagreement, and sums to 0."""
+    (observed, expected), by_chance = disagreements(judge, people, spread), _by_chance(judge, people)
     if total(expected) / len(expected) < TOLERANCE**2:
         return units.blocked("undefined: the judge and people give every output the same score", confidence)
     ends = np.array([min(judge.min(), people.min()), max(judge.max(), people.max())])
@@ -106,8 +127,8 @@ def _kappa(units: Units, judge: Floats, people: Floats, spread: Floats, method: 
     widest = float(ends[1] - ends[0]) ** 2
     return beyond_chance(
         units,
-        (judge - people) ** 2 + spread,
-        expected,
+        observed,
+        expected + stretch,
         agreeing=(0, max(float(by_chance(ends, ends).max()), widest / 2)),
         split=(widest, min(float(by_chance(ends, ends[::-1]).min()), widest / 2)),
         typical=typical_disagreement(np.append(judge, people)) or widest,

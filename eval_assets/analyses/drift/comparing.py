@@ -10,10 +10,12 @@ import numpy as np
 from eval_assets import sql
 from eval_assets.analyses.claims import Status
 from eval_assets.analyses.measures import Estimating, Topic
+from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.ratings import RATINGS, Rated
 from eval_assets.engine import CheckSpec, Facts, Inputs, Product
 from eval_assets.judging import Rounds
 from eval_assets.results import IfKnown
+from eval_assets.scoring.holdout import is_held_out
 from eval_assets.stats.drift import MOST_REPEATS, Drift, Verdicts, drift, quiet_repeats
 from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, numbers, texts
@@ -92,6 +94,8 @@ class ComparingRounds(Estimating[Drifted]):
     judge: str
     systems: list[str] | None = None
     """Those that a fresh round judges, if not all."""
+    holdout: float | None = None
+    """The share of the items that the audit holds out. They count in the test, but are not among the flips."""
 
     def compute(self, inputs: Inputs) -> Product[Drifted]:
         rounds = Rounds(inputs.folder.under(SuiteConfig.with_only(**dict(self.scoring))), self.judge)
@@ -102,7 +106,11 @@ class ComparingRounds(Estimating[Drifted]):
         elif compared:
             repeats = [name for name in compared[:-1] if rounds.is_intact(name, finished[name])]
             grading, due = self.scoring.grading(self.judge), self._due(rounds, inputs)
-            result, flipped = _compare(rounds, grading, due, [*repeats, compared[-1]], inputs.con)
+            listed = due
+            if self.holdout:
+                shown = f"FROM {inputs.table(OUTPUTS)} WHERE NOT {is_held_out(self.holdout)}"
+                listed = f"(FROM {due} SEMI JOIN ({shown}) USING (system, item_id))"
+            result, flipped = _compare(rounds, grading, due, listed, [*repeats, compared[-1]], inputs.con)
             flips = f"SELECT {sql.literal(self.judge)} AS instrument, * FROM {flipped}"
         elif len(alike) > 1 and alike[-1] == pinned:
             result = Drifted("pass", f"The pin was moved to the latest round, {pinned}.")
@@ -196,9 +204,9 @@ def _scores(con: sql.Connection, grading: Grading, pairs: str, path: Path) -> Ve
 
 
 def _compare(
-    rounds: Rounds, grading: Grading, due: str, compared: list[str], con: sql.Connection
+    rounds: Rounds, grading: Grading, due: str, listed: str, compared: list[str], con: sql.Connection
 ) -> tuple[Drifted, str]:
-    """The latest of `compared` against the pinned verdicts in `due`, and a table of the verdicts that differ."""
+    """The latest of `compared` against the pinned verdicts in `due`, and a table of those in `listed` that differ."""
     latest = compared[-1]
     pairs = sql.keep(
         con,
@@ -210,7 +218,7 @@ def _compare(
     flipped = sql.keep(
         con,
         f"""SELECT b.system, b.item_id, b.criterion, p.* EXCLUDE (key, criterion, from_model, to_model)
-            FROM {due} b JOIN {pairs} p USING (key)
+            FROM {listed} b JOIN {pairs} p USING (key)
             WHERE from_score IS DISTINCT FROM to_score""",
     )
     shared, calls = (sql.scalar(con, f"SELECT count(*) FROM {rows}") for rows in (pairs, _round(due)))

@@ -1,12 +1,15 @@
 """The ladder: the gap between a judge and people, split into steps that each change one thing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Literal
 
 from eval_assets.analyses.agreement import AGREEMENT, is_mean
 from eval_assets.analyses.analysis import Analysis, Findings, Setting
+from eval_assets.analyses.audit import AUDIT
+from eval_assets.analyses.audit.wording import citation
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.design import DESIGNS, design_node
 from eval_assets.analyses.ladder import advice, figures
@@ -22,6 +25,7 @@ from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.display import phrases
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
+from eval_assets.scoring.holdout import holdout_of
 from eval_assets.suite import Problem, Suite, SuiteConfig, Use
 
 
@@ -90,7 +94,7 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
         yield Node(
             ASSET,
             f"Why {ladder.rungs[0]} and {ladder.rungs[-1]} score {ladder.system} differently, one change at a time.",
-            Decomposing(config.about(ladder.rungs, ladder.systems), ladder),
+            Decomposing(config.about(ladder.rungs, ladder.systems), ladder, holdout_of(config)),
             [
                 Need(FROZEN, own),
                 *(
@@ -105,7 +109,10 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
         )
 
     def result(self, found: Findings) -> Decomposed | None:
-        return found.result(ASSET, Decomposed) if self.declared(found.config) else None
+        if not self.declared(found.config):
+            return None
+        ladder, audit = found.result(ASSET, Decomposed), found.of(AUDIT)
+        return replace(ladder, audit=citation(audit)) if audit and audit.judges else ladder
 
     def obstacles(self, found: Findings) -> Iterator[str]:
         if (ladder := found.of(self)) and not ladder.weakest.ok:
@@ -167,9 +174,9 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
     def remarks(self, found: Findings) -> Iterator[Remark]:
         if ladder := found.of(self):
             fixes = [(fix.title, f"{fix.amount}. {fix.text}") for fix in advice.advice(found.config, ladder)]
-            yield Remark(
-                "The ladder.", " ".join([advice.gap_says(found.config, ladder), *phrases.flags(ladder.gap)]), fixes
-            )
+            cited = ["In choosing a judge, go by the audit, which takes all systems at once."] if ladder.audit else []
+            said = [advice.gap_says(found.config, ladder), *phrases.flags(ladder.gap), *cited]
+            yield Remark("The ladder.", " ".join(said), fixes)
 
 
 LADDER = LadderOfInstruments()

@@ -11,6 +11,7 @@ from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
 from eval_assets.display.reasons import in_words, read_reasons
 from eval_assets.engine import Inputs
+from eval_assets.scoring.holdout import is_held_out
 from eval_assets.store.tables import TableSpec, numbers, texts
 from eval_assets.suite import Scoring
 
@@ -23,14 +24,15 @@ FLIPS = TableSpec(
 SHOWN_PER_STEP, SHOWN_IN_ALL = 50, 160
 
 
-def load_pairs(ladder: Ladder, inputs: Inputs) -> str:
-    """A table of each output that all rungs scored, once for each step, with its two scores."""
+def load_pairs(ladder: Ladder, holdout: float | None, inputs: Inputs) -> str:
+    """A table of each output that all rungs scored, once for each step, with its two scores. None is held out."""
     steps = ", ".join(f"({i}, {sql.literal(a)}, {sql.literal(b)})" for i, (a, b) in enumerate(pairwise(ladder.rungs)))
     return sql.keep(
         inputs.con,
         f"""WITH scored AS (
                 SELECT system, item_id, item_hash, instrument, score FROM {inputs.table(ITEMS)}
                 WHERE system = {sql.literal(ladder.system)} AND list_contains({sql.literals(ladder.rungs)}, instrument)
+                    AND NOT {is_held_out(holdout)}
                 QUALIFY count(score) OVER (PARTITION BY item_id) = {len(ladder.rungs)})
             SELECT steps.*, a.system, a.item_id, a.item_hash, a.score AS from_score, b.score AS to_score,
                    CASE WHEN a.score - b.score > {TIE} THEN 'down'

@@ -138,6 +138,8 @@ class Decomposed:
     criteria: dict[str, Breakdown] = field(default_factory=dict)
     family_effect: FamilyEffect | None = None
     sampling_effect: Finding | None = None
+    audit: IfKnown[str] = None
+    """What the audit concludes, where the suite has one. It rests on all systems and judges, and not on one or two."""
 
     @property
     def weakest(self) -> Finding:

@@ -1,0 +1,25 @@
+"""Several judges against people. docs/audit-methods.md gives each method and its measured coverage."""
+
+from eval_assets.stats.audit.alt_test import AltTest, Votes, alt_test
+from eval_assets.stats.audit.best import Differences, Lead, kappa_differences, versus_best
+from eval_assets.stats.audit.labels import FEWEST_UNITS, Labels
+from eval_assets.stats.audit.matching import METRICS, match, spearman, system_tau
+from eval_assets.stats.audit.own_family import FamilyEffects, family_effects
+
+__all__ = [
+    "FEWEST_UNITS",
+    "METRICS",
+    "AltTest",
+    "Differences",
+    "FamilyEffects",
+    "Labels",
+    "Lead",
+    "Votes",
+    "alt_test",
+    "family_effects",
+    "kappa_differences",
+    "match",
+    "spearman",
+    "system_tau",
+    "versus_best",
+]
