@@ -62,12 +62,21 @@ class Standings:
                 found[name] = [Standing(system, score, spans.get(system, "") * score.ok) for system, score in own]
         return cls(config, found)
 
+    def _at_stake(self, name: str) -> list[Standing]:
+        """In a release loop, the candidate and then the others that are compared. A year has too many versions."""
+        roles, standings = self.config.roles, self.by_instrument[name]
+        if not (roles and roles.candidate):
+            return standings
+        named = {roles.candidate, roles.released, *roles.named}
+        return sorted((s for s in standings if s.system in named), key=lambda s: s.system != roles.candidate)
+
     def _leading(self) -> Iterator[tuple[str, list[Standing], int]]:
-        """For a short listing: each instrument, its best systems, and how many others there are."""
-        everything = sum(map(len, self.by_instrument.values())) <= MOST_LINES
-        for name, standings in self.by_instrument.items():
-            most = MOST_LINES if everything else max(MOST_LINES // len(self.by_instrument), FEWEST_LINES_EACH)
-            yield name, standings[:most], len(standings[most:])
+        """For a short listing: each instrument, its leading systems, and how many others there are."""
+        chosen = {name: self._at_stake(name) for name in self.by_instrument}
+        everything = sum(map(len, chosen.values())) <= MOST_LINES
+        for name, standings in chosen.items():
+            shown = standings if everything else standings[: max(MOST_LINES // len(chosen), FEWEST_LINES_EACH)]
+            yield name, shown, len(self.by_instrument[name]) - len(shown)
 
     def lines(self) -> Iterator[Line]:
         for name, standings, more in self._leading():
@@ -97,16 +106,18 @@ class Standings:
         return Listing(["System", "Instrument", f"Score ({level} interval)", "Rank", "Rests on"], rows)
 
     def headlines(self) -> Iterator[Remark]:
-        """The best few scores under the first instrument."""
-        for name, standings in list(self.by_instrument.items())[:1]:
-            scale, graded = phrases.scale_of(self.config, name), phrases.graded(self.config, name, None)
-            told = [s for s in standings if s.score.ok or plain_count(s.score, scale)]
-            for standing in told[:MOST_HEADLINES]:
-                score, more = standing.score, len(standings) - min(len(told), MOST_HEADLINES)
-                rest = f" {count(more, 'more system')} below." if more and standing is told[:MOST_HEADLINES][-1] else ""
-                size = phrases.size(score) if score.ok else "A plain count"
-                said = " ".join([f"{size}{graded}.", *phrases.flags(score)])
-                yield Remark(f"{standing.system}: {score_text(score, scale)}.", said + rest)
+        """The leading scores under the first instrument."""
+        for name in list(self.by_instrument)[:1]:
+            scale, standings = phrases.scale_of(self.config, name), self._at_stake(name)
+            told = [s for s in standings if s.score.ok or plain_count(s.score, scale)][:MOST_HEADLINES]
+            for standing in told:
+                score, plain = standing.score, plain_count(standing.score, scale)
+                size = f"{TOO_FEW.capitalize()}. It is a plain count" if plain else f"On {phrases.size(score)}"
+                said = f"{size}{phrases.graded(self.config, name, None)}."
+                if standing is told[-1] and (more := len(standings) - len(told)):
+                    said += f" The section on scores has {count(more, 'more system')}."
+                lead = f"{standing.system}: {plain or Units.of(scale).interval(score)}."
+                yield Remark(lead, said, flags=phrases.flags(score))
 
     def figures(self) -> Iterator[Figure]:
         """One for each instrument. Those on one scale share an axis."""
@@ -132,5 +143,5 @@ class Standings:
     def by_criterion(self) -> dict[str, list[Standing]]:
         """The instruments that have several criteria."""
         several = (name for name in self.by_instrument if len(self.config.grading(name).criteria) > 1)
-        rated = {name: [s for s in self.by_instrument[name] if s.score.criteria][:MOST_ROWS] for name in several}
+        rated = {name: [s for s in self._at_stake(name) if s.score.criteria][:MOST_ROWS] for name in several}
         return {name: standings for name, standings in rated.items() if standings}

@@ -68,6 +68,8 @@ class Remark:
     steps: Sequence[tuple[str, str]] = ()
     is_alarm: bool = False
     """True if it also stands at the top of the page."""
+    flags: Sequence[str] = ()
+    """For a headline, the weaknesses of its number."""
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def test_no_gates_and_too_few_items_still_give_the_counts(project, capsys):
     assert first_screen(project).startswith("No gates: demo") and "Released" not in page_text(project)
     assert summary_md(project).startswith("## demo: no gates")
     for text in (first_screen(project), summary_md(project), terminal(project, capsys)):
-        assert re.search(r"new.{1,15}3 of 4 pass \(?too few for an interval.*old.{1,15}1 of 4 pass", text, re.DOTALL)
+        assert re.search(r"new.{1,15}3 of 4 pass\W+too few for an interval.*old.{1,15}1 of 4 pass", text, re.S | re.I)
 
 
 def test_one_cause_is_said_once_with_advice_that_would_work(project):
@@ -112,6 +112,17 @@ def test_scores_are_ranked_and_given_by_criterion_with_agreement_on_each(project
     assert "judge against people" in printed
     assert re.search(r"people 2 by criterion, below \S+ \S+ to \S+ ordinal", text)
     assert "facts 91.7%" in text  # The two raters differ on 2 of 24 outputs.
+
+
+def test_a_release_loop_lists_the_candidate_first_and_leaves_other_versions_to_the_page(project, capsys):
+    rows, rated = [], []
+    for system, passed in (("v1", 19), ("v2", 10)):
+        rows, rated = rows + outputs(system, range(20)), rated + ratings(system, passes(passed, 20))
+        gates = {"good": {"system": "$candidate", "instrument": "judge", "at_least": 0.1}}
+        project.suite(rows, rated, gates=gates).evaluate()
+    assert "v2, judge" in (printed := terminal(project, capsys)) and "v1, judge" not in printed
+    assert "| v2 | judge | 50.0%" in summary_md(project) and "| and 1 more |" in summary_md(project)
+    assert "95.0%" in page_text(project)
 
 
 def test_a_judge_with_one_round_and_no_drift_gate_is_not_shown_as_blocked(tmp_path, capsys):

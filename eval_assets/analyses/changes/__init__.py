@@ -57,9 +57,10 @@ class Changes(Analysis[None, dict[str, Changed]]):
             yield Line(name, wording.tally(changed), "; ".join(wording.apart(changed).values()))
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
-        if listed := list(_listed(found).items()):
-            shown = [_shown(found, inputs, *entry) for entry in listed[:COMPARISONS_ON_PAGE]]
-            values = {"shown": shown, "others": listed[COMPARISONS_ON_PAGE:], "wording": wording}
+        if listed := _listed(found):
+            with_items = [name for name, changed in listed.items() if any(map(changed.count, ITEMS_ON_PAGE))]
+            shown = [_shown(found, inputs, name, listed.pop(name)) for name in with_items[:COMPARISONS_ON_PAGE]]
+            values = {"shown": shown, "others": listed.items(), "wording": wording}
             yield Section(self.key, "What got worse", "analyses/changes/section.html", values)
 
     def examples(self, found: Findings, inputs: Inputs) -> Iterator[Remark | Listing]:

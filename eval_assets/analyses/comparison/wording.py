@@ -37,7 +37,7 @@ def headline(config: Scoring, asked: Comparison, compared: Compared) -> Remark:
     evidence = (
         f"{asked.a} minus {asked.b} is {units.interval(compared)} on {phrases.size(compared)}{asked.respect(config)}."
     )
-    return Remark(f"{lead}{phrases.scope(compared)}.", " ".join([evidence, *phrases.flags(compared)]))
+    return Remark(f"{lead}{phrases.scope(compared)}.", evidence, flags=phrases.flags(compared))
 
 
 def _says(config: Scoring, compared: Compared) -> str:

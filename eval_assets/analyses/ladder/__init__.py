@@ -149,7 +149,7 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
             fixes = [f"First fix: {fix.title.lower()}." for fix in advice.advice(found.config, ladder)[:1]]
             interval = advice.change_units(found.config, ladder.gap).interval(ladder.gap.move)
             said = f"The change is {interval}, on {phrases.size(ladder.gap)}."
-            yield Remark(lead, " ".join([said, *phrases.flags(ladder.gap), *fixes]))
+            yield Remark(lead, " ".join([said, *fixes]), flags=phrases.flags(ladder.gap))
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
         if ladder := found.of(self):
