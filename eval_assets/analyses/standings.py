@@ -68,7 +68,9 @@ class Standings:
         if not (roles and roles.candidate):
             return standings
         named = {roles.candidate, roles.released, *roles.named}
-        return sorted((s for s in standings if s.system in named), key=lambda s: s.system != roles.candidate)
+        # A rank among all versions would say less than the comparison of these two does.
+        unranked = (replace(standing, rank="") for standing in standings if standing.system in named)
+        return sorted(unranked, key=lambda standing: standing.system != roles.candidate)
 
     def _leading(self) -> Iterator[tuple[str, list[Standing], int]]:
         """For a short listing: each instrument, its leading systems, and how many others there are."""
@@ -100,7 +102,7 @@ class Standings:
                 score = standing.score
                 notes = [phrases.size(score), *phrases.flags(score)] if score.ok else [score.reason or ""]
                 said = "" if plain_count(score, scale) else ". ".join(note.rstrip(".") for note in notes)
-                rows.append([standing.system, name, score_text(score, scale), standing.rank, said])
+                rows.append([standing.system, name + ", mean" * scale.is_measure, score_text(score, scale), standing.rank, said])
             rows += [[f"and {more:,} more", name, "", "", ""]] if more else []
         level = phrases.level(self.config.confidence)
         return Listing(["System", "Instrument", f"Score ({level} interval)", "Rank", "Rests on"], rows)

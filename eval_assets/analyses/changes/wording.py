@@ -37,7 +37,7 @@ class Wording:
             f"{changed.a} is worse than {changed.b} on {count(changed.count(Status.WORSE), 'item')}, "
             f"better on {changed.better:,} and the same on {changed.same:,}{graded}."
         )
-        return f"{said} Not counted: {'; '.join(others.values())}." if (others := apart(changed)) else said
+        return f"{said} Not compared: {'; '.join(others.values())}." if (others := apart(changed)) else said
 
     def score(self, side: Side | None) -> str:
         if side is None or side.score is None:

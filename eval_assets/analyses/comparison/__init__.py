@@ -20,6 +20,7 @@ from eval_assets.dataset.items import items_needs
 from eval_assets.display import phrases
 from eval_assets.display.figures import Figure
 from eval_assets.display.pieces import Line, Listing, Remark, Section
+from eval_assets.display.units import count
 from eval_assets.engine import Inputs, Need, Node
 from eval_assets.suite import Problem, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
@@ -140,6 +141,9 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
 
     def lines(self, found: Findings) -> Iterator[Line]:
         for name, compared in found.of(self).items():
+            if compared.too_few_items:
+                yield Line(name, count(compared.too_few_items, "item"), "too few for an interval")
+                continue
             basis = compared.basis
             if basis == "declared" and compared.content_says not in (None, compared.design):
                 basis = f"declared; the content says {compared.content_says}"
