@@ -98,11 +98,12 @@ class Standings:
         rows = []
         for name, standings, more in self._leading():
             scale = phrases.scale_of(self.config, name)
+            label = f"{name}, mean" if scale.is_measure else name
             for standing in standings:
                 score = standing.score
                 notes = [phrases.size(score), *phrases.flags(score)] if score.ok else [score.reason or ""]
                 said = "" if plain_count(score, scale) else ". ".join(note.rstrip(".") for note in notes)
-                rows.append([standing.system, name + ", mean" * scale.is_measure, score_text(score, scale), standing.rank, said])
+                rows.append([standing.system, label, score_text(score, scale), standing.rank, said])
             rows += [[f"and {more:,} more", name, "", "", ""]] if more else []
         level = phrases.level(self.config.confidence)
         return Listing(["System", "Instrument", f"Score ({level} interval)", "Rank", "Rests on"], rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.changes.counting import Changed, pairing_of
-from eval_assets.analyses.changes.pairing import COMPARED, Status, paired_items
+from eval_assets.analyses.changes.pairing import COMPARED, Status, leading_items
 from eval_assets.analyses.changes.reading import PairedItem, read_items
 from eval_assets.analyses.comparison import COMPARISONS
 from eval_assets.dataset.items import ITEMS, items_needs
@@ -71,11 +71,8 @@ def first_items(
     items = []
     if wanted:
         pairing = pairing_of(inputs, name, changed)
-        limit = " ".join(f"WHEN '{status}' THEN {number}" for status, number in wanted.items())
         rows = inputs.table(ITEMS, *(need.asset for need in items_needs(found.config, [changed.a, changed.b])))
-        pairs = f"""FROM ({paired_items(rows, found.config, pairing)})
-                    QUALIFY row_number() OVER (PARTITION BY status ORDER BY place) <= CASE status {limit} END"""
-        items = read_items(inputs, found.config, pairing, pairs)
+        items = read_items(inputs, found.config, pairing, leading_items(rows, found.config, pairing, wanted))
     return {status: [item for item in items if item.status == status] for status in most}
 
 

@@ -1,5 +1,6 @@
 """Two systems' scores side by side, with a row for each item. It needs no comparison in suite.yaml."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -76,6 +77,15 @@ def paired_items(items: str, config: Scoring, pairing: Pairing) -> str:
     `place`, which is 1 for the worst item. Equal changes are ordered by how many criteria got worse, and then by id.
     """
     return ranked(_rows_of(items, pairing), pairing.terms(config))
+
+
+def leading_items(items: str, config: Scoring, pairing: Pairing, most: Mapping[Status, int]) -> str:
+    """That many of each status from `paired_items`. Comparing criteria is slow, so only these and their ties get it."""
+    limit = f"""CASE status {" ".join(f"WHEN '{status}' THEN {number}" for status, number in most.items())} END"""
+    near = f"""SELECT item_key FROM ({_paired(_rows_of(items, pairing), pairing.terms(config), "")})
+               QUALIFY rank() OVER (PARTITION BY status ORDER BY gain) <= {limit}"""
+    return f"""FROM ({paired_items(f"(FROM {items} WHERE {pairing.key} IN ({near}))", config, pairing)})
+               QUALIFY row_number() OVER (PARTITION BY status ORDER BY place) <= {limit}"""
 
 
 def count_statuses(con: sql.Connection, items: str, config: Scoring, pairing: Pairing) -> dict[Status, int]:
