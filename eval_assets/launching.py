@@ -60,7 +60,7 @@ def _repeated(project: Project, names: Sequence[str], last: _LastRun) -> Outcome
         with SuiteRun(project, name, Run("summary", may_spend=False)) as run:
             nodes, noted = run.engine.nodes, last.versions.get(name, {})
             # A live judge may have calls to make although its pinned ratings are current.
-            if any(node.prepare for node in nodes.values()) or nodes.keys() - noted.keys() - {REPORT}:
+            if any(node.judge for node in nodes.values()) or nodes.keys() - noted.keys() - {REPORT}:
                 return None
             standings = run.engine.verify_all(reread=False)
             if _versions(standings) != noted or (REPORT not in noted and summarize(run.suite, standings).released):

@@ -71,6 +71,10 @@ class Result:
             raise AttributeError(f"A Result has no {name!r}. {suggestion(name, _ANALYSES)}")
         return self._summary.findings.of(_ANALYSES[name])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The summary holds the suite's graph, whose functions cannot be pickled.
+        return Result, (self._suite, self._standings, self._files)
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_ANALYSES]
 

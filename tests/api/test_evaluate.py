@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,10 @@ def test_a_result_has_the_rows_and_the_page_and_leaves_no_files(tmp_path, monkey
     assert not list(tmp_path.iterdir())
     with pytest.raises(ea.EvalAssetsError, match="items"):
         result.table("itmes")
+
+
+def test_a_result_can_be_pickled_with_its_rows():
+    assert pickle.loads(pickle.dumps(evaluate())).table("items").score.sum() == 54 + 30
 
 
 def test_it_does_not_import_dagster():
