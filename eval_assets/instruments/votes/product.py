@@ -1,4 +1,4 @@
-"""From the votes that were read to what an instrument of pairs stores, whether it is recorded or live."""
+"""From the votes that were read to what an instrument of pairs stores."""
 
 from collections.abc import Sequence
 
@@ -27,10 +27,10 @@ def votes_product(votes: ReadVotes, name: str, notes: Sequence[str], inputs: Inp
     said = [f"Votes that count as missing: {unusable}." if unusable else "Every vote has a winner."]
     if stale := left_out["stale"]:
         said.append(f"{stale:,} were given for an earlier text; a new vote must carry a_hash and b_hash.")
-    columns = ", ".join(column for column in VOTES.columns if column != "instrument")
+    columns = ", ".join(column for column in VOTES.columns if column not in ("instrument", "b_item_id"))
     return Product(
         Rated([rater for (rater,) in raters], causes, {why: count for why, count in left_out.items() if count}),
-        {VOTES: f"SELECT {sql.literal(name)} AS instrument, {columns} FROM {read}"},
+        {VOTES: f"SELECT {sql.literal(name)} AS instrument, {columns}, item_id AS b_item_id FROM {read}"},
         [USABLE.outcome(not unusable, " ".join([*said, *notes]))],
     )
 
