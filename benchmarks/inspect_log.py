@@ -36,4 +36,6 @@ path, size = sys.argv[1], int(sys.argv[2])
 dataset = EvalDataset(name="invented", samples=size, sample_ids=list(range(1, size + 1)))
 spec = EvalSpec(created="2026-01-01T00:00:00+00:00", task="invented", dataset=dataset, model=MODEL, config=EvalConfig())
 results = EvalResults(total_samples=size, completed_samples=size)
-write_eval_log(EvalLog(status="success", eval=spec, results=results, samples=list(map(sample, dataset.sample_ids))), path)
+write_eval_log(
+    EvalLog(status="success", eval=spec, results=results, samples=list(map(sample, dataset.sample_ids))), path
+)

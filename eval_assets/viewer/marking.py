@@ -19,7 +19,7 @@ _WORD = re.compile(r"(?:[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9
 
 
 def marked_words(before: str, after: str) -> tuple[Markup, Markup] | None:
-    """The two texts as HTML, with `del` around what only the first has and `ins` around what only the second has."""
+    """The two texts as HTML, with `mark` around what only one of them has."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     if max(len(old), len(new)) > MOST_WORDS:
         return None
@@ -28,16 +28,16 @@ def marked_words(before: str, after: str) -> tuple[Markup, Markup] | None:
         return None
     steps = matcher.get_opcodes()
     return (
-        Markup().join(_run(old[start:end], "del", step) for step, start, end, _, _ in steps),
-        Markup().join(_run(new[start:end], "ins", step) for step, _, _, start, end in steps),
+        Markup().join(_run(old[start:end], step) for step, start, end, _, _ in steps),
+        Markup().join(_run(new[start:end], step) for step, _, _, start, end in steps),
     )
 
 
-def _run(words: list[str], tag: str, step: str) -> str:
+def _run(words: list[str], step: str) -> str:
     text = "".join(words)
     if step == "equal" or not (core := text.rstrip()):
         return text
-    return Markup("<{0}>{1}</{0}>{2}").format(tag, core, text[len(core) :])
+    return Markup("<mark>{}</mark>{}").format(core, text[len(core) :])
 
 
 def marked_outputs(before: str | None, after: str | None) -> tuple[Markup | None, Markup | None]:

@@ -1,0 +1,95 @@
+"""The viewer, used as a person would."""
+
+import shutil
+
+import pytest
+from support.projects import Project
+from support.reports import HOSTILE, hostile_suite
+from support.viewer import NEW, regressed, viewing
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def withheld(project):
+    regressed(project).evaluate()
+    with viewing(project.root) as viewer:
+        yield viewer
+
+
+def test_a_failed_gate_leads_to_the_worst_regression_in_one_click(page, project, withheld):
+    regressed(Project(project.root, "another"))
+    for start in ("/", "/suites/demo/"):
+        page.goto(withheld.url + start)
+        page.get_by_role("link", name="30 worse").first.click()
+        worst = page.locator(".item").first.inner_text()
+        for words in ("i17", "within 14 days", "within 90 days", "Why old got 4.", "Why new got 1."):
+            assert words in worst
+    assert page.errors == []
+    assert all(url.startswith(withheld.url) for url in page.urls)
+
+
+def test_reload_and_back_keep_the_filter(page, withheld):
+    def shown():
+        page.wait_for_load_state()
+        fields = page.get_by_label("topic").input_value(), page.get_by_label("Containing").input_value()
+        return *fields, page.locator(".item > summary b").all_inner_texts()
+
+    def search(words):
+        page.get_by_label("Containing").fill(words)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    page.goto(f"{withheld.url}/suites/demo/compare")
+    page.get_by_label("topic").select_option("delivery")
+    search("order 1")
+    filtered = "delivery", "order 1", ["i17", "i1", "i11", "i13", "i15", "i19"]
+    assert shown() == filtered
+    page.reload()
+    assert shown() == filtered
+    page.get_by_role("link", name="The whole item").first.click()
+    page.get_by_role("heading", name="Item i17").wait_for()
+    page.go_back()
+    assert shown() == filtered
+    search("order 29")
+    assert shown() == ("delivery", "order 29", ["i29"])
+    page.go_back()
+    assert shown() == filtered
+
+
+def test_after_a_source_changes_not_even_back_shows_the_old_number(page, project, withheld):
+    page.goto(f"{withheld.url}/suites/demo/")
+    assert "0.52" in page.inner_text("main")
+    page.get_by_role("link", name="Outputs").click()
+    page.get_by_role("heading", name="Outputs").wait_for()
+    regressed(project, NEW | {17: 4})
+    page.go_back()
+    assert "0.52" not in page.inner_text("main")
+    assert "ratings.csv changed" in page.inner_text("main")
+
+
+def test_a_bundle_alone_leads_to_the_rows_behind_a_number(page, project, tmp_path):
+    regressed(project, gates={}).evaluate()
+    (downloads := tmp_path / "downloads").mkdir()
+    shutil.copy(project.reports / "bundle.zip", downloads)
+    shutil.rmtree(project.root)
+    with viewing(downloads) as viewer:
+        page.goto(viewer.url)
+        page.get_by_role("link", name="The score of new, graded by judge").click()
+        page.get_by_text("frozen/demo/ratings.csv (SHA-256").wait_for()
+        page.get_by_role("link", name="All rows of new").click()
+        page.get_by_text("1 to 50 of 60").wait_for()
+        page.locator(".outputs a").first.click()
+        page.get_by_text("Why new got 1.").wait_for()
+
+
+def test_markup_stays_text_and_every_page_fits_a_phone(page, project):
+    hostile_suite(project).evaluate()
+    page.set_viewport_size({"width": 360, "height": 740})
+    with viewing(project.root) as viewer:
+        for path in viewer.each_kind_of_page("/suites/demo/"):
+            page.goto(viewer.url + path)
+            assert HOSTILE in page.inner_text("main"), path
+            assert page.locator("img, script").count() == 0, path
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    assert page.errors == []

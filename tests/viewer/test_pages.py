@@ -1,0 +1,107 @@
+"""What each page shows of the suite in support/viewer.py."""
+
+import json
+import re
+
+import pytest
+from support import weeks
+from support.conversations import anthropic, chat
+from support.projects import outputs, ratings
+from support.viewer import viewing
+
+from eval_assets.analyses.ladder import LADDER
+from eval_assets.viewer.marking import marked_outputs, marked_words
+
+
+def marks(page):
+    return re.findall("<mark>(.*?)</mark>", page)
+
+
+def test_a_comparison_opens_on_its_worst_item_with_the_differing_words_marked(viewer):
+    page = viewer.get("compare")
+    assert "Worse 30 Better 1 Same 29" in page.text
+    assert page.ids[0] == "i17"
+    assert marks(page.html)[:2] == ["14", "90"]
+
+
+def test_the_pages_of_a_list_hold_each_item_once(viewer):
+    first, second, beyond = (viewer.get(f"compare?page={number}").ids for number in (1, 2, 99))
+    assert sorted(first + second) == sorted(f"i{i}" for i in range(30))
+    assert beyond == second
+
+
+def test_any_two_systems_compare_without_being_declared(viewer):
+    page = viewer.get("compare?a=old&b=new&show=better")
+    assert "Worse 1 Better 30 Same 29" in page.text
+    assert page.ids[0] == "i17"
+
+
+@pytest.mark.parametrize(
+    ("query", "counts"),
+    [
+        ("slice.topic=billing", "Worse 15 Better 1 Same 14"),
+        ("slice.topic=delivery&q=ORDER+1", "Worse 6 Better 0 Same 0"),
+        ("q=%25", "Worse 0 Better 0 Same 0"),
+        ("q=')+OR+true+--", "Worse 0 Better 0 Same 0"),
+    ],
+)
+def test_filters_narrow_the_counts(viewer, query, counts):
+    assert counts in viewer.get(f"compare?{query}").text
+
+
+@pytest.mark.parametrize("name", ["agreement/judge/people", "ladder/1"])
+def test_a_list_has_the_outputs_on_which_graders_differ_with_the_widest_gap_first(viewer, name):
+    page = viewer.get(f"list?name={name}")
+    assert page.ids == ["i40", "i5"]
+    assert "i40 4 → 1" in page.text and "Why new got 4." in page.text
+    assert viewer.get(f"list?name={name}&show=higher").ids == ["i5"]
+
+
+def test_what_one_analysis_holds_back_is_in_no_list_of_another(viewer, monkeypatch):
+    monkeypatch.setattr(LADDER, "held_back", lambda *_: "SELECT 'new' AS system, 'i40' AS item_id")
+    page = viewer.get("list?name=agreement/judge/people")
+    assert page.ids == ["i5"]
+    assert "held out" in page.text
+
+
+def test_a_number_names_its_files_and_leads_to_its_worst_rows(viewer):
+    page = viewer.get("number?name=new/judge")
+    assert f"{(29 * 3 + 1 + 29 * 4 + 5) / 60:.4f}" in page.text
+    assert re.search(r"frozen/demo/ratings.csv \(SHA-256 \w{32}\)", page.text)
+    assert page.ids[0] == "i17"
+
+
+@pytest.mark.parametrize("query", ["compare?a=nobody", "item?system=new&id=x", "list?name=x", "outputs?q=%00", "x"])
+def test_an_address_that_names_nothing_says_so(viewer, query):
+    assert viewer.get(query).status == 404
+
+
+def test_an_item_is_found_by_its_content_and_not_by_its_id(project):
+    shifted = outputs("b", range(3), item_id=lambda i: f"i{(i + 1) % 3}")
+    project.suite(outputs("a", range(3)) + shifted, ratings("a", [1, 1, 0]) + ratings("b", [1, 0, 1])).evaluate()
+    with viewing(project.root) as viewer:
+        text = viewer.get("item?system=a&id=i0").text
+    assert "a on 0." in text and "b on 0." in text and "b on 2." not in text
+
+
+def test_a_suite_shows_its_releases_and_each_one_has_its_report(project):
+    weeks.ship(weeks.start(project), "v1")
+    with viewing(project.root) as viewer:
+        suite = viewer.get("")
+        assert "“judge” over releases" in suite.text
+        earlier = viewer.get(next(link for link in suite.links if "001-v1" in link)).text
+    assert "Earlier report Release 1, v1" in earlier and "91.7%" in earlier
+
+
+def test_marking_keeps_every_character_and_leaves_unlike_texts_alone():
+    assert marked_words("a <b> c\n d", "a <i> c\n d") == tuple(f"a &lt;<mark>{x}</mark>&gt; c\n d" for x in "bi")
+    assert marks("".join(marked_words("我喜欢猫。", "我喜欢狗。"))) == ["猫", "狗"]
+    assert marked_words("one two three four", "five six seven eight") is None
+
+
+def test_the_last_replies_of_two_conversations_are_marked():
+    before, after = (
+        json.dumps(chat("Where?", "It left on Monday.")),
+        json.dumps(anthropic("Where?", "It left on Friday.")),
+    )
+    assert marks("".join(marked_outputs(before, after))) == ["Monday", "Friday"]
