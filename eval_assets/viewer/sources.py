@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from eval_assets.engine import Engine
 from eval_assets.errors import InputError
 from eval_assets.report import REPORT
-from eval_assets.report.folder import PAGE
+from eval_assets.report.folder import HISTORY, PAGE
 from eval_assets.report.snapshot import READING, Snapshot
 from eval_assets.runs import suite_nodes
 from eval_assets.store import Record, Store
@@ -65,9 +65,9 @@ class ProjectSource:
         return (snapshot.suite.reports_dir / PAGE).read_text(encoding="utf-8") if is_current else None
 
     def earlier_pages(self, suite: str) -> dict[str, Path]:
-        history = self.project.reports_dir(suite).resolve() / "history"
-        promoted = {path.parent.name: path for path in sorted(history.glob(f"*/{PAGE}"), reverse=True)}
-        withdrawn = {path.stem: path for path in sorted(history.glob("*.html"), reverse=True)}
+        history = self.project.reports_dir(suite).resolve() / HISTORY
+        promoted = {path.parent.name: path for path in sorted(history.glob(f"[0-9]*/{PAGE}"), reverse=True)}
+        withdrawn = {path.stem: path for path in sorted(history.glob("[0-9]*Z.html"), reverse=True)}
         # A link could lead to any file of this machine.
         return {
             name: path for name, path in (promoted | withdrawn).items() if path.is_file() and path.resolve() == path

@@ -55,6 +55,13 @@ class Visit:
     def config(self) -> SuiteConfig:
         return self.snapshot.suite.config
 
+    @property
+    def tabs(self) -> dict[str, str]:
+        """By page, the titles of those that have something to show."""
+        is_scored, is_alone = bool(self.config.scorers()), FROZEN in self.inputs.records and len(self.systems) < 2
+        offered = {"compare": is_scored and not is_alone, "outputs": is_scored, "report": True}
+        return {"": "Decision"} | {page: page.capitalize() for page in offered if offered[page]}
+
     def link(self, page: str = "", /, **query: object) -> str:
         return address(self.snapshot.suite.name, page, **query)
 
@@ -66,8 +73,8 @@ class Visit:
         return render(template, self.source, **self._shared, **values)
 
     def draw(self, section: Section) -> Markup:
-        """A part of the report."""
-        return Markup(_filled(section.template, self._shared | dict(section.values)))
+        """A part of the report, without its link to the lineage."""
+        return Markup(_filled(section.template, self._shared | {"traced": ()} | dict(section.values)))
 
     @property
     def _shared(self) -> dict[str, object]:

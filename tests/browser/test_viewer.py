@@ -1,11 +1,15 @@
 """The viewer, used as a person would."""
 
 import shutil
+import socket
+from urllib.parse import urlsplit
 
 import pytest
+from support.examples import wait_for
 from support.projects import Project
 from support.reports import HOSTILE, hostile_suite
 from support.viewer import NEW, regressed, viewing
+from support.webserver import succeeds, ui
 
 pytestmark = pytest.mark.browser
 
@@ -93,3 +97,23 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, project):
             assert page.locator("img, script").count() == 0, path
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     assert page.errors == []
+
+
+def test_dagster_links_to_the_viewer_which_stops_with_it(page, project):
+    regressed(project)
+    succeeds(project, "run")
+    page.set_default_timeout(120_000)
+    links = {}
+    with ui(project) as server:
+        for asset in ("report", "interval/ab"):
+            page.goto(f"{server.url}/assets/demo/{asset}")
+            links[asset] = page.locator("a[href*='/suites/demo/']").first.get_attribute("href")
+        for asset, words in {"report": "Stopped by its one gate", "interval/ab": "The comparison ab"}.items():
+            page.goto(links[asset])
+            assert words in page.inner_text("main")
+
+    def is_closed():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", urlsplit(links["report"]).port))
+
+    wait_for(is_closed, 20)

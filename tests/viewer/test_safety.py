@@ -98,13 +98,13 @@ def test_no_python_check_is_run_from_a_project_or_a_bundle(project, tmp_path):
 def test_no_file_is_served_but_the_earlier_reports_and_those_run_no_script(ran):
     (secret := ran.root / "secret.html").write_text("hunter2")
     (history := ran.reports / "history").mkdir()
-    (history / "linked.html").symlink_to(secret)
-    (history / "kept.html").write_text("<script>1</script>")
-    paths = ["earlier?name=linked", "earlier?name=../../../secret", f"earlier?name={secret}", "/secret.html"]
+    (history / "1Z.html").symlink_to(secret)
+    (history / "2Z.html").write_text("<script>1</script>")
+    paths = ["earlier?name=1Z", "earlier?name=../../../secret", f"earlier?name={secret}", "/secret.html"]
     with viewing(ran.root) as viewer:
         for page in map(viewer.get, [*paths, "../../secret.html", "/suites/%2E%2E/", "suite.yaml"]):
             assert page.status == 404 and "hunter2" not in page.html
-        assert viewer.get("earlier?name=kept").headers["content-security-policy"].startswith("default-src 'none';")
+        assert viewer.get("earlier?name=2Z").headers["content-security-policy"].startswith("default-src 'none';")
 
 
 def test_it_answers_only_reads_and_only_under_a_loopback_name(viewer):

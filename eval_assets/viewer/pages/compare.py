@@ -13,6 +13,7 @@ from eval_assets.errors import InputError
 from eval_assets.scoring.design import Design
 from eval_assets.viewer.filters import Filters, Select
 from eval_assets.viewer.marking import marked_outputs
+from eval_assets.viewer.pages.lists import Link
 from eval_assets.viewer.pages.outputs import grading_selects
 from eval_assets.viewer.visit import Visit
 
@@ -45,13 +46,15 @@ def compare_page(visit: Visit) -> str:
     paging, order = visit.paging(counts.get(shown, 0), ROWS), "DESC" if shown == Status.BETTER else ""
     page = f"FROM {pairs} WHERE status = '{shown}' ORDER BY place {order} {paging.limit}"
     found = read_items(visit.inputs, visit.config, pairing, page)
-    topics = (topic for analysis in ANALYSES for topic in visit.snapshot.findings.topics(analysis))
+    every_topic = (topic for analysis in ANALYSES for topic in visit.snapshot.findings.topics(analysis))
+    topics = [topic for topic in every_topic if set(topic.systems) == set(systems)]
     return visit.render(
         "compare",
         pairing=pairing,
         selects=selects,
         filters=filters,
         topics=[topic for topic in topics if topic.name in listed.topics] if listed else [],
+        related=[Link(topic.title, visit.link("number", name=topic.name)) for topic in topics],
         tabs={tab: title for tab, title in TABS.items() if tab in (*COMPARED, shown, *counts)},
         counts=counts,
         shown=shown,

@@ -27,7 +27,7 @@ def earlier_page(visit: Visit) -> str:
 
 def _title(name: str) -> str:
     """A promoted report is kept as NUMBER-SYSTEM, and a withdrawn one under the time of its release."""
-    if name.endswith("Z") and name[10:11] == "T":
+    if name[10:11] == "T" and name[:4].isdigit():
         return f"Report of {name[:10]} {name[11:19].replace('-', ':')} UTC"
     number, _, system = name.partition("-")
     return f"Release {number.lstrip('0')}, {system}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.releases import RELEASES
 from eval_assets.report import accounts
+from eval_assets.report.document import Document
 from eval_assets.report.explain import topic_of_gate
 from eval_assets.viewer.pages.lists import Link, link_to
 from eval_assets.viewer.pages.reports import earlier_reports
@@ -31,6 +32,7 @@ def suite_page(visit: Visit) -> str:
     return visit.render(
         "suite",
         summary=visit.snapshot.summary,
+        doc=Document(visit.snapshot.summary, visit.inputs, made_at="", made_by=""),
         accounts=accounts,
         gate_links=gate_links,
         lists=[link_to(visit, listed) for listed in visit.lists()],
