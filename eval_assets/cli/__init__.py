@@ -18,6 +18,7 @@ from eval_assets.cli import (
     running,
     starting,
     storage,
+    viewing,
 )
 from eval_assets.cli.common import PlainErrors
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (starting, running, diffing, releasing, importing, labels, judging, auditing, reports, storage):
+for module in (starting, running, viewing, diffing, releasing, importing, labels, judging, auditing, reports, storage):
     app.add_typer(module.app)
 
 

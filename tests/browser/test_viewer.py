@@ -9,7 +9,7 @@ from support.examples import wait_for
 from support.projects import Project
 from support.reports import HOSTILE, hostile_suite
 from support.viewer import NEW, regressed, viewing
-from support.webserver import succeeds, ui
+from support.webserver import ui
 
 pytestmark = pytest.mark.browser
 
@@ -100,8 +100,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, project):
 
 
 def test_dagster_links_to_the_viewer_which_stops_with_it(page, project):
-    regressed(project)
-    succeeds(project, "run")
+    regressed(project).evaluate()
     page.set_default_timeout(120_000)
     links = {}
     with ui(project) as server:

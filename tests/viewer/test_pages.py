@@ -65,7 +65,7 @@ def test_what_one_analysis_holds_back_is_in_no_list_of_another(viewer, monkeypat
 
 
 def test_a_number_names_its_files_and_leads_to_its_worst_rows(viewer):
-    page = viewer.get("number?name=new/judge")
+    page = viewer.get(next(link for link in viewer.get("").links if link.endswith("number?name=new%2Fjudge")))
     assert f"{(29 * 3 + 1 + 29 * 4 + 5) / 60:.4f}" in page.text
     assert re.search(r"frozen/demo/ratings.csv \(SHA-256 \w{32}\)", page.text)
     assert page.ids[0] == "i17"

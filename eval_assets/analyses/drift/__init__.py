@@ -7,6 +7,7 @@ from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.claims import OutcomeGate, Status
 from eval_assets.analyses.drift.chart import trend_marks
 from eval_assets.analyses.drift.comparing import DRIFT_FLIPS, STABLE, ComparingRounds, Drifted, sources
+from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.display.phrases import grader
@@ -81,10 +82,29 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
             yield Section(self.key, self.title, "analyses/drift/section.html", values)
         yield Section("cost", "Cost", "analyses/drift/cost.html", values)
 
+    def lists(self, found: Findings) -> Iterator[TwoOpinions]:
+        for judge, drift in ((judge, drift) for judge, drift in found.of(self).items() if drift.round):
+            yield TwoOpinions(
+                name=(asset := f"drift/{judge}"),
+                title=f"The drift of {judge}: the pinned round to the latest",
+                asset=asset,
+                topics=[asset],
+                first=Opinion(judge, "pinned round"),
+                second=Opinion(judge, "latest round"),
+                note=f"The pinned round is {drift.baseline}, and the latest is {drift.round}.",
+                rows=partial(_flips, asset),
+            )
+
     def remarks(self, found: Findings) -> Iterator[Remark]:
         for judge in (judge for judge, drift in found.of(self).items() if drift.status == "fail"):
             lead = f"Since the round that the scores rest on, {grader(found.config, judge)} has drifted."
             yield Remark(lead, found.of(self)[judge].reason, is_alarm=True)
+
+
+def _flips(asset: str, inputs: Inputs) -> str:
+    return f"""SELECT system, item_id, criterion, from_score AS first_score, to_score AS second_score,
+                      from_rationale AS first_reason, to_rationale AS second_reason
+               FROM {inputs.table(DRIFT_FLIPS, asset)}"""
 
 
 DRIFT = JudgeDrift()

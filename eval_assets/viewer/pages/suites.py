@@ -28,7 +28,7 @@ def suites_page(source: Source, visits: Iterable[Visit | Unreadable]) -> str:
 
 def suite_page(visit: Visit) -> str:
     found = visit.snapshot.findings
-    topics = {analysis.title: [t for t in found.topics(analysis) if t.measures or t.note] for analysis in ANALYSES}
+    topics = [(analysis.title, [t for t in found.topics(analysis) if t.measures or t.note]) for analysis in ANALYSES]
     return visit.render(
         "suite",
         summary=visit.snapshot.summary,
@@ -36,7 +36,7 @@ def suite_page(visit: Visit) -> str:
         accounts=accounts,
         gate_links=gate_links,
         lists=[link_to(visit, listed) for listed in visit.lists()],
-        topics={title: own for title, own in topics.items() if own},
+        topics=[(title, own) for title, own in topics if own],
         releases=next(RELEASES.sections(found, visit.inputs), None),
         earlier=earlier_reports(visit),
     )
