@@ -155,7 +155,9 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
     if status != "inconclusive":
         return replace(result, reason=" ".join([says, *result.circumstances()]))
     nearest = min(bounds.thresholds, key=lambda threshold: abs(threshold - estimate))
-    next_level = confidence_with(stats.look_confidence(confidence, look + 1), finding.risk_share or 1)
+    # An interval that shares its risk, with a judge's early looks or with other intervals, will do so next time too.
+    share = (1 - finding.confidence) / (1 - stats.look_confidence(confidence, look))
+    next_level = confidence_with(stats.look_confidence(confidence, look + 1), share)
     if target.outlook:
         result = replace(result, settled_by=target.outlook)
     elif (more := stats.more_items(finding, nearest, next_level)) and more.likely:

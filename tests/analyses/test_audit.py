@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -6,12 +7,14 @@ import pandas as pd
 import pytest
 import scipy.stats
 import yaml
+from starlette.testclient import TestClient
 from statsmodels.stats.inter_rater import cohens_kappa
 from support.audits import plain_alt_test
 from support.projects import SHARED, Project, outputs, ratings
 
 from eval_assets.errors import InputError
 from eval_assets.release import project_at
+from eval_assets.viewer.serving import viewer
 
 RNG = np.random.default_rng(0)
 TRUTH = {system: (RNG.random(120) < rate).astype(int) for system, rate in {"a": 0.75, "b": 0.45}.items()}
@@ -78,6 +81,10 @@ def test_held_out_clusters_give_the_figures_and_are_never_listed(project):
     page = (project.reports / "report.html").read_text(encoding="utf-8")
     assert "Which judge to trust" in page
     assert not any(f"Question {item}?" in page for item in held)
+    with viewer(project.root, None) as server, TestClient(server.config.app, "http://localhost") as browser:
+        for name in ("audit/judge", "agreement/judge/people", "ladder/1"):
+            page = browser.get("/suites/demo/list", params={"name": name}).text
+            assert set() < set(map(int, re.findall(r"Question (\d+)\?", page))) <= shown
     for view in ("flips", "disagreements"):
         assert {int(item[1:]) for (item,) in project.query(f"SELECT item_id FROM {view}")} == shown
 
@@ -119,6 +126,11 @@ def test_weak_labels_name_no_judge(project, sample, labelled, says):
     audit = write(project, judges, people, {"people": sample}).evaluate()["audit"]
     assert (audit["best"], audit["items"]) == (None, labelled)
     assert says in audit["verdict"]
+
+
+def test_labels_that_never_vary_condemn_no_judge(project):
+    audit = write(project, {"judge": TRUTH}, {"ann": {s: [1] * 120 for s in TRUTH}}).evaluate()["audit"]
+    assert (audit["conclusion"], audit["judges"]["judge"]["kappa"]["estimate"]) == ("cannot_tell", pytest.approx(0))
 
 
 @pytest.mark.parametrize(

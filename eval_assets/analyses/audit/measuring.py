@@ -100,8 +100,9 @@ class _Auditor:
                 differs=disagreements.get(name, 0) if name in self._alike else None,
             )
         items, outputs = count_distinct(labelled.items[labels.shared()]), int(labels.shared().sum())
+        vary = len(np.unique(labels.mean[labels.shared()])) > 1
         return Audited(
-            **vars(Chooser(self._audit, judges, differences, outputs / max(items, 1)).verdict()),
+            **vars(Chooser(self._audit, judges, differences, outputs / max(items, 1), vary).verdict()),
             **self._audit.model_dump(),
             items=items,
             outputs=outputs,

@@ -13,6 +13,8 @@ from eval_assets.stats.audit import FEWEST_UNITS, Differences
 MOST_NAMED = 5
 # A lead in kappa that is worth labelling for. Planning for a smaller one would ask for labels without end.
 WORTHWHILE_LEAD = 0.05
+# Below this kappa, agreement is commonly called no better than fair (Landis and Koch 1977).
+WEAK_KAPPA = 0.4
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Chooser:
     judges: Mapping[str, AuditedJudge]
     differences: Differences
     outputs_per_item: float
+    labels_vary: bool
+    """False if people gave every output the same score, which makes every kappa 0."""
 
     def verdict(self) -> Verdict:
         judges, people = self.judges, f"“{self.audit.people}”"
@@ -32,7 +36,11 @@ class Chooser:
         if any(judges[name].kappa.targeted for name in contenders):
             why = "a targeted sample describes only its own outputs: label a random one"
             return _cannot_tell(f"which judge to use, since {why}")
-        if all(judges[name].kappa.numbers[0] <= TIE for name in rivals):
+        if not self.labels_vary:
+            why = f"{people} gave every output the same score: label some of a worse or a better system"
+            return _cannot_tell(f"which judge to use, since {why}")
+        kappas = (judges[name].kappa.numbers for name in rivals)
+        if all(estimate <= TIE and high < WEAK_KAPPA for estimate, _, high in kappas):
             return Verdict("none_agrees", f"Use no judge: none is shown to agree with {people} more than by chance.")
         if len(rivals) > 1 and best.versus_best.side <= 0:
             return self._without_winner(contenders, rivals)
@@ -95,6 +103,8 @@ def _items_for(lead: stats.Interval) -> int:
 
 
 def _cautions(best: AuditedJudge, unranked: Sequence[str]) -> Iterator[str]:
+    if best.kappa.numbers[0] < WEAK_KAPPA:
+        yield "that agreement is weak"
     if best.family_effect.family_preference:
         yield "it favours its own family, so compare that family's systems with others on people's labels"
     if best.alt_test.passed is False:
