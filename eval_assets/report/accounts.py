@@ -8,7 +8,7 @@ from eval_assets.analyses.claims import AnalysisGate, MeasureGate, OutcomeGate
 from eval_assets.analyses.comparison import ComparisonGate
 from eval_assets.display.charts import Plot, Row
 from eval_assets.display.phrases import level
-from eval_assets.release.decision import FIRST_RELEASE, Summary
+from eval_assets.release.decision import FIRST_RELEASE, NO_GATES, Summary
 from eval_assets.release.declared import gates_of
 from eval_assets.release.gates import GateResult
 from eval_assets.scoring.finding import Finding
@@ -33,7 +33,7 @@ def headline(summary: Summary) -> str:
         return f"{total - len(waived)} of {total} gates pass. Waived when it was promoted: {', '.join(waived)}."
     if summary.released:
         return {
-            0: "Nothing was checked, so this vouches for no release.",
+            0: f"The suite has {NO_GATES}.",
             1: "Its one gate passes.",
             2: "Both gates pass.",
         }.get(total, f"All {total} gates pass.")

@@ -44,7 +44,7 @@ def test_no_separation_and_a_reported_mean_get_no_claim(project):
         gates={},
     ).evaluate()
     for text in (page_text(project), (project.reports / "summary.md").read_text()):
-        assert "Nothing was checked" in text
+        assert "no gates: nothing was checked" in text
         assert "No separation shown" in text
         assert re.search(r"\+16\.7 (points \()?no interval", text)
         assert "scores better" not in text
