@@ -58,9 +58,9 @@ class Visit:
     @property
     def tabs(self) -> dict[str, str]:
         """By page, the titles of those that have something to show."""
-        is_scored, is_alone = bool(self.config.scorers()), FROZEN in self.inputs.records and len(self.systems) < 2
-        offered = {"compare": is_scored and not is_alone, "outputs": is_scored, "report": True}
-        return {"": "Decision"} | {page: page.capitalize() for page in offered if offered[page]}
+        is_alone = FROZEN in self.inputs.records and len(self.systems) < 2
+        compare = {"compare": "Compare"} if self.config.scorers() and not is_alone else {}
+        return {"": "Decision", **compare, "outputs": "Outputs", "report": "Report"}
 
     def link(self, page: str = "", /, **query: object) -> str:
         return address(self.snapshot.suite.name, page, **query)

@@ -84,6 +84,21 @@ def test_an_item_is_found_by_its_content_and_not_by_its_id(project):
     assert "a on 0." in text and "b on 0." in text and "b on 2." not in text
 
 
+def test_an_item_shows_the_votes_on_its_output_from_either_side(project):
+    votes = [
+        {"item_id": "i0", "a": "x", "b": "y", "rater": "ann", "winner": "b", "rationale": "Too curt."},
+        {"item_id": "i0", "a": "y", "b": "x", "rater": "bo", "winner": "b", "rationale": "Clearer."},
+        {"item_id": "i1", "a": "x", "b": "y", "rater": "cy", "winner": "tie", "rationale": "Alike."},
+    ]
+    crowd = {"crowd": {"kind": "human", "question": "preference", "ratings": "ratings.csv"}}
+    project.suite(outputs("x", range(2)) + outputs("y", range(2)), votes, rubric=None, instruments=crowd).evaluate()
+    with viewing(project.root) as viewer:
+        text = viewer.get(next(link for link in viewer.get("outputs").links if "/item?" in link)).text
+    assert "lost against y, which was shown second · ann Too curt." in text
+    assert "won against y, which was shown first · bo Clearer." in text
+    assert "Alike." not in text
+
+
 def test_a_suite_shows_its_releases_and_each_one_has_its_report(project):
     weeks.ship(weeks.start(project), "v1")
     with viewing(project.root) as viewer:

@@ -4,6 +4,7 @@ from functools import partial
 
 from eval_assets import sql
 from eval_assets.dataset.ratings import ratings_assets
+from eval_assets.dataset.votes import VOTES
 from eval_assets.errors import InputError
 from eval_assets.viewer.verdicts import Row, among, mark, read_verdicts
 from eval_assets.viewer.visit import Visit
@@ -26,16 +27,29 @@ def item_page(visit: Visit) -> str:
             FROM {same_item} AND {among(ids[paging.start :][: paging.size])}
             ORDER BY ({is_asked}) DESC, system, item_id"""
     )
-    assets = [*ratings_assets(config, config.scorers()), *(visit.items_asset(row["system"]) for row in outputs)]
+    assets = [*ratings_assets(config), *(visit.items_asset(row["system"]) for row in outputs)]
     return visit.render(
         "item",
+        system=system,
         item_id=item_id,
         outputs=outputs,
         paging=paging,
         scores=_scores(visit, outputs),
         verdicts=read_verdicts(visit, outputs, config.scorers()),
+        votes=_votes(visit, system, item_id),
         outdated=next((why for asset in assets if isinstance(why := visit.snapshot.standings[asset], str)), None),
         mark=partial(mark, config),
+    )
+
+
+def _votes(visit: Visit, system: str, item_id: str) -> list[dict[str, str]]:
+    """The current votes between one output and any other."""
+    if not any(VOTES.name in record.tables for record in visit.inputs.records.values()):
+        return []
+    own = f"({sql.literal(system)}, {sql.literal(item_id)})"
+    return visit.inputs.rows(
+        f"""SELECT instrument, rater, a, b, winner, cause, rationale FROM {visit.inputs.table(VOTES)}
+            WHERE (a, item_id) = {own} OR (b, coalesce(b_item_id, item_id)) = {own} ORDER BY ALL"""
     )
 
 

@@ -27,16 +27,21 @@ class Traced:
 def number_page(visit: Visit) -> str:
     found, name = visit.snapshot.findings, visit.query.get("name", "")
     # Dagster links to an asset. Where that holds one topic, the topic is what a reader wants.
-    if name in found.stages and len(topics := list(found.topics_of(name))) == 1:
-        name = topics[0].name
-    criterion = getattr(visit.config.gates.get(name), "criterion", None)
-    traced = [_traced(visit, explanation, criterion) for explanation in explain(visit.snapshot, visit.inputs, name)]
-    return visit.render("number", name=name, traced=traced, figures_of=figures_of)
+    topics = list(found.topics_of(name)) if name in found.stages else []
+    name = topics.pop().name if len(topics) == 1 else name
+    traced = [_traced(visit, explanation, name) for explanation in explain(visit.snapshot, visit.inputs, name)]
+    held = [Link(topic.title, visit.link("number", name=topic.name)) for topic in topics if topic.name != name]
+    return visit.render("number", name=name, traced=traced, held=held, figures_of=figures_of)
 
 
-def _traced(visit: Visit, explanation: Explanation, criterion: str | None) -> Traced:
+def _traced(visit: Visit, explanation: Explanation, name: str) -> Traced:
     topic = explanation.topic
-    lists = [link_to(visit, listed) for listed in visit.lists(topic.name)]
+    own = [listed for listed in visit.lists() if topic.name in (*listed.topics, listed.asset)]
+    lists = [link_to(visit, listed) for listed in own]
+    # A gate or a comparison may be about one criterion, and its rows then show that one's scores.
+    criterion = next(
+        filter(None, (getattr(it, "criterion", None) for it in (visit.config.gates.get(name), *own))), None
+    )
     instruments = [name for name in topic.instruments if name in visit.config.scorers()]
     systems = [name for name in topic.systems or visit.systems if name in visit.systems] if explanation.current else []
     if not (instruments and systems):

@@ -60,6 +60,9 @@ class ScoredOutputs:
 
 def outputs_page(visit: Visit) -> str:
     system, filters = visit.choice("system", visit.systems), Filters.of(visit)
+    systems = Select("system", "System", visit.systems, system, "All")
+    if not visit.config.scorers():
+        return _unscored_page(visit, systems, filters)
     instrument, criterion = grading_selects(visit)
     scored = ScoredOutputs(visit, [system] if system else visit.systems, str(instrument.chosen), criterion.chosen)
     table, shown = filters.applied(visit, scored.table), visit.choice("show", ["best", "missing"], "tab")
@@ -68,7 +71,7 @@ def outputs_page(visit: Visit) -> str:
     table = f"(FROM {table} WHERE value IS NULL)" if shown == "missing" else table
     return visit.render(
         "outputs",
-        selects=[Select("system", "System", visit.systems, system, "All"), instrument, criterion],
+        selects=[systems, instrument, criterion],
         filters=filters,
         scored=scored,
         total=total,
@@ -77,3 +80,12 @@ def outputs_page(visit: Visit) -> str:
         paging=paging,
         rows=scored.read(table, paging.limit, best_first=shown == "best"),
     )
+
+
+def _unscored_page(visit: Visit, systems: Select, filters: Filters) -> str:
+    """For a suite that has only votes."""
+    where = f"system = {sql.literal(systems.chosen)}" if systems.chosen else "true"
+    table = filters.applied(visit, f"(SELECT system, item_id FROM {visit.outputs} WHERE {where})")
+    paging = visit.paging(sql.scalar(visit.inputs.con, f"SELECT count(*) FROM {table}"), ROWS)
+    rows = with_texts(visit, visit.inputs.rows(f"FROM {table} ORDER BY item_id, system {paging.limit}"))
+    return visit.render("outputs", selects=[systems], filters=filters, scored=None, paging=paging, rows=rows)
