@@ -1,17 +1,22 @@
 """The viewer, used as a person would."""
 
 import shutil
+import signal
 import socket
+import subprocess
+import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support.examples import wait_for
+from support.examples import free_port, wait_for
 from support.projects import Project
 from support.reports import HOSTILE, hostile_suite
-from support.viewer import NEW, regressed, viewing
+from support.viewer import NEW, Viewer, regressed, viewing
 from support.webserver import ui
 
 pytestmark = pytest.mark.browser
+FORMAT_1 = Path(__file__).parents[1] / "report" / "format_1.zip"
 
 
 @pytest.fixture
@@ -116,3 +121,20 @@ def test_dagster_links_to_the_viewer_which_stops_with_it(page, project):
             return client.connect_ex(("127.0.0.1", urlsplit(links["report"]).port))
 
     wait_for(is_closed, 20)
+
+
+def test_the_command_serves_a_bundle_of_format_1_without_dagster_and_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    port = free_port()
+    script = "import atexit, sys; atexit.register(lambda: print('dagster' in sys.modules)); import eval_assets.__main__"
+    arguments = [sys.executable, "-c", script, "view", FORMAT_1, "--port", str(port)]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+        try:
+            assert f"http://127.0.0.1:{port}" in process.stdout.readline()
+            viewer = Viewer(port)
+            pages = viewer.each_kind_of_page(viewer.get("/").headers["location"])
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert process.stdout.read() == "False\n"
+    assert {page.status for page in pages.values()} == {200} and len(pages) > 8
+    assert (process.returncode, list(tmp_path.iterdir())) == (0, [])

@@ -1,19 +1,13 @@
 """The viewer shows only what is current and sound, changes nothing, runs nothing, and answers only its own user."""
 
 import shutil
-import signal
-import subprocess
-import sys
-from pathlib import Path
 
-from support.examples import free_port
 from support.judge_server import JudgeServer, verdict
 from support.live_project import LiveProject
 from support.projects import Project, outputs
 from support.reports import Bundle, hostile_suite
-from support.viewer import Viewer, regressed, viewing
+from support.viewer import regressed, viewing
 
-FORMAT_1 = Path(__file__).parents[1] / "report" / "format_1.zip"
 NUMBERED = ["", "compare", "outputs", "number?name=ab", "item?system=new&id=i17", "list?name=ladder/1", "report"]
 
 
@@ -128,20 +122,3 @@ def test_the_page_of_another_build_cannot_be_checked_and_so_is_not_the_one_shown
     with viewing(tmp_path, bundle.reseal().save()) as viewer:
         report = viewer.get("report").text
     assert "Forged" not in report and "computed again" in report
-
-
-def test_the_command_serves_a_bundle_of_format_1_without_dagster_and_leaves_nothing_behind(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    port = free_port()
-    script = "import atexit, sys; atexit.register(lambda: print('dagster' in sys.modules)); import eval_assets.__main__"
-    arguments = [sys.executable, "-c", script, "view", FORMAT_1, "--port", str(port)]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as process:
-        try:
-            assert f"http://127.0.0.1:{port}" in process.stdout.readline()
-            viewer = Viewer(port)
-            pages = viewer.each_kind_of_page(viewer.get("/").headers["location"])
-        finally:
-            process.send_signal(signal.SIGTERM)
-        assert process.stdout.read() == "False\n"
-    assert {page.status for page in pages.values()} == {200} and len(pages) > 8
-    assert (process.returncode, list(tmp_path.iterdir())) == (0, [])
