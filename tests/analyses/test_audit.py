@@ -128,6 +128,29 @@ def test_weak_labels_name_no_judge(project, sample, labelled, says):
     assert says in audit["verdict"]
 
 
+def test_where_lower_is_better_a_preference_is_a_lower_score(project):
+    rng, names, rows = np.random.default_rng(1), "abcde", []
+    added = {"a": -2, "b": 2}
+    for system in names:
+        truth = rng.integers(3, 8, 40)
+        rows += ratings(system, truth, rater="people")
+        for judge in names:
+            scores = truth + rng.integers(-1, 2, 40) + added.get(judge, 0) * (judge == system)
+            rows += ratings(system, scores, rater=judge)
+    kinds = {name: {"kind": "model", "family": name} for name in names} | {"people": {"kind": "human"}}
+    project.suite(
+        [row for system in names for row in outputs(system, range(40))],
+        rows,
+        systems={name: {"family": name.upper()} for name in names},
+        rubric={"scale": [0, 10], "criteria": ["good"], "better": "lower"},
+        instruments={name: kind | {"ratings": "ratings.csv", "where": {"rater": name}} for name, kind in kinds.items()},
+        audit={"people": "people"},
+    )
+    effects = {name: judge["family_effect"] for name, judge in project.evaluate()["audit"]["judges"].items()}
+    assert [name for name, effect in effects.items() if effect["family_preference"]] == ["a"]
+    assert all(effect["low"] < added.get(name, 0) < effect["high"] for name, effect in effects.items())
+
+
 def test_labels_that_never_vary_condemn_no_judge(project):
     audit = write(project, {"judge": TRUTH}, {"ann": {s: [1] * 120 for s in TRUTH}}).evaluate()["audit"]
     assert (audit["conclusion"], audit["judges"]["judge"]["kappa"]["estimate"]) == ("cannot_tell", pytest.approx(0))

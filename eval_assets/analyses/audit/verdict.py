@@ -13,7 +13,7 @@ from eval_assets.stats.audit import FEWEST_UNITS, Differences
 MOST_NAMED = 5
 # A lead in kappa that is worth labelling for. Planning for a smaller one would ask for labels without end.
 WORTHWHILE_LEAD = 0.05
-# Below this kappa, agreement is commonly called no better than fair (Landis and Koch 1977).
+# Below this kappa, agreement is commonly called no better than fair.
 WEAK_KAPPA = 0.4
 
 

@@ -1,4 +1,4 @@
-"""Which judge agrees best with people: each against the best of the others (after Hsu 1984)."""
+"""Which judge agrees best with people: each against the best of the others."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace

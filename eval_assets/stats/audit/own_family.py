@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy
 
-from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, clip, count_distinct
+from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, clip, count_distinct, dot
 from eval_assets.stats.audit.labels import FEWEST_UNITS, Labels
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.ranking import simultaneous_confidence
@@ -20,6 +20,8 @@ from eval_assets.stats.ranking import simultaneous_confidence
 FREEDOM_OF_A_PAIR = 2.5
 # Quirks need not be normal, or of one size for all judges. Student's tails with this many allow for that.
 MOST_FREEDOM = 12
+# People's own errors flatten every judge's slope, so the interval allows for this many times the slope that is seen.
+SHARPNESS_ROOM = 1.5
 TOO_FEW = (
     "too few unrelated pairs of a judge and a system to tell family from a quirk. It takes judges and systems of about "
     f"three families each, declared with `family`, and {FEWEST_UNITS} labelled items or clusters for each family"
@@ -50,6 +52,8 @@ class _Cell:
     systems: int
     quality: float
     """The people's mean score of these systems."""
+    slope: tuple[float, float]
+    """Of judge minus people on the people's score, as the numerator and the denominator of least squares."""
 
     @property
     def own(self) -> bool:
@@ -81,7 +85,9 @@ def family_effects(
                 gaps = (scores[rows] - labels.mean[rows]) / width
                 pulls = np.bincount(units[rows], gaps - gaps.mean(), units.max() + 1) / len(gaps) * count / (count - 1)
                 size, quality = count_distinct(systems[rows]), labels.mean[of_family].mean() / width
-                cells.append(_Cell(name, kin, family, gaps.mean(), pulls, count, size, quality))
+                rated = (labels.mean[rows] - labels.mean[rows].mean()) / width
+                slope = dot(gaps, rated), dot(rated, rated)
+                cells.append(_Cell(name, kin, family, gaps.mean(), pulls, count, size, quality, slope))
                 used |= rows
     if not any(cell.own for cell in cells) or not (fit := _Fit(cells)).contrasts:
         return FamilyEffects(related)
@@ -122,12 +128,10 @@ class _Fit:
         # A quirk may be a judge's about one system or about a whole family, or be shared by the judge's family. And a
         # sharper judge sets good and poor systems further apart.
         kinds = [np.diag([1 / cell.systems for cell in cells]), np.eye(len(cells)), pairs @ pairs.T, slopes @ slopes.T]
-        quirks = self._fitted(kinds)
-        self._covariance = self._sampling + sum(quirks)
-        # A small table cannot tell the kinds apart, so here sharpness gets all that it could explain.
-        (sharpness,) = self._fitted(kinds[-1:])
-        expected = self._left(self._covariance - quirks[-1] + sharpness)
-        self._of_sharpness = sharpness @ np.linalg.pinv(expected, rcond=TOLERANCE) @ self._leftover @ self._offsets
+        self._covariance = self._sampling + sum(self._fitted(kinds))
+        # Single outputs show each judge's sharpness far better than a small table does.
+        moved, varied = (judges.T @ sums for sums in np.array([cell.slope for cell in cells]).T)
+        self._of_sharpness = judges @ (moved / (varied + TOLERANCE)) * (quality - quality.mean())
 
     def _fitted(self, kinds: Sequence[Floats]) -> list[Floats]:
         """The multiples of these covariances that best explain the residuals, beyond what sampling the items does."""
@@ -151,7 +155,7 @@ class _Fit:
         )
         estimate = float(weights @ self._offsets)
         # The interval also holds the effect without the part that the judge's sharpness explains.
-        low, high = sorted([estimate, estimate - float(weights @ self._of_sharpness)])
+        low, high = sorted([estimate, estimate - SHARPNESS_ROOM * float(weights @ self._of_sharpness)])
         return Interval(
             estimate=estimate * width,
             low=float(low - half) * width,
