@@ -9,6 +9,7 @@ from eval_assets.analyses.analysis import Analysis
 _LISTED = [
     "comparison.COMPARISONS",
     "changes.CHANGES",
+    "preferences.PREFERENCES",
     "releases.RELEASES",
     "ladder.LADDER",
     "audit.AUDIT",

@@ -11,6 +11,7 @@ from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.analyses.scores import SCORES, Scored
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, output_column, require_column
 from eval_assets.dataset.items import ITEMS, items_needs
+from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.display import phrases
 from eval_assets.display.figures import Figure, figure, row
 from eval_assets.display.pieces import Section
@@ -102,6 +103,17 @@ class Slicing(Estimating[Sliced]):
             own = [cell for cell in cells if cell[1] == instrument]
             return load_grid(inputs.con, items, config, own, criterion=criterion, key=key, only="is_inside")
 
+        def compare(asked: Comparison, design: Design) -> Finding | None:
+            if asked.instrument in config.voters():
+                net = asked.of_votes(
+                    inputs, config, design, confidence, f"{slice_value(column)} = {sql.literal(value)}"
+                )
+                return net if net.n or net.missing else None
+            pair = asked.measurer(config, grid(asked.instrument, asked.criterion, design.key), confidence)
+            a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
+            is_due = (pair.grid.columns[a].due | pair.grid.columns[b].due).any()
+            return pair.between(design, {a: 1}, {b: 1}) if is_due else None
+
         for system, name in (cell for cell, score in cells.items() if score.ok):
             scores = Measurer(config, grid(name, None, "item_hash"), confidence=confidence)
             if scores.meant([(system, name)]).any():
@@ -113,19 +125,16 @@ class Slicing(Estimating[Sliced]):
                     instrument=name,
                 )
         for name, asked in self.comparisons.items():
-            if (design := inputs.result(f"design/{name}", Design)).design:
-                pair = asked.measurer(config, grid(asked.instrument, asked.criterion, design.key), confidence)
-                a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
-                if (pair.grid.columns[a].due | pair.grid.columns[b].due).any():
-                    finding = pair.between(design, {a: 1}, {b: 1})
-                    part.comparisons[name] = SliceComparison(
-                        **finding.core(),
-                        column=column,
-                        value=value,
-                        comparison=name,
-                        instrument=asked.instrument,
-                        design=design.design,
-                    )
+            design = inputs.result(f"design/{name}", Design)
+            if design.design and (finding := compare(asked, design)):
+                part.comparisons[name] = SliceComparison(
+                    **finding.core(),
+                    column=column,
+                    value=value,
+                    comparison=name,
+                    instrument=asked.instrument,
+                    design=design.design,
+                )
         inputs.con.execute(f"DROP TABLE {items}")
         return part
 
@@ -167,11 +176,12 @@ class Slices(Analysis[list[str] | None, dict[str, dict[str, Slice]]]):
             yield Node(
                 self.key,
                 f"Scores and comparisons by {', '.join(columns)}.",
-                Slicing(config.about(config.scorers()), columns, comparisons),
+                Slicing(config.about(config.instruments), columns, comparisons),
                 [
                     Need(FROZEN),
                     Need(SCORES.key),
                     *items_needs(config),
+                    *(Need(ratings_asset(config, name)) for name in config.voters()),
                     *(Need(f"design/{name}") for name in comparisons),
                 ],
             )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from eval_assets.display.units import Units, count
 from eval_assets.scoring.finding import Difference, Finding
-from eval_assets.suite import OpenScale, Scale, Scoring
+from eval_assets.suite import OpenScale, Scale, Scoring, VoteScale
 
 
 def scale_of(config: Scoring, instrument: str, criterion: str | None = None) -> Scale:
@@ -56,6 +56,10 @@ def flags(finding: Finding) -> list[str]:
         found.append(f"Outputs marked n/a are left out, on {count(finding.not_applicable, 'item')}.")
     if finding.mixed_graders:
         found.append(finding.mixed_graders)
+    if finding.one_order:
+        found.append(finding.one_order)
+    if finding.by_position:
+        found.append(by_position(finding.by_position))
     if finding.heavy_tail:
         found.append(finding.heavy_tail)
     if finding.risk_share:
@@ -63,6 +67,10 @@ def flags(finding: Finding) -> list[str]:
     if finding.targeted:
         found.append("A targeted sample: this describes those outputs only.")
     return found
+
+
+def by_position(share: float) -> str:
+    return f"The place in which an output was shown decided about {share:.0%} of the votes, which hides differences."
 
 
 def design(finding: Finding) -> str:
@@ -78,6 +86,7 @@ def design(finding: Finding) -> str:
 def scope(finding: Finding) -> str:
     """The words that confine a claim to the rows that it rests on."""
     where = " on the targeted outputs" if finding.targeted else ""
+    where += " in the order shown" if finding.one_order else ""
     return where + (" among the rows that were kept" if finding.dropped else "")
 
 
@@ -109,10 +118,14 @@ def difference_in(config: Scoring, instrument: str, criterion: str | None, quant
     unit = "in percentage points" if scale.pass_fail else f"on the scale of {scale}"
     if scale.is_measure:
         unit = in_statistic(instrument, quantile)
+    if isinstance(scale, VoteScale):
+        return "in votes: the net preference, which is wins minus losses as a share"
     return f"{unit}; {config.grading(instrument).better} is better"
 
 
 def unit(scale: Scale) -> str:
+    if isinstance(scale, VoteScale):
+        return "share of the votes"
     if isinstance(scale, OpenScale):
         return scale.unit or "the measure's own unit"
     return "share of outputs that pass (0.01 is one percentage point)" if scale.pass_fail else f"score from {scale}"

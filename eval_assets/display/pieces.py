@@ -39,6 +39,8 @@ def _support(finding: Finding, facts: Sequence[str | None]) -> str:
         gaps or ("some outputs dropped" if finding.dropped else None),
         f"{finding.not_applicable} with n/a" if finding.not_applicable else None,
         "different graders" if finding.mixed_graders else None,
+        "mostly in one order" if finding.one_order else None,
+        f"{finding.by_position:.0%} decided by place" if finding.by_position else None,
         "tail too uncertain for a gate" if finding.heavy_tail else None,
         f"drawn at random from {finding.sample_of}" if finding.sample_of else None,
         f"{level(finding.confidence)} interval" if finding.risk_share else None,

@@ -10,6 +10,9 @@ from eval_assets.display.units import score_text
 from eval_assets.engine import Inputs
 from eval_assets.suite import Scoring
 
+_VERDICTS = {"pass": "passed it", "fail": "failed it"}
+_VERDICTS |= {"won": "preferred it", "lost": "preferred the other", "tied": "called a tie"}
+
 
 @dataclass(frozen=True)
 class Reason:
@@ -23,12 +26,14 @@ class Reason:
     text: str | None
 
 
-def read_reasons(inputs: Inputs, config: Scoring, instrument: str, where: str) -> dict[str, list[Reason]]:
+def read_reasons(
+    inputs: Inputs, config: Scoring, instrument: str, where: str, ratings: str | None = None
+) -> dict[str, list[Reason]]:
     """By `item_id`, with the worst score first. `where` is a condition on ratings that picks those of one system."""
-    found = defaultdict(list)
+    found, ratings = defaultdict(list), ratings or inputs.table(RATINGS, *ratings_assets(config, [instrument]))
     for row in inputs.rows(
         f"""SELECT item_id, criterion, instrument, rater, score, rationale AS text
-            FROM {inputs.table(RATINGS, *ratings_assets(config, [instrument]))} WHERE {where}
+            FROM {ratings} WHERE {where}
             ORDER BY {phrases.good_side(config, instrument)} * score, criterion, instrument, rater, text"""
     ):
         found[row.pop("item_id")].append(Reason(**row))
@@ -41,7 +46,7 @@ def in_words(config: Scoring, instrument: str, reasons: Iterable[Reason]) -> lis
     for reason in reasons:
         member = "" if reason.instrument in (instrument, reason.rater) else f" of “{reason.instrument}”"
         score = score_text(reason.score, phrases.scale_of(config, instrument, reason.criterion))
-        verdict = {"pass": "passed it", "fail": "failed it"}.get(score, f"gave it {score}")
+        verdict = _VERDICTS.get(score, f"gave it {score}")
         alike[reason.rater + member, reason.text][verdict].append(f"“{reason.criterion}”")
     return [
         (f"{grader} " + "; ".join(f"{verdict} on {', '.join(names)}" for verdict, names in verdicts.items()), text)

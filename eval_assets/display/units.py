@@ -7,7 +7,7 @@ from typing import Self
 
 from eval_assets.digits import enough_digits, significant_digits
 from eval_assets.scoring.finding import Finding
-from eval_assets.suite import OpenScale, Scale
+from eval_assets.suite import OpenScale, Scale, VoteScale
 
 MINUS = "\N{MINUS SIGN}"
 
@@ -93,6 +93,8 @@ def score_text(score: float | None, scale: Scale) -> str:
         return "no score"
     if scale.pass_fail:
         return {0.0: "fail", 1.0: "pass"}.get(score) or SHARE.exact(round(score, 3))
+    if isinstance(scale, VoteScale):
+        return {0.0: "lost", 0.5: "tied", 1.0: "won"}.get(score) or f"won {SHARE.exact(round(score, 3))}"
     if scale.is_measure:
         return Units.of(scale).exact(round(score, significant_digits([score]) + 1))
     return Units().exact(round(score, 4) or score)

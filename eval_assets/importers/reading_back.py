@@ -85,7 +85,7 @@ def check_ratings(con: sql.Connection, suite: Suite, outputs: Outputs, notes: li
     scored_by: dict[str, list[str]] = {system: [] for system in outputs.systems}
     for name, instrument in suite.config.instruments.items():
         rated = set(instrument.systems or scored_by) if isinstance(instrument, Live) else set()
-        if isinstance(instrument, Recorded) and instrument.ratings:
+        if isinstance(instrument, Recorded) and instrument.ratings and instrument.rates == "output":
             ratings = read_ratings(con, suite, name, outputs)
             rows = con.execute(f"SELECT DISTINCT system, rater FROM {ratings} WHERE score IS NOT NULL").fetchall()
             rated, judges = {system for system, _ in rows}, sorted({rater for _, rater in rows})

@@ -7,7 +7,7 @@ from eval_assets import stats
 from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.claims import AnalysisGate, Bounds, MeasureGate, OutcomeGate, Status, Target
 from eval_assets.digits import interval_text
-from eval_assets.display.phrases import early_stop, level
+from eval_assets.display.phrases import by_position, early_stop, level
 from eval_assets.display.units import count
 from eval_assets.release.looks import LaterLook, LaterLooks
 from eval_assets.results import IfAny, IfKnown, load
@@ -100,7 +100,23 @@ def evaluate_gate(name: str, gate: AnalysisGate, found: Findings) -> GateResult:
     finding = _finding(name, target, found)
     if obstacle := _obstacle(gate, finding) or gate.weakness(found.config):
         return GateResult("blocked", obstacle)
-    return against_bounds(finding, target, gate.bounds(found.config), found.config.confidence)
+    result = against_bounds(finding, target, gate.bounds(found.config), found.config.confidence)
+    if result.status == "pass" and (doubt := _hidden_by_position(gate, finding, result.bounds)):
+        return GateResult("blocked", doubt)
+    return result
+
+
+def _hidden_by_position(gate: MeasureGate, finding: Finding, bounds: Bounds) -> str | None:
+    """Votes that follow the place cancel out. They shrink a true loss, so a margin must shrink with it."""
+    if not finding.by_position or "position_bias" in gate.accept:
+        return None
+    shrunk = Bounds(*(limit and limit * (1 - finding.by_position) for limit in (bounds.floor, bounds.ceiling)))
+    if shrunk.status(*finding.numbers[1:]) == "pass":
+        return None
+    return (
+        f"{by_position(finding.by_position)} The other votes do not show that the loss is within the margin. Use "
+        "voters whom the order sways less, or add `accept: [position_bias]`."
+    )
 
 
 def _finding(name: str, target: Target, found: Findings) -> Finding:
@@ -127,6 +143,11 @@ def _obstacle(gate: MeasureGate, finding: Finding) -> str | None:
         return (
             f"It rests on dropped rows{marked}, which may be the worst ones. {'Score' if marked else 'Restore'} them, "
             "or add `accept: [dropped]`."
+        )
+    if finding.one_order and "position_bias" not in gate.accept:
+        return (
+            f"{finding.one_order} Get votes in both orders or in a random one. If the voters did not see the outputs "
+            "in this order, add `accept: [position_bias]`."
         )
     if finding.mixed_graders and "mixed_graders" not in gate.accept:
         return (

@@ -16,7 +16,9 @@ from pydantic import BaseModel, ValidationError
 from eval_assets import sql, stats
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.measures import Estimating, Topic
+from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS, items_needs
+from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
@@ -187,6 +189,9 @@ def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
                       SELECT round(avg(greatest(raters, 1)) FILTER (covered) * count(*))::BIGINT AS ratings
                       FROM {inputs.table(ITEMS)} WHERE (covered OR risk_share IS NOT NULL){own}
                       GROUP BY system, instrument)"""
+    if _reads_votes(inputs):
+        systems = sql.literals(topic.systems)
+        ratings = f"SELECT count(*) FROM {inputs.table(VOTES)} WHERE list_has_all({systems}, [a, b])"
     return Evidence(
         items=finding.sample_of or finding.n + (0 if finding.dropped else finding.missing),
         ratings=sql.scalar(inputs.con, ratings),
@@ -195,8 +200,14 @@ def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
     )
 
 
+def _reads_votes(inputs: Inputs) -> bool:
+    """Such a number has no per-item rows."""
+    return any(VOTES.name in record.tables for record in inputs.records.values())
+
+
 def _outputs(inputs: Inputs, system: str) -> str:
-    return f"SELECT DISTINCT item_id, output_hash FROM {inputs.table(ITEMS)} WHERE system = {sql.literal(system)}"
+    rows = inputs.table(OUTPUTS if _reads_votes(inputs) else ITEMS)
+    return f"SELECT DISTINCT item_id, output_hash FROM {rows} WHERE system = {sql.literal(system)}"
 
 
 def _witnesses(target: Target, inputs: Inputs) -> Witnesses:

@@ -9,7 +9,8 @@ from eval_assets.analyses.claims import MeasureGate, OutcomeGate
 from eval_assets.analyses.measures import Topic
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import RATINGS, Rated, ratings_assets
+from eval_assets.dataset.ratings import Rated, rated_table, ratings_assets
+from eval_assets.dataset.votes import VOTES
 from eval_assets.display import phrases
 from eval_assets.display.units import Units, count
 from eval_assets.engine import Inputs
@@ -87,7 +88,8 @@ def _facts(snapshot: Snapshot, subject: _Subject, inputs: Inputs) -> Iterator[Fa
     yield from (("Design", design) for design in sorted(designs) if design)
     yield "Asset", f"{record.asset}, version {record.version}, made by run {record.run_id} at {record.created_at}"
     if topic.instruments:
-        yield from _rows(suite.name, topic, inputs)
+        has_votes = set(topic.instruments) <= set(config.voters())
+        yield from (_votes if has_votes else _rows)(suite.name, topic, inputs)
         yield from (("Instrument", f"{name}: {phrases.instrument_is(config, name)}") for name in topic.instruments)
     # A per-item table reads every instrument's ratings, but this number rests only on its own.
     own = [FROZEN, *ratings_assets(config, topic.instruments), subject.asset]
@@ -96,7 +98,7 @@ def _facts(snapshot: Snapshot, subject: _Subject, inputs: Inputs) -> Iterator[Fa
         if upstream := inputs.records.get(asset):
             sources |= upstream.sources
             yield from (("Warning", f"{asset}: {check.message}") for check in upstream.checks if not check.passed)
-            if pinned := RATINGS.name in upstream.tables and inputs.result(asset, Rated).round:
+            if pinned := rated_table(upstream) and inputs.result(asset, Rated).round:
                 yield "Pinned round", f"{asset}: {pinned}"
     yield from (("Source", f"{path} (SHA-256 {digest})") for path, digest in sources.items())
     yield "Source", suite.project.show(suite.dir / "suite.yaml")
@@ -126,6 +128,21 @@ def _rows(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:
         scored = f"{row['scored']:,} of {count(row['outputs'], 'output')} scored{gaps}"
         yield "Rows", f"{row['system']} by {row['instrument']}: {scored}, on {count(row['items'], 'item')}{prompts}"
     yield "Query", f"FROM items WHERE suite = {sql.literal(suite)} AND {where}"
+
+
+def _votes(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:
+    where = f"instrument IN ({', '.join(map(sql.literal, topic.instruments))})"
+    if systems := ", ".join(map(sql.literal, topic.systems)):
+        where += f" AND a IN ({systems}) AND b IN ({systems})"
+    for row in inputs.rows(
+        f"""SELECT instrument, count(*) AS due, count(winner) AS votes, count(DISTINCT rater) AS raters,
+                   coalesce(histogram(cause), MAP {{}}) AS causes
+            FROM {inputs.table(VOTES)} WHERE {where} GROUP BY 1 ORDER BY 1"""
+    ):
+        gaps = f" ({phrases.tally(row['causes'])})" if row["causes"] else ""
+        cast = f"{row['votes']:,} of {count(row['due'], 'vote')} cast{gaps}"
+        yield "Rows", f"{row['instrument']}: {cast}, by {count(row['raters'], 'rater')}"
+    yield "Query", f"FROM votes WHERE suite = {sql.literal(suite)} AND {where}"
 
 
 def _ancestry(records: Mapping[str, Record], asset: str) -> Iterator[str]:

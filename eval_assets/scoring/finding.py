@@ -42,6 +42,10 @@ class Finding(Interval):
     """How many items have an output marked n/a."""
     mixed_graders: IfAny[str | None] = None
     """Who graded each side, if that differs."""
+    one_order: IfAny[str | None] = None
+    """For votes: which system was shown first, if that leans to one of them."""
+    by_position: IfKnown[float] = None
+    """For votes: the share that the place decided, if there is clearly any. They pull a difference towards 0."""
 
     @property
     def ok(self) -> bool:

@@ -1,7 +1,7 @@
 """What is said about the items that an interval lacks: those whose scores are missing, and those marked n/a."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -30,10 +30,15 @@ def causes_of(column: Column) -> str:
 
 def cure(scoring: Scoring, columns: Mapping[Cell, Column], otherwise: str) -> str:
     """What to do about the missing scores of these columns, with no full stop."""
-    causes = {cause for column in columns.values() for cause in column.causes}
-    live = sum((Counter(c.causes) for (_, name), c in columns.items() if scoring.lead(name).is_live), Counter[str]())
+    return cure_of(scoring, [(name, column.causes) for (_, name), column in columns.items()], otherwise)
+
+
+def cure_of(scoring: Scoring, gaps: Sequence[tuple[str, Mapping[str, int]]], otherwise: str) -> str:
+    """Each of `gaps` is an instrument, and how many ratings it lacks for each cause."""
+    causes = {cause for _, own in gaps for cause in own}
+    live = sum((Counter(own) for name, own in gaps if scoring.lead(name).is_live), Counter[str]())
     sentences = [*(sentence for cause, sentence in _CURES.items() if cause in causes), explain(live).removesuffix(".")]
-    sentences += dict.fromkeys(scoring.lead(name).cure(c.causes.keys()) or "" for (_, name), c in columns.items())
+    sentences += dict.fromkeys(scoring.lead(name).cure(own.keys()) or "" for name, own in gaps)
     return ". ".join(filter(None, sentences)) or otherwise
 
 

@@ -232,11 +232,11 @@ class SuiteConfig(Scoring):
 
     @cached_property
     def asked(self) -> dict[str, list[str]]:
-        """For each system, the instruments that this file needs its rows under."""
+        """For each system, the instruments that this file needs its scores under."""
         found: dict[str, set[str]] = {}
         for use in self.uses:
             for system in (system for system in use.systems if not self.reported(system) and system not in ROLES):
-                found.setdefault(system, set()).update(filter(None, use.instruments))
+                found.setdefault(system, set()).update(() if use.takes_votes else filter(None, use.instruments))
         return {system: sorted(found[system]) for system in sorted(found)}
 
     @cached_property

@@ -48,9 +48,7 @@ class RecordedVotes(Voting, Recorded):
     @model_validator(mode="after")
     def _lists_its_sample(self) -> Self:
         if self.sample_size:
-            raise ValueError(
-                "votes take no `sample_size`. Give each drawn pair a row, even with no winner."
-            )
+            raise ValueError("votes take no `sample_size`. Give each drawn pair a row, even with no winner.")
         return self
 
     def describe(self, grading: Grading) -> Iterator[str]:

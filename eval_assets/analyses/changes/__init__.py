@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.changes import wording
-from eval_assets.analyses.changes.counting import PAIRINGS, Changed, Counting
+from eval_assets.analyses.changes.counting import PAIRINGS, VOTE_ITEMS, Changed, Counting
 from eval_assets.analyses.changes.diffing import first_items
 from eval_assets.analyses.changes.pairing import Status
 from eval_assets.analyses.changes.reading import PairedItem
 from eval_assets.analyses.changes.wording import Wording
 from eval_assets.analyses.comparison import COMPARISONS, ComparisonGate
+from eval_assets.analyses.contests import sides_needs
 from eval_assets.analyses.lists import TwoSystems
-from eval_assets.dataset.items import items_needs
 from eval_assets.display.pieces import Line, Listing, Remark, Section
 from eval_assets.display.texts import excerpt
 from eval_assets.engine import Inputs, Need, Node
@@ -36,7 +36,7 @@ class Shown:
 
 class Changes(Analysis[None, dict[str, Changed]]):
     key, title = "changes", "Items that changed, which `eval-assets diff` lists"
-    tables, decides = (PAIRINGS,), False
+    tables, decides = (VOTE_ITEMS, PAIRINGS), False
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         config = suite.config
@@ -46,7 +46,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
                 f"changes/{name}",
                 f"Changes: the items on which {asked.a} did worse or better than {asked.b}, worst first.",
                 Counting(config.about([asked.instrument], systems), name, asked),
-                [Need(f"design/{name}"), *items_needs(config, systems)],
+                [Need(f"design/{name}"), *sides_needs(config, asked.instrument, *systems)],
             )
 
     def result(self, found: Findings) -> dict[str, Changed]:
@@ -74,6 +74,8 @@ class Changes(Analysis[None, dict[str, Changed]]):
 
     def lists(self, found: Findings) -> Iterator[TwoSystems]:
         for name, changed in _listed(found).items():
+            if changed.instrument in found.config.voters():
+                continue
             yield TwoSystems(
                 name=f"{self.key}/{name}",
                 title=f"{name}: {wording.tally(changed)}",

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from eval_assets import sql
 from eval_assets.analyses.changes.pairing import Pairing, Status, Terms, count_statuses, ranked
+from eval_assets.analyses.changes.reading import contest_of
 from eval_assets.analyses.comparison import Comparison
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.dataset.items import ITEMS
@@ -12,12 +14,20 @@ from eval_assets.display.phrases import good_side
 from eval_assets.engine import Facts, Inputs, Product
 from eval_assets.results import IfKnown, as_row
 from eval_assets.scoring.design import Design
+from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, counts, texts
 
 _OF_EACH_ROW = Terms(
     "a", "b", "CASE WHEN paired_by = 'item_id' THEN item_id ELSE item_hash END", "criterion", "on_criteria", "good_side"
 )
-_RANKED = ranked("pairings JOIN items USING (suite, instrument)", _OF_EACH_ROW, "suite, comparison")
+_SCORED = ("system", "item_id", "item_hash", "score", "covered", "cause", "criteria", "not_applicable")
+VOTE_ITEMS = TableSpec("vote_items", texts("comparison") | {name: ITEMS.columns[name] for name in _SCORED})
+"""Under an instrument of votes, an output's score is the share that it won, and so belongs to one comparison."""
+_ROWS = " UNION ALL ".join(
+    f"SELECT p.*, {', '.join(_SCORED)} FROM pairings p JOIN {table} USING (suite, {key})"
+    for table, key in (("items", "instrument"), (VOTE_ITEMS.name, "comparison"))
+)
+_RANKED = ranked(f"({_ROWS})", _OF_EACH_ROW, "suite, comparison")
 # Storing every comparison's items would slow a large run by a quarter, so they are paired when they are read.
 PAIRINGS = TableSpec(
     "pairings",
@@ -73,11 +83,15 @@ class Counting(Estimating[Changed]):
             kind = f"is {design.design}, and only a paired one has items to list" if design.design else "is blocked"
             return Product(self.not_current(f"The comparison {self.name} {kind}. {design.reason}"), {PAIRINGS: []})
         pairing = pairing_of(inputs, self.name, asked)
-        found = count_statuses(inputs.con, inputs.table(ITEMS), self.scoring, pairing)
+        votes = contest_of(inputs, self.scoring, pairing)
+        found = count_statuses(inputs.con, votes.as_items() if votes else inputs.table(ITEMS), self.scoring, pairing)
         tallies: dict[str, Any] = {str(status): number for status, number in found.items()}
         result = Changed(**self._about(), **tallies)
         how = {"on_criteria": pairing.criteria(self.scoring), "good_side": good_side(self.scoring, asked.instrument)}
-        return Product(result, {PAIRINGS: [as_row(result, comparison=self.name, paired_by=pairing.key, **how)]})
+        tables: dict[TableSpec, Rows] = {PAIRINGS: [as_row(result, comparison=self.name, paired_by=pairing.key, **how)]}
+        if votes:
+            tables[VOTE_ITEMS] = f"SELECT {sql.literal(self.name)} AS comparison, * FROM {votes.as_items()}"
+        return Product(result, tables)
 
     def _about(self) -> dict[str, Any]:
         return self.asked.model_dump(include={"a", "b", "instrument", "criterion"})

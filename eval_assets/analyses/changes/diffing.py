@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.changes.counting import Changed, pairing_of
 from eval_assets.analyses.changes.pairing import COMPARED, Status, leading_items
-from eval_assets.analyses.changes.reading import PairedItem, read_items
+from eval_assets.analyses.changes.reading import PairedItem, contest_of, read_items
 from eval_assets.analyses.comparison import COMPARISONS
 from eval_assets.dataset.items import ITEMS, items_needs
 from eval_assets.engine import Inputs
@@ -72,6 +72,8 @@ def first_items(
     if wanted:
         pairing = pairing_of(inputs, name, changed)
         rows = inputs.table(ITEMS, *(need.asset for need in items_needs(found.config, [changed.a, changed.b])))
+        if votes := contest_of(inputs, found.config, pairing):
+            rows = votes.as_items()
         items = read_items(inputs, found.config, pairing, leading_items(rows, found.config, pairing, wanted))
     return {status: [item for item in items if item.status == status] for status in most}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from eval_assets import sql
 from eval_assets.analyses.changes.pairing import Pairing, Status
+from eval_assets.analyses.contests import contest
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import items_of
@@ -16,6 +17,7 @@ from eval_assets.display.phrases import good_side
 from eval_assets.display.reasons import Reason, read_reasons
 from eval_assets.engine import Inputs
 from eval_assets.results import IfAny, IfKnown
+from eval_assets.scoring.votes import Contest
 from eval_assets.suite import Scoring
 
 Row = Mapping[str, Any]
@@ -66,6 +68,12 @@ class PairedItem:
     b: Side | None
 
 
+def contest_of(inputs: Inputs, config: Scoring, pairing: Pairing) -> Contest | None:
+    """None for an instrument that gives scores."""
+    has_votes = pairing.instrument in config.voters()
+    return contest(inputs, config, pairing.instrument, pairing.a, pairing.b) if has_votes else None
+
+
 def read_items(inputs: Inputs, config: Scoring, pairing: Pairing, pairs: str) -> list[PairedItem]:
     """`pairs` is a query for some rows of `paired_items`, such as a page of them. Only their texts are fetched."""
     kept = sql.keep(inputs.con, pairs)
@@ -96,7 +104,7 @@ class _Answers:
 
     def __init__(self, inputs: Inputs, config: Scoring, pairing: Pairing, system: str, pairs: str) -> None:
         self._criteria = pairing.criteria(config)
-        terms = pairing.terms(config)
+        terms, votes = pairing.terms(config), contest_of(inputs, config, pairing)
         own, instrument = f"system = {sql.literal(system)}", sql.literal(pairing.instrument)
         scored = sql.keep(
             inputs.con,
@@ -105,7 +113,7 @@ class _Answers:
                        CASE WHEN NOT covered THEN 'not in the sample' WHEN value IS NOT NULL THEN NULL
                             WHEN {terms.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
                             ELSE coalesce(cause, '{Cause.ABSENT}') END AS why
-                FROM {items_of(inputs, system)}
+                FROM {votes.as_items() if votes else items_of(inputs, system)}
                 WHERE {own} AND instrument = {instrument} AND {pairing.key} IN (SELECT item_key FROM {pairs})""",
         )
         self.outputs: dict[str, dict[str, Row]] = defaultdict(dict)
@@ -116,7 +124,7 @@ class _Answers:
             self.outputs[row["item_key"]][row["item_id"]] = row
         asked = f"list_contains({sql.literals(self._criteria)}, criterion)"
         given = f"{own} AND rationale IS NOT NULL AND {asked} AND item_id IN (SELECT item_id FROM {scored})"
-        self._reasons = read_reasons(inputs, config, pairing.instrument, given)
+        self._reasons = read_reasons(inputs, config, pairing.instrument, given, votes.as_ratings() if votes else None)
 
     def criteria(self, key: str) -> dict[str, float]:
         """The item's mean on each criterion that has a score."""

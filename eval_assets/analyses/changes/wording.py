@@ -52,6 +52,8 @@ class Wording:
 
     def change(self, item: PairedItem) -> str:
         """From b to a, since b is what a is held against."""
+        if self.pair.instrument in self.config.voters():
+            return f"{self.pair.a}: {self.score(item.a)}"
         return f"{self.score(item.b)} → {self.score(item.a)}"
 
     def moves(self, item: PairedItem) -> list[str]:

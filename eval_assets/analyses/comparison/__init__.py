@@ -10,13 +10,13 @@ from eval_assets.analyses.analysis import Analysis, Findings, Setting
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.comparison import wording
 from eval_assets.analyses.comparison.comparing import Compared, Comparing, Comparison
+from eval_assets.analyses.contests import sides_needs
 from eval_assets.analyses.design import DESIGNS, design_node
 from eval_assets.analyses.measures import (
     HAS_INTERVAL,
     INTERVALS,
 )
 from eval_assets.analyses.scores import statistic_problems
-from eval_assets.dataset.items import items_needs
 from eval_assets.display import phrases
 from eval_assets.display.figures import Figure
 from eval_assets.display.pieces import Line, Listing, Remark, Section
@@ -100,7 +100,9 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
 
     def uses(self, config: SuiteConfig) -> Iterator[Use]:
         for name, asked in self.declared(config).items():
-            yield Use((self.key, name), [asked.instrument], [asked.a, asked.b], takes_reported=True, takes_sample=True)
+            has_votes = asked.instrument in config.instruments and config.instruments[asked.instrument].rates == "pair"
+            use = Use((self.key, name), [asked.instrument], [asked.a, asked.b], takes_sample=True)
+            yield replace(use, takes_reported=not has_votes, takes_votes=has_votes)
 
     def problems(self, config: SuiteConfig) -> Iterator[Problem]:
         for name, asked in self.declared(config).items():
@@ -118,7 +120,7 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
                 f"interval/{name}",
                 f"Interval: {asked.a} minus {asked.b}, as scored by {asked.instrument}.",
                 Comparing(config.about([asked.instrument], systems), name, asked),
-                [Need(f"design/{name}"), *items_needs(config, systems)],
+                [Need(f"design/{name}"), *sides_needs(config, asked.instrument, *systems)],
                 checks=[replace(HAS_INTERVAL, severity="warn") if reported else HAS_INTERVAL],
                 on_demand=reported,
                 never_ok=reported,
@@ -148,7 +150,9 @@ class Comparisons(Analysis[dict[str, Comparison], dict[str, Compared]]):
             if basis == "declared" and compared.content_says not in (None, compared.design):
                 basis = f"declared; the content says {compared.content_says}"
             statistic = None if compared.unit is None else phrases.statistic(compared.quantile)
-            yield Line.of(name, compared, statistic, f"{compared.design} ({basis})", signed=True)
+            yield Line.of(
+                name, compared, statistic, wording.win_rate(compared), f"{compared.design} ({basis})", signed=True
+            )
 
     def _figures(self, found: Findings) -> list[Figure]:
         return wording.figures(found.config, self.declared(found.config), found.of(self))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from eval_assets.analyses.contests import net_finding
 from eval_assets.analyses.measures import (
     INTERVALS,
     Estimating,
@@ -15,9 +16,9 @@ from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.display import phrases
 from eval_assets.display.charts import forest_svg
 from eval_assets.engine import Facts, Inputs, Picture, Product
-from eval_assets.results import IfAny, as_row
+from eval_assets.results import IfAny, IfKnown, as_row
 from eval_assets.scoring.design import Design
-from eval_assets.scoring.finding import Difference, blocked
+from eval_assets.scoring.finding import Difference, Finding, blocked
 from eval_assets.scoring.graders import Graders
 from eval_assets.scoring.grid import Grid, load_grid
 from eval_assets.scoring.measurer import Measurer
@@ -39,6 +40,12 @@ class Comparison(Contrast):
 
     def measurer(self, scoring: Scoring, grid: Grid, confidence: float | None = None) -> Measurer:
         return Measurer(scoring, grid, self.missing == "drop", confidence, self.quantile)
+
+    def of_votes(
+        self, inputs: Inputs, scoring: Scoring, design: Design, confidence: float | None = None, only: str = "true"
+    ) -> Finding:
+        drop = self.missing == "drop"
+        return net_finding(inputs, scoring, self.instrument, design, drop=drop, confidence=confidence, only=only)
 
     def scale(self, scoring: Scoring) -> Scale:
         return phrases.scale_of(scoring, self.instrument, self.criterion)
@@ -65,6 +72,8 @@ class Compared(Difference):
     criterion: str | None
     too_few_items: IfAny[int] = 0
     """How many items the larger side has, where that alone rules out an interval."""
+    win_rate: IfKnown[float] = None
+    """Under an instrument of votes: the share that a won, with a tie as half."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,10 @@ class Comparing(Estimating[Compared]):
 
     def compute(self, inputs: Inputs) -> Product[Compared]:
         asked, design = self.asked, inputs.result(f"design/{self.name}", Design)
-        if design.design:
+        has_votes = asked.instrument in self.scoring.voters()
+        if design.design and has_votes:
+            finding = asked.of_votes(inputs, self.scoring, design)
+        elif design.design:
             a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
             grid = load_grid(
                 inputs.con, inputs.table(ITEMS), self.scoring, [a, b], criterion=asked.criterion, key=design.key
@@ -86,6 +98,8 @@ class Comparing(Estimating[Compared]):
             finding = blocked(design.reason, self._difference_of_means(inputs))
         items = design.shared + max(design.only_a, design.only_b)
         result = replace(self._named(design.applied(finding)), too_few_items=items if items < MIN_ITEMS else 0)
+        if has_votes and result.estimate is not None:
+            result = replace(result, win_rate=(1 + result.estimate) / 2)
         rows = [as_row(result, kind="comparison", name=self.name)]
         return Product(result, {INTERVALS: rows}, [has_interval(result)], result.reason)
 
@@ -127,6 +141,7 @@ class Comparing(Estimating[Compared]):
             "n_a": result.n_a or result.n,
             "n_b": result.n_b or result.n,
             **{key: getattr(result, key) for key in ("design", "basis", "design_reason")},
+            **({} if result.win_rate is None else {"win rate": result.win_rate}),
             "chart": Picture(forest_svg({self.name: result}, scale)),
         }
 

@@ -8,7 +8,7 @@ from eval_assets.display import phrases
 from eval_assets.display.charts import Row
 from eval_assets.display.figures import Figure, figure, row
 from eval_assets.display.pieces import Remark
-from eval_assets.display.units import count
+from eval_assets.display.units import SHARE, count
 from eval_assets.stats.interval import MIN_ITEMS
 from eval_assets.suite import Scale, Scoring
 
@@ -40,6 +40,10 @@ def headline(config: Scoring, asked: Comparison, compared: Compared) -> Remark:
     return Remark(f"{lead}{phrases.scope(compared)}.", evidence, flags=phrases.flags(compared))
 
 
+def win_rate(compared: Compared) -> str | None:
+    return None if compared.win_rate is None else f"win rate {SHARE.number(compared.win_rate)}"
+
+
 def _says(config: Scoring, compared: Compared) -> str:
     if not compared.ok:
         return f"Blocked. {compared.reason}"
@@ -49,6 +53,8 @@ def _says(config: Scoring, compared: Compared) -> str:
     if compared.unit is not None:
         about = phrases.in_statistic(compared.instrument, compared.quantile)
         return f"{compared.a} is {better} than {compared.b} {about}{phrases.scope(compared)}."
+    if compared.win_rate is not None:
+        return f"{compared.a if compared.side > 0 else compared.b} is preferred{phrases.scope(compared)}."
     return f"{compared.a} scores {better} than {compared.b}{phrases.scope(compared)}."
 
 
@@ -69,5 +75,5 @@ def figures(config: Scoring, declared: Mapping[str, Comparison], results: Mappin
         group = groups.setdefault(
             (asked.scale(config), phrases.difference_in(config, asked.instrument, asked.criterion, asked.quantile)), []
         )
-        group.append(replace(drawn, tag=tag, note=" · ".join(filter(None, [note, drawn.note]))))
+        group.append(replace(drawn, tag=tag, note=" · ".join(filter(None, [note, win_rate(compared), drawn.note]))))
     return [figure(rows, scale, f"Difference {unit}") for (scale, unit), rows in groups.items()]
