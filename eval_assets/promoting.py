@@ -17,7 +17,7 @@ from eval_assets.dataset.frozen import FROZEN, OUTPUTS, frozen_outputs
 from eval_assets.engine import Need, Run
 from eval_assets.errors import InputError, RefusedError
 from eval_assets.files import replacing, restoring_on_error
-from eval_assets.release.decision import GATES, Decision, invalid_inputs
+from eval_assets.release.decision import GATES, Decision, invalid_inputs, state_of
 from eval_assets.report import REPORT
 from eval_assets.report.bundle import MANIFEST, Manifest
 from eval_assets.report.folder import BUNDLE, HISTORY, PAGE
@@ -66,7 +66,7 @@ def promote(project: Project, name: str, override: str | None = None) -> Promote
                 # The record is what lets a first or an overridden release have a report.
                 record.write(Promotions(releases=[*releases, release]))
                 _publish(run)
-            release = release.model_copy(update={"fingerprint": _keep_report(run, release)})
+            release = _keep_report(run, release)
             record.write(Promotions(releases=[*releases, release]))
         with suppress(RefusedError):  # The next run says why.
             _publish(run)
@@ -92,16 +92,19 @@ def _require_run(run: SuiteRun) -> None:
 
 
 def _draft(run: SuiteRun, number: int, override: str | None) -> Promotion:
-    config, found = run.suite.config, run.shown_summary().findings
+    summary = run.shown_summary()
+    config, found = run.suite.config, summary.findings
     decision = load(Decision, run.current()[GATES].result)
     candidate = RELEASES.history(found).candidate if found else None
     assert candidate, "A suite with a current decision has one."
     measured = ((name, gate) for name, gate in config.gates.items() if isinstance(gate, MeasureGate))
     without_baseline = {name for name, gate in measured if RELEASED in gate.target(config).systems}
-    rest = Decision({n: gate for n, gate in decision.gates.items() if n not in without_baseline}, decision.obstacles)
+    uncovered = [f"No gate covers {candidate.system}."] if candidate.system in summary.unchecked else []
+    due = {name: gate for name, gate in decision.gates.items() if name not in without_baseline}
+    rest = Decision(due, [*decision.obstacles, *uncovered])
     if not (rest.released or override):
         raise RefusedError(
-            f"{candidate.system} was not promoted, since its release is withheld.",
+            f"{candidate.system} was not promoted.",
             *rest.withheld_because,
             'To promote it all the same, add --override "REASON", which goes on the record.',
         )
@@ -110,9 +113,9 @@ def _draft(run: SuiteRun, number: int, override: str | None) -> Promotion:
         number=number,
         promoted_at=now(),
         baseline=_roles_of(run.suite).released,
-        gates={name: PastGate(status=gate.status, reason=gate.reason) for name, gate in decision.gates.items()},
+        gates={name: PastGate(**dict(state_of(g)), reason=g.reason) for name, g in decision.gates.items()},
         override=None if rest.released else " ".join(str(override).split()),
-        obstacles=decision.obstacles,
+        obstacles=rest.obstacles,
     )
 
 
@@ -141,16 +144,19 @@ def _publish(run: SuiteRun) -> None:
 
 
 def _folder(suite: Suite, release: Promotion) -> Path:
-    return suite.reports_dir / HISTORY / f"{release.number:03}-{slug(release.system)}"
+    """The fingerprint keeps apart two branches' releases of the same number and name."""
+    return suite.reports_dir / HISTORY / f"{release.number:03}-{slug(release.system)}-{str(release.fingerprint)[:6]}"
 
 
-def _keep_report(run: SuiteRun, release: Promotion) -> str:
-    """Gives the fingerprint."""
+def _keep_report(run: SuiteRun, release: Promotion) -> Promotion:
+    """Gives the release with its fingerprint."""
+    with ZipFile(run.suite.reports_dir / BUNDLE) as bundle:
+        fingerprint = Manifest.model_validate_json(bundle.read(MANIFEST)).fingerprint
+    release = release.model_copy(update={"fingerprint": fingerprint})
     folder, published = _folder(run.suite, release), run.current().get(REPORT)
     for name in (BUNDLE, PAGE):
         with replacing(folder / name) as scratch:
             shutil.copyfile(source := run.suite.reports_dir / name, scratch)
             if not published or file_hash(scratch) != published.files[run.project.show(source)]:
                 raise RefusedError("Nothing was promoted, since the report changed meanwhile. Run the suite again.")
-    with ZipFile(folder / BUNDLE) as bundle:
-        return Manifest.model_validate_json(bundle.read(MANIFEST)).fingerprint
+    return release

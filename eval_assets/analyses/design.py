@@ -44,7 +44,8 @@ class Designing(Stage[Design]):
         else:
             designer = Designer(inputs.con, inputs.table(OUTPUTS), identity_declared=self.identity_declared)
             design = designer.decide(self.a, self.b, self.asked, derived=self.derived)
-            if self.baseline and self.asked.design in (None, "paired") and _is_whole(*self.baseline, inputs):
+            may_pair = design.shared and design.only_a + design.only_b and self.asked.design in (None, "paired")
+            if self.baseline and may_pair and _both_have_release(design, *self.baseline, inputs):
                 design = design.since_release(self.baseline[0])
         check = DECIDED.outcome(design.design is not None, design.reason)
         return Product(design, {DESIGNS: [as_row(design, name=self.name)]}, [check])
@@ -53,13 +54,17 @@ class Designing(Stage[Design]):
         return {key: getattr(result, key) for key in ("design", "basis", "reason", "shared", "only_a", "only_b")}
 
 
-def _is_whole(system: str, release: int, inputs: Inputs) -> bool:
-    """Items that the baseline has lost since its promotion may be its best, and must not pass for newer ones."""
-    promoted = promoted_outputs(inputs.con, inputs.folder, release)
-    present = f"(SELECT item_hash FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(system)})"
-    ids = f"(SELECT item_id FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(system)})"
-    lost = f"SELECT count(*) FROM {promoted} WHERE item_hash NOT IN {present} AND item_id NOT IN {ids}"
-    return not sql.scalar(inputs.con, lost)
+def _both_have_release(design: Design, baseline: str, release: int, inputs: Inputs) -> bool:
+    """Whether both sides have each item that the baseline was promoted with, or its correction under the same id."""
+    promoted, outputs = promoted_outputs(inputs.con, inputs.folder, release), inputs.table(OUTPUTS)
+    own, theirs = (f"(FROM {outputs} WHERE system {sign} {sql.literal(baseline)})" for sign in ("=", "<>"))
+
+    def is_among(rows: str) -> str:
+        return f"(item_hash IN (SELECT item_hash FROM {rows}) OR item_id IN (SELECT item_id FROM {rows}))"
+
+    lost = f"SELECT count(*) FROM {promoted} WHERE NOT {is_among(own)}"
+    lacking = f"SELECT count(*) FROM (FROM {own} WHERE {is_among(promoted)}) ANTI JOIN {theirs} USING ({design.key})"
+    return not sql.scalar(inputs.con, f"SELECT ({lost}) + ({lacking})")
 
 
 def design_node(suite: Suite, asset: str, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Node:

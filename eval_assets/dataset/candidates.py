@@ -36,8 +36,10 @@ def _arrivals_with(folder: SuiteFolder, roles: Roles, systems: Collection[str]) 
     earlier = before.candidates or [[release.system] for release in promotions.releases[-1:]]
     candidates = [kept for batch in earlier if (kept := [system for system in batch if system in systems])]
     new = sorted(set(systems) - {*before.seen, *promotions.systems, *roles.derived})
-    if batch := [system for system in new if system not in roles.fixed] or ([] if candidates else new):
-        candidates.append(batch)
+    if new:
+        # A new system that suite.yaml names outright may be a rival or the next version, and only the user knows.
+        unnamed = [system for system in new if system not in roles.fixed]
+        candidates.append(unnamed or [*(candidates[-1] if candidates else ()), *new])
     return Arrivals(seen=sorted(systems), candidates=candidates, families=before.families)
 
 
@@ -48,6 +50,8 @@ def _systems_in(con: sql.Connection, outputs: str) -> list[str]:
 def note_arrivals(con: sql.Connection, suite: Suite, outputs: str) -> None:
     if roles := suite.config.roles:
         arrivals_of(suite).write(_arrivals_with(suite, roles, _systems_in(con, outputs)))
+        # Written even while it is empty, so that every branch has the file and its loss means something.
+        promotions_of(suite).write(promotions_of(suite).read() or Promotions())
 
 
 def as_it_will_be(con: sql.Connection, suite: Suite, outputs: str) -> Suite:
@@ -67,10 +71,8 @@ def require_candidate(suite: Suite) -> None:
 def _require_one(folder: SuiteFolder, arrivals: Arrivals) -> None:
     if len(latest := arrivals.latest) != 1:
         listed = ", ".join(latest[:MOST_NAMED]) + (", and more" if latest[MOST_NAMED:] else "")
-        why = f"Several systems are new at once ({listed})" if latest else "No system is new"
-        raise InputError(
-            f"{why}, so {CANDIDATE} is not known. Name it: `eval-assets run {folder.name} --candidate NAME`."
-        )
+        why = f"{CANDIDATE} could be any of {listed}" if latest else f"No system is new enough to be {CANDIDATE}"
+        raise InputError(f"{why}. Name it: `eval-assets run {folder.name} --candidate NAME`.")
 
 
 def name_candidate(suite: Suite, system: str) -> None:

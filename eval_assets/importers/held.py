@@ -1,5 +1,6 @@
 """What a suite holds already of the systems being imported, so that an import only adds, and never mixes two runs."""
 
+import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -36,6 +37,14 @@ def loosely(text: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", encodable(str(text or ""))).casefold().split())
 
 
+def _as_value(cell: Any) -> Any:
+    """The same for a number or a list, whether it is given as such or as its text."""
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except ValueError:
+        return _as_read(cell).strip()
+
+
 def _is_answer(score: float | Cause) -> bool:
     return score == Cause.NOT_APPLICABLE or not isinstance(score, Cause)
 
@@ -52,6 +61,8 @@ class Held:
     raters: dict[str, set[str]] = field(default_factory=dict)
     """By scorer, over all the suite's systems."""
     identity: Sequence[str] = ()
+    used_columns: Collection[str] = ()
+    """The further columns that numbers rest on, such as a latency or a reference answer."""
     inputs: Collection[str] = ()
     """Those of all the suite's systems. They are read only if some conversation is being imported."""
 
@@ -69,6 +80,8 @@ class Held:
                 new.append(answer)
             elif (_as_read(old.input), _as_read(old.context)) != (_as_read(answer.input), _as_read(answer.context)):
                 raise _other_results(run, f"item {quoted(answer.item_id)} has another input or context")
+            elif column := self._other_column(old, answer):
+                raise _other_results(run, f"item {quoted(answer.item_id)} has another {column}")
             elif old.output in [_as_read(text) for text in (answer.output, answer.plain_output) if text is not None]:
                 answer.output = old.output
             else:
@@ -80,6 +93,11 @@ class Held:
             self._refuse_rerun(run, new, earlier)
             notes.append(f"{run.system} had {len(earlier):,} outputs, and gains {len(new):,} for other items.")
         return new
+
+    def _other_column(self, old: Answer, answer: Answer) -> str | None:
+        cells = ((column_name(name), value) for name, value in answer.extra.items() if value is not None)
+        held = ((name, value) for name, value in cells if name in self.used_columns and name in old.extra)
+        return next((name for name, value in held if _as_value(old.extra[name]) != _as_value(value)), None)
 
     def _asked(self, answer: Answer) -> tuple[str, ...]:
         """The context is left aside, since a system that retrieves it gives the same item another on each run."""

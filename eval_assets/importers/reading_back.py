@@ -64,7 +64,7 @@ def read_held(
     """`names` gives the suite's name for each scorer. The runs are not held to anything of a `replaced` system."""
     if not suite:
         return Held()
-    held = Held(identity=suite.config.identity or ())
+    held = Held(identity=suite.config.identity or (), used_columns=set(map(column_name, suite.config.used_columns())))
     theirs = f"list_contains({sql.literals({run.system for run in runs}.difference(replaced))}, system)"
     rows = con.execute(f"SELECT system, item_id, input, output, context, extra FROM {outputs.table} WHERE {theirs}")
     held.outputs = {(system, item): Answer(item, *texts) for system, item, *texts in rows.fetchall()}

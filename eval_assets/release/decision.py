@@ -13,10 +13,11 @@ from eval_assets.dataset.ratings import Rated, rated_table
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, Stage, Standing
 from eval_assets.release.declared import GATE_ROWS, gates_of
 from eval_assets.release.gates import GateResult, evaluate_gate
+from eval_assets.release.looks import DIGITS_KEPT
 from eval_assets.results import Json, as_row, dump, load
 from eval_assets.store import Record
 from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig, slug
-from eval_assets.suite.roles import Waivers
+from eval_assets.suite.roles import GateState, Waivers
 
 GATES = "gates"
 NO_GATES = "no gates: nothing was checked"
@@ -116,11 +117,17 @@ def _decide(found: Findings) -> Decision:
     return _waived(gates, obstacles, waivers) if waivers else Decision(gates, obstacles)
 
 
+def state_of(gate: GateResult) -> GateState:
+    """What a waiver is of. The bounds are left out, since an upgrade may move them."""
+    estimate = None if gate.estimate is None else round(gate.estimate, DIGITS_KEPT)
+    return GateState(status=gate.status, estimate=estimate, floor=gate.floor, ceiling=gate.ceiling)
+
+
 def _waived(gates: Mapping[str, GateResult], obstacles: Sequence[str], waivers: Waivers) -> Decision:
     """A promotion excuses what was known on its day. Whatever has gone wrong since still withholds the report."""
     why = f"It was overridden: {waivers.override}" if waivers.override else FIRST_RELEASE
     return Decision(
-        {n: replace(gate, waived=why) if waivers.gates.get(n) == gate.status else gate for n, gate in gates.items()},
+        {n: replace(g, waived=why) if waivers.gates.get(n) == state_of(g) else g for n, g in gates.items()},
         [reason for reason in obstacles if reason not in waivers.obstacles],
     )
 

@@ -51,7 +51,7 @@ class Design:
     only_b: int = 0
     key: Key = "item_hash"
     not_compared: IfAny[int] = 0
-    """The items that only the candidate has, since they were added after the last release."""
+    """The items that only one of the two has, since they were added after the last release."""
 
     def applied(self, finding: Finding) -> Difference:
         return Difference(
@@ -64,13 +64,11 @@ class Design:
         )
 
     def since_release(self, baseline: str) -> "Design":
-        """Where `baseline` has all the items that it was promoted with, the other's further ones are just newer."""
-        newer, lacking = (self.only_a, self.only_b) if baseline == self.b else (self.only_b, self.only_a)
-        if lacking or not (newer and self.shared):
-            return self
+        """Where both have all the items that `baseline` was promoted with, those that only one has are just newer."""
+        newer = self.only_a + self.only_b
         reason = (
-            f"{self.a} and {self.b} are paired on the {self.shared:,} items of the release {baseline}. The test set "
-            f"has grown by {newer:,} since, and those are not compared."
+            f"{self.a} and {self.b} are paired on {self.shared:,} items, which include all those of the release "
+            f"{baseline}. The test set has grown since, and {newer:,} newer items are not compared."
         )
         basis = "content" if self.key == "item_hash" else "declared"
         return replace(self, design="paired", basis=basis, reason=reason, not_compared=newer)

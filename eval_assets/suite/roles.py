@@ -39,8 +39,14 @@ class PastScore(BaseModel, frozen=True):
     """These two are given under a judge that stops early."""
 
 
-class PastGate(BaseModel, frozen=True):
+class GateState(BaseModel, frozen=True):
     status: str
+    estimate: float | None = None
+    floor: float | None = None
+    ceiling: float | None = None
+
+
+class PastGate(GateState, frozen=True):
     reason: str
 
 
@@ -59,8 +65,7 @@ class Waivers(BaseModel, frozen=True):
     """What a promotion went ahead without."""
 
     override: str | None = None
-    gates: dict[str, str] = {}
-    """By gate, the status that it had."""
+    gates: dict[str, GateState] = {}
     obstacles: list[str] = []
 
 
@@ -78,7 +83,7 @@ class Promotion(Version, frozen=True):
 
     @property
     def waivers(self) -> Waivers:
-        unmet = {name: gate.status for name, gate in self.gates.items() if gate.status != "pass"}
+        unmet = {name: GateState(**dict(gate)) for name, gate in self.gates.items() if gate.status != "pass"}
         return Waivers(override=self.override, gates=unmet, obstacles=self.obstacles)
 
 
@@ -96,7 +101,7 @@ class Roles(BaseModel, frozen=True):
     named: list[str]
     """The systems as suite.yaml names them, the roles among them. Each has a per-item asset."""
     fixed: list[str]
-    """Those that an analysis or a gate names outright, such as a rival. Adding one does not displace the candidate."""
+    """Those that an analysis or a gate names outright, such as a rival. A new one may or may not be the candidate."""
     derived: list[str]
     """Those made from another's outputs, which are never candidates."""
     candidate: str | None = None
@@ -143,7 +148,7 @@ def absence(system: str) -> str:
     """Why a system has no outputs, and what to do."""
     if system == RELEASED:
         return (
-            f"Nothing has been promoted yet, so there is no {RELEASED} to compare with. `eval-assets promote` makes "
-            "the candidate the first release."
+            f"There is no earlier release for {RELEASED} to stand for. The first `eval-assets promote` sets the "
+            "baseline, and needs no comparison."
         )
     return f"{system} has no frozen outputs. Add its per-item rows to the outputs."

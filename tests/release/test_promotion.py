@@ -39,7 +39,7 @@ def test_the_first_candidate_is_withheld_until_it_is_promoted(project):
     (release,) = after["releases"]
     assert (release["system"], release["override"]) == ("v1", None)
     assert release["scores"]["judge"]["estimate"] == pytest.approx(110 / 120)
-    kept = project.reports / "history" / "001-v1"
+    (kept,) = project.reports.glob("history/001-v1-*")
     assert release["fingerprint"] in (kept / "report.html").read_text()
 
 
@@ -48,7 +48,7 @@ def test_a_first_promotion_still_needs_the_other_gates(project):
     project.evaluate()
     refused = project.cli("promote", "demo")
     assert refused.exit_code == 1 and "Gate good: fail" in refused.stderr and "no_regression" not in refused.stderr
-    assert not (project.dir / "locks" / "releases.json").exists()
+    assert (project.dir / "locks" / "releases.json").read_text().strip() == "{}"
 
 
 def test_a_promotion_keeps_the_very_report_that_was_released(weekly):
@@ -62,9 +62,9 @@ def test_a_promotion_keeps_the_very_report_that_was_released(weekly):
     assert found["comparisons"]["regression"]["estimate"] == pytest.approx(6 / 120)
     page = (weekly.reports / "report.html").read_bytes()
     assert weekly.cli("promote", "demo").exit_code == 0
-    kept = weekly.reports / "history" / "002-v2"
+    (kept,) = weekly.reports.glob("history/002-v2-*")
     assert (kept / "report.html").read_bytes() == page
-    for bundle in (kept / "bundle.zip", weekly.reports / "history" / "001-v1" / "bundle.zip"):
+    for bundle in (kept / "bundle.zip", *weekly.reports.glob("history/001-v1-*/bundle.zip")):
         verified = CliRunner().invoke(app, ["verify", str(bundle)])
         assert verified.exit_code == 0, verified.output
     again = weekly.cli("promote", "demo")
@@ -91,7 +91,7 @@ def test_an_override_is_recorded_and_excuses_only_what_was_known(weekly):
     assert (found["release"], found["gates"]["no_regression"]["status"]) == ("released", "fail")
     assert recorded(weekly)[1]["override"] == "A <b>legal</b> fix."
     assert "A &lt;b&gt;legal&lt;/b&gt; fix." in (weekly.reports / "report.html").read_text()
-    weekly.write("ratings/v2.csv", ratings("v2", [0] * 20))
+    arrive(weekly, "v2", failing=range(45))
     assert weekly.evaluate()["release"] == "withheld"
 
 
@@ -105,7 +105,7 @@ def test_an_override_of_a_blocked_comparison_lets_dagster_finish(weekly):
 def test_systems_that_arrive_together_need_one_named_until_a_newer_comes(weekly):
     arrive(weekly, "v2")
     arrive(weekly, "v3", failing=range(60))
-    with pytest.raises(InputError, match=r"new at once \(v2, v3\).*--candidate"):
+    with pytest.raises(InputError, match=r"any of v2, v3.*--candidate"):
         weekly.evaluate()
     with pytest.raises(InputError, match="Did you mean 'v2'"):
         promoting.choose_candidate(project_at(weekly.root), ["demo"], "v22")
@@ -119,11 +119,14 @@ def test_systems_that_arrive_together_need_one_named_until_a_newer_comes(weekly)
     assert (found["candidate"], found["release"]) == ("a0", "withheld")
 
 
-def test_a_rival_that_the_file_names_does_not_displace_the_candidate(weekly):
+def test_a_new_system_that_the_file_names_may_or_may_not_be_the_candidate(weekly):
     arrive(weekly, "v2")
     weekly.evaluate()
     rival = {"rival": {"a": "$candidate", "b": "theirs", "instrument": "judge"}}
     arrive(weekly.configure(**LOOP | {"comparisons": LOOP["comparisons"] | rival}), "theirs", failing=range(40))
+    with pytest.raises(InputError, match="any of v2, theirs"):
+        weekly.evaluate()
+    promoting.choose_candidate(project_at(weekly.root), ["demo"], "v2")
     found = weekly.evaluate()
     assert (found["candidate"], found["comparisons"]["rival"]["estimate"]) == ("v2", pytest.approx(0.25))
     promoting.choose_candidate(project_at(weekly.root), ["demo"], "theirs")
@@ -177,6 +180,45 @@ def test_other_answers_under_the_name_of_a_release_withhold(weekly):
     arrive(weekly, "v2", failing=())
     assert weekly.cli("freeze", "demo").exit_code == 0
     assert any("v1 was promoted with other outputs on 1 item" in why for why in weekly.evaluate()["withheld_because"])
+
+
+def test_a_new_version_under_the_name_of_the_latest_release_is_withheld(weekly):
+    arrive(weekly, "v1", failing=range(ITEMS, ITEMS + 10), items=range(ITEMS + 20))
+    assert any("20 outputs that it was not promoted with" in why for why in weekly.evaluate()["withheld_because"])
+    arrive(weekly, "v2", failing=())
+    found = weekly.evaluate()
+    assert (found["release"], found["comparisons"]["regression"]["not_compared"]) == ("released", 20)
+
+
+def test_a_gate_must_vouch_for_the_candidate(weekly):
+    arrive(weekly, "v2", failing=range(100))
+    weekly.configure(
+        **LOOP | {"comparisons": {"regression": {"a": "$released", "b": "$candidate", "instrument": "judge"}}}
+    )
+    with pytest.raises(InputError, match="Swap them"):
+        weekly.evaluate()
+    weekly.configure(**LOOP | {"gates": {"good": {"system": "$released", "instrument": "judge", "at_least": 0.5}}})
+    weekly.evaluate()
+    refused = weekly.cli("promote", "demo")
+    assert refused.exit_code == 1 and "No gate covers v2" in refused.stderr
+
+
+def test_a_branch_from_the_first_release_runs_and_keeps_the_report_of_another(weekly, tmp_path):
+    main = shutil.copytree(weekly.dir, tmp_path / "main")
+    for failing in (range(4), range(6)):
+        shutil.rmtree(weekly.dir)
+        shutil.copytree(main, weekly.dir)
+        ship(weekly, "v2", failing=failing)
+    assert len(list(weekly.reports.glob("history/002-v2-*/bundle.zip"))) == 2
+
+
+def test_an_import_of_the_same_answers_with_other_latencies_is_refused(project):
+    def imported(latency):
+        rows = outputs("v1", range(8), helpful=lambda _: "pass", latency_ms=lambda i: latency + i)
+        return project.cli("import", "table", project.write("run.csv", rows).dir / "run.csv", "--suite", "bot")
+
+    assert [imported(100).exit_code, imported(100.0).exit_code] == [0, 0]
+    assert "has another latency_ms" in imported(9000).stderr
 
 
 def test_the_plot_marks_another_grader(weekly):

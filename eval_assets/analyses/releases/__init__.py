@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from eval_assets.analyses.analysis import Analysis, Findings
+from eval_assets.analyses.comparison import COMPARISONS, ComparisonGate
 from eval_assets.analyses.releases.history import AS_PROMOTED, RELEASE_ROWS, History, Recalling
 from eval_assets.analyses.scores import SCORES
 from eval_assets.dataset.candidates import promoted_file
@@ -12,8 +13,8 @@ from eval_assets.display.figures import Figure
 from eval_assets.display.pieces import Line, Section
 from eval_assets.display.units import count
 from eval_assets.engine import Inputs, Need, Node
-from eval_assets.suite import Suite
-from eval_assets.suite.roles import Promotion
+from eval_assets.suite import Problem, Suite, SuiteConfig
+from eval_assets.suite.roles import CANDIDATE, Promotion
 
 MOST_LINES = 5
 
@@ -21,6 +22,12 @@ MOST_LINES = 5
 class Releases(Analysis[None, list[Promotion]]):
     key, title = "releases", "Releases"
     tables = (RELEASE_ROWS,)
+
+    def problems(self, config: SuiteConfig) -> Iterator[Problem]:
+        for name, gate in config.gates.items():
+            asked = COMPARISONS.declared(config).get(gate.comparison) if isinstance(gate, ComparisonGate) else None
+            if asked and asked.b == CANDIDATE:
+                yield ("gates", name), f"a gate vouches for `a`, and its comparison has {CANDIDATE} as `b`. Swap them."
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         config = suite.config

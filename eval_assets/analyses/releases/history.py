@@ -23,6 +23,8 @@ from eval_assets.suite import Scoring
 from eval_assets.suite.roles import PastScore, Promotion, Promotions, Roles, Version
 
 MOST_PLOTTED = 26
+# The share of its items that the latest release may gain, as by corrections, and still be shown as that release.
+TOLERATED_GAIN = 0.05
 HASH_DIGITS = 12
 AS_PROMOTED = CheckSpec("as_promoted", "A release's outputs are the ones that it was promoted with.", "error")
 RELEASE_ROWS = TableSpec(
@@ -78,6 +80,8 @@ class Recalling(Estimating[History]):
         releases = (promotions_of(inputs.folder).read() or Promotions()).releases
         in_use = releases[-2:] if self.roles.promoted else releases[-1:]
         problems = [problem for release in in_use if (problem := _departure(release, inputs))]
+        if self.roles.promoted and (gained := _gained(releases[-1], inputs)):
+            problems.append(gained)
         candidate = self._version(self.roles.candidate, inputs) if self.roles.candidate else None
         rows = [
             {**dump(release), **dump(score), "instrument": instrument}
@@ -139,12 +143,28 @@ class Recalling(Estimating[History]):
         return facts
 
 
+def _outputs_of(release: Promotion, inputs: Inputs) -> str:
+    return as_promoted(f"(FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(release.system)})")
+
+
+def _gained(release: Promotion, inputs: Inputs) -> str | None:
+    """A new version under the old name would otherwise be shown as released, though no gate had compared it."""
+    promoted = promoted_outputs(inputs.con, inputs.folder, release.number)
+    gained = f"SELECT count(*) FROM {_outputs_of(release, inputs)} ANTI JOIN {promoted} USING (item_hash, text_hash)"
+    if (outputs := sql.scalar(inputs.con, gained)) <= TOLERATED_GAIN * release.items:
+        return None
+    return (
+        f"{release.system} has {count(outputs, 'output')} that it was not promoted with. If they are of a new version, "
+        "give it a system name of its own. If they only extend the baseline, add the next candidate."
+    )
+
+
 def _departure(release: Promotion, inputs: Inputs) -> str | None:
     """An item may be corrected or retired. But other answers to the same items are not the system that was shipped."""
     promoted = promoted_outputs(inputs.con, inputs.folder, release.number)
     if sql.scalar(inputs.con, f"SELECT count(DISTINCT item_hash) FROM {promoted}") != release.items:
         raise ledger.damaged(inputs.folder, promoted_file(inputs.folder, release.number))
-    present = as_promoted(f"(FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(release.system)})")
+    present = _outputs_of(release, inputs)
     other = f"""SELECT count(DISTINCT item_hash), min(item_id)
                 FROM (FROM {promoted} SEMI JOIN {present} USING (item_hash))
                 ANTI JOIN (SELECT item_hash, text_hash FROM {present}) USING (item_hash, text_hash)"""
