@@ -12,7 +12,7 @@ from eval_assets.errors import InputError
 from eval_assets.importers.held import Held
 from eval_assets.importers.placing import files_so_far
 from eval_assets.importers.system_runs import Answer, SystemRun
-from eval_assets.readers import known_outputs, load_ratings
+from eval_assets.readers import column_name, known_outputs, load_ratings
 from eval_assets.readers.headers import squashed
 from eval_assets.suite import Live, Recorded, Suite
 

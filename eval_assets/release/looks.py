@@ -99,11 +99,13 @@ class Looking(Stage[Any]):
         product, later = self.inner.compute(inputs), {}
         left_behind = [look for path in _left_behind(inputs.folder, self.in_use) for look in _read(inputs.folder, path)]
         for name, (target, bounds) in self.gates.items():
+            # Written even while it is empty, so that every branch has the file and its loss means something.
+            ledger = _ledger(inputs.folder, target)
+            ledger.write(record := ledger.read() or Looks())
             if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
                 continue
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
-            ledger, now = _ledger(inputs.folder, target), _evidence(finding, topic, inputs)
-            record = ledger.read() or Looks()
+            now = _evidence(finding, topic, inputs)
             earlier = [look for look in (*record.inconclusive, *left_behind) if {*look.outputs} == {*target.systems}]
             unsettled = (look for look in earlier if bounds.status(look.low, look.high) == "inconclusive")
             before = [look.evidence for look in unsettled if _is_same_candidate(look, inputs)]
@@ -120,8 +122,7 @@ class Looking(Stage[Any]):
             ):
                 _, low, high = finding.numbers
                 record.inconclusive.append(Look(evidence=now, low=low, high=high, outputs=_witnesses(target, inputs)))
-            # Written even while it is empty, so that every branch has the file and its loss means something.
-            ledger.write(record)
+                ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
 
     def facts(self, result: Any) -> Facts:
