@@ -44,7 +44,7 @@ def reading_bundle(path: Path) -> Iterator["Snapshot"]:
     from eval_assets.report.verify.opening import opened
 
     with opened(path) as bundle:
-        for notice in bundle.notices():
+        for notice in bundle.short_notices():
             typer.echo(printable(notice), err=True)
         yield bundle.snapshot
 

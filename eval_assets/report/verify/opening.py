@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from eval_assets.display.units import count
 from eval_assets.engine.engine import code_hash
 from eval_assets.errors import InputError, RefusedError
 from eval_assets.report.bundle import is_given
@@ -38,6 +39,13 @@ class OpenBundle:
             "were computed again from its outputs and ratings, by today's methods.",
             *changes(today),
         ]
+
+    def short_notices(self) -> list[str]:
+        """For a terminal, where dozens of small changes would bury the answer. Changed decisions are still named."""
+        if not (today := self.verification.today):
+            return []
+        bounds = f"That changes {count(len(today.bounds), 'interval')}, which `eval-assets verify` lists."
+        return [self.notices()[0], *([bounds] if today.bounds else []), *today.decisions]
 
 
 def bundle_meant(project: Path, suite: str | None = None) -> Path | None:
