@@ -12,10 +12,11 @@ from eval_assets.cli.common import HERE, ProjectOption, printable
 from eval_assets.errors import InputError
 
 if TYPE_CHECKING:
-    from eval_assets.importers import Answer, Imported, SystemRun
+    from eval_assets.importers import Answer, Imported, Options, SystemRun
+    from eval_assets.suite import Suite
 
 app = typer.Typer()
-_TABLES = "For a table or Label Studio"
+_TABLES = "For a table, votes or Label Studio"
 
 
 class Format(StrEnum):
@@ -25,6 +26,7 @@ class Format(StrEnum):
     deepeval = "deepeval"
     label_studio = "label-studio"
     table = "table"
+    votes = "votes"
 
 
 def _for_tables(metavar: str | None, help: str) -> Any:
@@ -63,7 +65,7 @@ def import_results(
     criterion: Annotated[list[str] | None, _for_tables("HEADER", "A column of one criterion's scores.")] = None,
     rater: Annotated[list[str] | None, _for_tables("HEADER", "A column of one rater's scores.")] = None,
     metric: Annotated[list[str] | None, _for_tables("HEADER", "A column that is an instrument of its own.")] = None,
-    kind: Annotated[Literal["human", "model"] | None, _for_tables(None, "Who gave the scores.")] = None,
+    kind: Annotated[Literal["human", "model"] | None, _for_tables(None, "Who gave the scores or votes.")] = None,
     instrument: Annotated[str | None, _for_tables("NAME", "The instrument's name.")] = None,
     project: ProjectOption = HERE,
 ) -> None:
@@ -77,6 +79,10 @@ def import_results(
     if not all(columns.values()):
         raise InputError("--column takes our name and your header, such as --column output=Reply.")
     is_table = format in (Format.table, Format.label_studio)
+    if format == Format.votes:
+        if any([system, scale, word, expect, partial, trust_rows, replace, rows, criterion, rater, metric]):
+            raise InputError("`import votes` takes only --column, --kind and --instrument.")
+        return _import_votes(project, suite, files, Options(columns=columns, kind=kind, instrument=instrument))
     if not is_table and any([rows, column, criterion, rater, metric, kind, instrument]):
         flags = "--rows, --column, --criterion, --rater, --metric, --kind and --instrument"
         raise InputError(f"{flags} are for `import table` and `import label-studio`.")
@@ -101,8 +107,20 @@ def import_results(
     )
     runs, checked = read_runs(format, files, options)
     imported = import_runs(project, suite, runs, options)
-    place = [] if project == HERE else ["--project", str(project)]
-    for line in [*_summary(runs, imported, checked), f"Next: {shlex.join(['eval-assets', 'run', suite, *place])}"]:
+    _tell(_summary(runs, imported, checked), imported.suite, imported.changed, project)
+
+
+def _import_votes(project: Path, suite: str, files: list[Path], options: "Options") -> None:
+    from eval_assets.importers.votes import import_votes
+
+    imported = import_votes(project, suite, files, options)
+    _tell(imported.lines, imported.suite, imported.changed, project)
+
+
+def _tell(lines: list[str], suite: "Suite", changed: bool, project: Path) -> None:
+    folder, place = suite.project.show(suite.dir), [] if project == HERE else ["--project", str(project)]
+    wrote = f"Wrote {folder}/." if changed else f"{folder}/ has these results already."
+    for line in [*lines, wrote, f"Next: {shlex.join(['eval-assets', 'run', suite.name, *place])}"]:
         typer.echo(printable(line))
 
 
@@ -127,9 +145,7 @@ def _summary(runs: "list[SystemRun]", imported: "Imported", checked: list[str]) 
     ]
     lines += [f"Comparison {name}: {c['a']} minus {c['b']}" for name, c in imported.comparisons.items()]
     lines += checked
-    lines += [f"Note: {note}" for note in imported.notes]
-    folder = suite.project.show(suite.dir)
-    return [*lines, f"Wrote {folder}/." if imported.changed else f"{folder}/ has these results already."]
+    return [*lines, *(f"Note: {note}" for note in imported.notes)]
 
 
 def _is_scored(answer: "Answer") -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.analyses.comparison import COMPARISONS
-from eval_assets.errors import InputError
 from eval_assets.importers import comparisons, data_files, declaring, measures, placing, reading_back
 from eval_assets.importers.addition import Addition, adding_to
 from eval_assets.importers.options import Options
@@ -33,8 +32,6 @@ class Imported:
 
 def import_runs(root: Path, name: str, runs: Sequence[SystemRun], options: Options) -> Imported:
     """Write the runs into the suite `name` of the project at `root`, creating either if need be."""
-    if not name or Path(name).name != name or name.startswith("."):
-        raise InputError(f"{name!r} cannot name a suite: it becomes a folder in frozen/. Use a plain name.")
     with adding_to(Project(root.resolve(), Config), name) as addition:
         addition.begin(list(dict.fromkeys(run.system for run in runs)), replacing=options.replace)
         notes = list(dict.fromkeys(caveat for run in runs for caveat in run.caveats))

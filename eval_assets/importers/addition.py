@@ -29,6 +29,8 @@ from eval_assets.suite.roles import ROLES
 @contextmanager
 def adding_to(project: Project, name: str) -> Iterator["Addition"]:
     """The suite need not exist yet. Unless the block calls `commit`, it is left as it was."""
+    if not name or Path(name).name != name or name.startswith("."):
+        raise InputError(f"{name!r} cannot name a suite: it becomes a folder in frozen/. Use a plain name.")
     folder = project.suite_dir(name)
     with changing(project, name), Store(project).lock(name, FROZEN), sql.connect() as con:
         try:
@@ -118,8 +120,12 @@ class Addition:
         if system in self.replaced:
             records = self._supersede(instrument, system, records, files)
         # An instrument with only a reported mean needs a file too.
-        if not records and files:
-            return
+        if records or not files:
+            self.add_rows(instrument, stem, records)
+
+    def add_rows(self, instrument: str, stem: str, records: Sequence[Json]) -> None:
+        """Give a recorded instrument a new file of these rows."""
+        suite, settings = self.suite, self.suite.config.recorded(instrument)
         usual = placing.ratings_pattern(instrument)
         own = [pattern for pattern in settings.ratings or () if not _is_shared(suite, instrument, pattern)]
         pattern = placing.open_glob(own, usual, row_files.ENDINGS)

@@ -15,7 +15,7 @@ from eval_assets.readers.outputs import COLUMNS
 from eval_assets.suite import slug
 
 
-def _output_lines(system: str, answers: Sequence[Answer], mapping: Mapping[str, str]) -> str:
+def output_lines(system: str, answers: Sequence[Answer], mapping: Mapping[str, str]) -> str:
     """`mapping` is the suite's `columns:`, which every outputs file must follow."""
     headers = {column_name(ours): theirs for ours, theirs in mapping.items()}
     own = {squashed(name) for name in COLUMNS} | {squashed(headers[name]) for name in COLUMNS if name in headers}
@@ -62,7 +62,7 @@ def add_runs(
     mapping = addition.before.config.columns if addition.before else {}
     sampled = [run for run in runs if run.answers]
     new = [(run, held.new_answers(run, notes)) for run in sampled]
-    addition.add_outputs([(_stem(run), _output_lines(run.system, answers, mapping)) for run, answers in new if answers])
+    addition.add_outputs([(_stem(run), output_lines(run.system, answers, mapping)) for run, answers in new if answers])
     for run in sampled:
         unscored = not any(name in run.scorers and run.scores(name) for name in scales)
         for scorer, criteria in scales.items():

@@ -1,6 +1,7 @@
 """The votes of one instrument, checked against the frozen outputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,11 +111,29 @@ def _load(con: sql.Connection, instrument: str, layouts: Sequence[Layout], known
     problems += rating_faults.unmatched_filter(con, layouts, instrument)
     if sql.scalar(con, f"SELECT count(*) FROM {read} WHERE fault <> '{_REMOVED}'"):
         # Rows are numbered, in a second pass, only to name those at fault.
-        problems += _faults(con, layouts, _classified(f"({_rows(layouts, numbered=True)})", meanings, known), known)
+        numbered = _classified(f"({_rows(layouts, numbered=True)})", meanings, known)
+        problems += _faults(con, numbered, known, lambda part, record: layouts[part].table.place(record))
     limits.refuse(problems)
     removed = sql.scalar(con, f"DELETE FROM {read} WHERE fault = '{_REMOVED}'")
     con.execute(f"ALTER TABLE {read} DROP COLUMN fault; DROP TABLE {rows}")
     return ReadVotes(read, left_out_of(con, read, removed))
+
+
+def checked_winners(
+    con: sql.Connection, votes: Sequence[Mapping[str, str | None]], places: Sequence[str], known: str
+) -> list[str | None]:
+    """The winner of each of one file's rows, which are in memory. Raises if `load_votes` would."""
+    rows, defaults = sql.table_name(), {"rater": UNNAMED_RATER}
+    cells = ", ".join(f"json_extract_string(vote, '{name}') AS {name}" for name in COLUMNS)
+    con.execute(
+        f"""CREATE TEMP TABLE {rows} AS SELECT {cells}, record, 0 AS part
+            FROM unnest($1::JSON::JSON[]) WITH ORDINALITY given(vote, record)""",
+        [json.dumps([defaults | {name: vote[name] for name in COLUMNS if name in vote} for vote in votes])],
+    )
+    classified = f"FROM {sql.keep(con, _classified(rows, _meanings(con, rows, known), known))}"
+    limits.refuse(list(_faults(con, classified, known, lambda _, record: places[record - 1])))
+    meant = con.execute(f"SELECT nullif(meant, 'blank') {classified} ORDER BY record").fetchall()
+    return [winner for (winner,) in meant]
 
 
 def _meanings(con: sql.Connection, rows: str, known: str) -> str:
@@ -168,7 +187,7 @@ def _classified(rows: str, meanings: str, known: str) -> str:
             LEFT JOIN {known} y ON (y.system = b AND y.item_id = r.item_id))"""
 
 
-def _faults(con: sql.Connection, layouts: Sequence[Layout], classified: str, known: str) -> Iterator[str]:
+def _faults(con: sql.Connection, classified: str, known: str, place: Callable[[int, int], str]) -> Iterator[str]:
     """One message for each distinct fault, so that one wrong name in many rows does not hide the others."""
     item = f"if(culprit IN (SELECT system FROM {known}), item_id, NULL)"
     query = f"""
@@ -181,7 +200,7 @@ def _faults(con: sql.Connection, layouts: Sequence[Layout], classified: str, kno
         QUALIFY record = min(record) OVER same ORDER BY part, record LIMIT {limits.PROBLEMS + 1}"""
     for row in sql.rows(con, query):
         more = f" The same goes for {row['repeats'] - 1:,} more." if row["repeats"] > 1 else ""
-        yield f"{layouts[row['part']].table.place(row['record'])}: {_fault(con, row, known)}{more}"
+        yield f"{place(row['part'], row['record'])}: {_fault(con, row, known)}{more}"
 
 
 def _fault(con: sql.Connection, row: dict[str, Any], known: str) -> str:

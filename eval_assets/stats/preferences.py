@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eval_assets.stats.arrays import Codes, Floats, Mask, average, count_distinct, dense, group_totals, total
+from eval_assets.stats.arrays import Codes, Floats, Mask, average, clip, count_distinct, dense, group_totals, total
 from eval_assets.stats.contrast import MAX_MISSING_SHARE, Term, contrast_interval, too_many_missing
 from eval_assets.stats.interval import MIN_CLUSTERS, MIN_ITEMS, Interval
 
@@ -100,20 +100,24 @@ def net_preference(
     found = interval((1, None))
     if found.estimate is not None:
         found = replace(found, estimate=average(net[~np.isnan(net)]))
-    side, has_votes = np.sign(counted.lean(items)), ~np.isnan(net)
-    sizes = [np.count_nonzero((side == value) & has_votes) for value in (1, -1)]
-    if found.low is None or found.high is None or min(sizes) < MIN_ITEMS or sizes[0] == sizes[1]:
+    lean, has_votes = counted.lean(items), ~np.isnan(net)
+    if found.low is None or found.high is None or not total(lean):
         return found
-    # Each order's own items stand for half of all that have one order. A few with both may go with either.
+    balanced = interval(*_balancing(np.sign(lean), has_votes, drop_missing))
+    if balanced.low is not None and balanced.high is not None:
+        return replace(found, low=min(found.low, balanced.low), high=max(found.high, balanced.high))
+    # One order is too rare to measure what the place does. Unless `leans` flags it, allow for the worst.
+    room = 0 if leans(lean, clusters) else abs(total(lean)) / np.count_nonzero(has_votes)
+    return replace(found, low=clip(found.low - room, NET), high=clip(found.high + room, NET))
+
+
+def _balancing(side: Floats, has_votes: Mask, drop_missing: bool) -> list[tuple[float, Mask]]:
+    """The weights and items of a mean in which each order stands for half of the items that have only one."""
     both = (side == 0) & (has_votes | (not drop_missing))
     if np.count_nonzero(both & has_votes) < MIN_ITEMS:
-        balanced = interval((0.5, side >= 0), (0.5, side <= 0))
-    else:
-        share = np.count_nonzero(both) / (np.count_nonzero(both) + np.count_nonzero(side))
-        balanced = interval((share, both), ((1 - share) / 2, side > 0), ((1 - share) / 2, side < 0))
-    if balanced.low is None or balanced.high is None:
-        return found
-    return replace(found, low=min(found.low, balanced.low), high=max(found.high, balanced.high))
+        return [(0.5, side >= 0), (0.5, side <= 0)]
+    share = np.count_nonzero(both) / (np.count_nonzero(both) + np.count_nonzero(side))
+    return [(share, both), ((1 - share) / 2, side > 0), ((1 - share) / 2, side < 0)]
 
 
 def leans(lean: Floats, clusters: Codes | None = None) -> bool:

@@ -61,11 +61,12 @@ def test_the_bounds_of_ratings_allow_for_missing_votes():
     assert whole.low[0] - 5 < found.low[0] <= whole.low[0]
 
 
-def test_an_order_that_leans_within_chance_gives_a_first_picker_no_lead():
-    a_first = np.arange(400) < 224
-    duel = Duel(np.where(a_first, 1.0, -1.0), a_first, np.arange(400), np.arange(400))
-    found = net_preference(duel, 400)
-    assert not leans(duel.lean(400))
+@pytest.mark.parametrize(("first", "items"), [(224, 400), (14, 18), (6, 6)])
+def test_an_order_that_leans_within_chance_gives_a_first_picker_no_lead(first, items):
+    a_first = np.arange(items) < first
+    duel = Duel(np.where(a_first, 1.0, -1.0), a_first, np.arange(items), np.arange(items))
+    found = net_preference(duel, items)
+    assert not leans(duel.lean(items))
     assert found.low < 0 < found.estimate
 
 

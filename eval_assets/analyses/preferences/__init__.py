@@ -95,7 +95,8 @@ def _leader(name: str, preferred: Preferred) -> Remark:
     among = f"of the {len(preferred.ranking)} systems, by the votes of “{name}” on {count(preferred.items, 'item')}"
     if len(contenders) == 1:
         return Remark(f"{contenders[0]} is preferred to all the others.", f"It ranks first {among}.")
-    return Remark("No system is shown to be preferred to all.", f"First place is open to {len(contenders)} {among}.")
+    lead = f"No system is shown to be best under “{name}”."
+    return Remark(lead, f"First place is open to {len(contenders)} {among}.")
 
 
 def _ranking_figure(preferred: Preferred, confidence: float) -> Figure:
