@@ -7,6 +7,7 @@ from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS, FrozenSet
 from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES, ratings_asset, ratings_assets
+from eval_assets.dataset.rulings import with_rulings
 from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.scoring.combining import output_scores, panel_scores, rater_scores
@@ -140,7 +141,7 @@ class Tabulating(Stage[Covered]):
     def _member_rows(self, member: str, instrument: str, mine: str, outputs: str, inputs: Inputs) -> str:
         """Every output, with the score that one instrument's own ratings give it, and whether it was meant to."""
         asset, grading = ratings_asset(self.scoring, member), self.scoring.grading(member)
-        ratings = f"(FROM {inputs.table(RATINGS, asset)} WHERE {mine})"
+        ratings = f"(FROM {with_rulings(inputs, self.scoring, member)} WHERE {mine})"
         declared, asked = self.scoring.of_kind(Recorded).get(member), instrument in self.asked
         covered, lost = "true" if asked else f"system IN (SELECT DISTINCT system FROM {ratings})", "0"
         stops, share = (live := self.scoring.of_kind(Live).get(member)) and live.stop, "NULL::DOUBLE"

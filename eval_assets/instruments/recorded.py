@@ -16,6 +16,7 @@ from eval_assets.instruments.kind import Kind
 from eval_assets.instruments.questions import Loss, Questions
 from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.renaming import lock_files, own_files
+from eval_assets.instruments.rulings import adding_rulings, take_rulings
 from eval_assets.readers import ReadRatings, known_outputs
 from eval_assets.suite import Instrument, Recorded, Suite, SuiteConfig
 
@@ -86,6 +87,7 @@ class ReadingRatings(Stage[Rated]):
                 *about_losses(suite, lock.vanished(), in_sample=bool(lock.sample)),
                 *about_questions(suite, lock.questions, ratings.left_out["other_question"]),
             ]
+            rulings = take_rulings(inputs.con, ratings.table)
             product = ratings_product(ratings, name, notes, inputs)
             if suite.config.recorded(name).sampling:
                 product = replace(
@@ -97,7 +99,8 @@ class ReadingRatings(Stage[Rated]):
             if len(self.config.instruments) == 1:
                 raise
             return _unreadable(suite, name, error, inputs)
-        return replace(product, result=replace(product.result, on_record=on_record(lock.questions)))
+        product = replace(product, result=replace(product.result, on_record=on_record(lock.questions)))
+        return adding_rulings(inputs.con, product, name, rulings) if rulings else product
 
     def facts(self, result: Rated) -> Facts:
         return result.facts()

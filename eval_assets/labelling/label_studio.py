@@ -8,9 +8,9 @@ from typing import Any
 from xml.etree import ElementTree
 
 from eval_assets.errors import InputError
-from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, Form, Question, Task
-from eval_assets.labelling.votes import Response, Returned
-from eval_assets.readers.documents import expecting, read_json
+from eval_assets.labelling.form import COMMENT, LABEL_ID, RATER, RATERS_SAID, Form, Question, Task
+from eval_assets.labelling.returned import Response, Returned
+from eval_assets.readers.documents import expecting
 from eval_assets.suite import slug
 
 Json = dict[str, Any]
@@ -24,6 +24,12 @@ def _variable(heading: str) -> str:
     return heading if heading in ("input", "context", "output") else f"shown_{slug(heading)}"
 
 
+def _title(heading: str, form: Form) -> str:
+    """Only our own headings are sure to hold no `$`."""
+    words = heading if heading in (*form.judged, RATERS_SAID) else slug(heading)
+    return words[:1].upper() + words[1:]
+
+
 def config(form: Form, headings: Sequence[str]) -> str:
     """Users' text reaches the page through each task's data, since Label Studio expands `$` in a config."""
     view = ElementTree.Element("View")
@@ -31,20 +37,21 @@ def config(form: Form, headings: Sequence[str]) -> str:
     def add(tag: str, parent: ElementTree.Element = view, **attributes: str) -> ElementTree.Element:
         return ElementTree.SubElement(parent, tag, attributes)
 
+    target = _variable(form.judged[0])
     add("Text", name="instructions", value="$instructions")
     for heading in headings:
-        add("Header", value=slug(heading).capitalize())
+        add("Header", value=_title(heading, form))
         add("Text", name=_variable(heading), value=f"${_variable(heading)}")
     for number, question in enumerate(form.questions, 1):
         add("Text", name=f"question_{number}", value=f"$question_{number}")
         if question.choices:
-            choices = add("Choices", name=_control(question), toName="output", choice="single-radio", showInline="true")
+            choices = add("Choices", name=_control(question), toName=target, choice="single-radio", showInline="true")
             for choice in question.choices:
                 add("Choice", choices, value=choice)
         else:
             low, high = (f"{end:.15g}" for end in question.scale.bounds)
-            add("Number", name=_control(question), toName="output", min=low, max=high, step="any")
-    add("TextArea", name=COMMENT, toName="output", placeholder="Comment (optional)", maxSubmissions="1")
+            add("Number", name=_control(question), toName=target, min=low, max=high, step="any")
+    add("TextArea", name=COMMENT, toName=target, placeholder="Comment (optional)", maxSubmissions="1")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
@@ -52,9 +59,11 @@ def config(form: Form, headings: Sequence[str]) -> str:
 def write_tasks(path: Path, form: Form, tasks: Sequence[Task], rater: str) -> None:
     """Without a `rater`, each Label Studio account is one."""
     asked = {f"question_{number}": q.wording(form.better) for number, q in enumerate(form.questions, 1)}
-    shared = {"instructions": " ".join(line for line in form.instructions if line not in asked.values()), **asked}
+    shared = {"instructions": " ".join(form.guidance), **asked}
     shared |= {RATER: rater} if rater else {}
-    data = ({LABEL_ID: t.label_id, **{_variable(h): text for h, text in t.texts.items()}, **shared} for t in tasks)
+    data = (
+        {LABEL_ID: t.label_id, **{_variable(h): text for h, text in t.plain_texts.items()}, **shared} for t in tasks
+    )
     path.write_text(json.dumps([{"data": entry} for entry in data], ensure_ascii=False, indent=1), encoding="utf-8")
 
 
@@ -73,13 +82,13 @@ def _answers(annotation: Json) -> dict[str, str]:
     return answers
 
 
-def read_export(path: Path, questions: list[Question]) -> Returned:
+def read_export(path: Path, document: Any, questions: list[Question]) -> Returned:
     """Each person's latest annotation of a task is their vote."""
     returned = Returned()
     latest: dict[tuple[str, str], tuple[tuple[str, int], Response]] = {}
     accounts: dict[str, set[str]] = defaultdict(set)
     with expecting(path, "a Label Studio export in its JSON format (not JSON-MIN)"):
-        for number, task in enumerate(read_json(path), 1):
+        for number, task in enumerate(document, 1):
             data, annotations = task["data"], task.get("annotations") or ()
             returned.left_out["predictions"] += len(task.get("predictions") or ())
             returned.left_out["drafts"] += len(task.get("drafts") or ())

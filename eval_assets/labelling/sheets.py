@@ -25,11 +25,12 @@ def _pieces(text: str) -> list[str]:
 
 def _grid(form: Form, tasks: Sequence[Task], rater: str) -> tuple[list[str], list[list[str]]]:
     """The header, and each row's cells as far as the scores."""
-    widths = {name: max(1, *(len(_pieces(task.texts[name])) for task in tasks)) for name in tasks[0].texts}
+    texts = [task.plain_texts for task in tasks]
+    widths = {name: max(1, *(len(_pieces(shown[name])) for shown in texts)) for name in texts[0]}
     shown = [f"{name} (continued {n + 1})" if n else name for name, width in widths.items() for n in range(width)]
     rows = []
-    for task in tasks:
-        padded = (zip_longest(_pieces(task.texts[name]), range(width), fillvalue="") for name, width in widths.items())
+    for task, cells in zip(tasks, texts, strict=True):
+        padded = (zip_longest(_pieces(cells[name]), range(width), fillvalue="") for name, width in widths.items())
         rows.append([task.label_id, rater, *(str(piece) for pieces in padded for piece, _ in pieces)])
     return [LABEL_ID, RATER, *shown, *(question.header for question in form.questions), COMMENT], rows
 

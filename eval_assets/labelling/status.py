@@ -3,59 +3,71 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from eval_assets import sql
-from eval_assets.causes import Cause
-from eval_assets.instruments.rating_lock import RatingLock
-from eval_assets.instruments.recorded import recorded_files
-from eval_assets.labelling import records, sampling
-from eval_assets.labelling.records import Output
+from eval_assets.errors import InputError
+from eval_assets.labelling import disputes
+from eval_assets.labelling.desk import AnyDesk
+from eval_assets.labelling.opening import opened
+from eval_assets.labelling.records import Unit
+from eval_assets.labelling.singles import Singles
 from eval_assets.readers.text import same_person
 from eval_assets.suite import Suite
 
 
 @dataclass(frozen=True)
 class Progress:
+    subject: str
+    """What is counted: an output, or a pair."""
     due: int
-    """The outputs that are meant to be labelled."""
+    """How many are meant to be labelled."""
     unlabelled: int
     """Those that nobody has finished."""
     raters: dict[str, tuple[int, int]]
-    """How many outputs each has finished, and how many only begun."""
+    """How many each has finished, and how many only begun."""
     vanished: int
     """The ratings that were there before and are gone."""
+    disputed: int
+    """The outputs on which raters differ, and no lead has ruled."""
+    rulings: dict[str, int]
+    """By lead."""
 
 
-def _answered(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -> list[tuple[str, str, str, bool]]:
-    """Each rater and output with an answer for its present text and question, and whether every criterion has one."""
-    ratings = lock.load(recorded_files(suite, name))
-    lock.hold(ratings)
-    return con.execute(f"""
-        SELECT rater, system, item_id, count(*) = {len(suite.config.grading(name).criteria)} FROM {ratings.table}
-        WHERE score IS NOT NULL OR cause = '{Cause.NOT_APPLICABLE}' GROUP BY ALL ORDER BY ALL""").fetchall()
-
-
-def not_to_ask(con: sql.Connection, suite: Suite, name: str, lock: RatingLock) -> dict[str, set[Output]]:
-    """By person, the outputs that they finished, and those whose ratings vanished: a second try could be kinder."""
-    finished = [row[:3] for row in _answered(con, suite, name, lock) if row[3]]
+def not_to_ask(desk: AnyDesk) -> dict[str, set[Unit]]:
+    """By person, what they finished, and what their ratings vanished from: a second try could be kinder."""
+    finished = [(answer.rater, answer.unit) for answer in desk.standing.answered if answer.whole]
     found = defaultdict(set)
-    for rater, system, item_id in [*finished, *lock.vanished_outputs()]:
-        found[same_person(rater)].add((system, item_id))
+    for rater, unit in [*finished, *desk.standing.vanished]:
+        found[same_person(rater)].add(unit)
     return found
 
 
+def _due(desk: AnyDesk) -> set[Unit]:
+    sample = desk.sample()
+    if drawn_from := {group for group, _ in sample}:
+        groups = drawn_from
+    else:
+        groups = (wanted | desk.standing.labelled) if (wanted := _wanted(desk)) else desk.groups()
+    units = set(desk.con.execute(f"SELECT system, item_id FROM {desk.units(groups)}").fetchall())
+    return units & sample if sample else units
+
+
+def _wanted(desk: AnyDesk) -> set[str]:
+    """Labels can be taken back while it is not known which of several new systems is the candidate."""
+    try:
+        return desk.wanted()
+    except InputError:
+        return desk.standing.labelled
+
+
 def progress(suite: Suite, name: str) -> Progress:
-    with records.opened(suite, name) as (con, lock):
-        answered = _answered(con, suite, name, lock)
-        vanished = sum(loss.ratings for loss in lock.vanished())
-        outputs = set(con.execute(f"SELECT system, item_id FROM {lock.outputs}").fetchall())
-        sample = records.read_sample(con, lock.outputs, suite, name)
-    systems = sampling.wanted_systems(suite.config, name)
-    systems |= {system for _, system, _, _ in answered} if systems else set()
-    due = outputs & sample if sample else {output for output in outputs if not systems or output[0] in systems}
+    with opened(suite, name) as desk:
+        due, answered = _due(desk), desk.standing.answered
+        vanished = sum(loss.ratings for loss in desk.lock.vanished())
+        scored = desk if isinstance(desk, Singles) else None
+        disputed, rulings = (disputes.open_disputes(scored), disputes.count_rulings(scored)) if scored else ({}, {})
     raters: dict[str, tuple[int, int]] = {}
-    for rater, system, item_id, whole in answered:
-        if (system, item_id) in due:
+    for rater, unit, whole in answered:
+        if unit in due:
             finished, begun = raters.get(rater, (0, 0))
             raters[rater] = finished + whole, begun + (not whole)
-    unlabelled = due - {(system, item) for _, system, item, whole in answered if whole}
-    return Progress(len(due), len(unlabelled), raters, vanished)
+    unlabelled = due - {unit for _, unit, whole in answered if whole}
+    return Progress(desk.form.subject, len(due), len(unlabelled), raters, vanished, len(disputed), rulings)

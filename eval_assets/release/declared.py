@@ -14,6 +14,7 @@ from eval_assets.analyses.claims import AnalysisGate, ThresholdGate
 from eval_assets.dataset.frozen import OUTPUTS, REMOVED_OUTPUTS
 from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES
+from eval_assets.dataset.rulings import RULINGS
 from eval_assets.dataset.votes import VOTES
 from eval_assets.errors import InputError
 from eval_assets.instruments import KINDS
@@ -27,7 +28,19 @@ GATE_ROWS = TableSpec(
 _OF_ANALYSES = (table for analysis in ANALYSES for table in analysis.tables)
 TABLES = {
     t.name: t
-    for t in (OUTPUTS, REMOVED_OUTPUTS, RATINGS, VOTES, SAMPLES, DRAWN, ITEMS, GRADERS, *_OF_ANALYSES, GATE_ROWS)
+    for t in (
+        OUTPUTS,
+        REMOVED_OUTPUTS,
+        RATINGS,
+        RULINGS,
+        VOTES,
+        SAMPLES,
+        DRAWN,
+        ITEMS,
+        GRADERS,
+        *_OF_ANALYSES,
+        GATE_ROWS,
+    )
 }
 _GATE_KINDS = {kind.key: kind for analysis in ANALYSES for kind in analysis.gates}
 _GATE_KEYS = {key for kind in _GATE_KINDS.values() for key in kind.model_fields}

@@ -52,11 +52,11 @@ def test_the_draw_does_not_follow_the_files_order(review):
     assert 80 <= sum(int(item[1:]) < 200 for item in drawn(review)["alpha"]) <= 120
 
 
-def test_a_sample_can_grow_but_not_shrink(review):
+def test_a_labelled_sample_can_grow_but_not_shrink(review):
     review.start().sheet("people", "ann", "--size", 4)
     first = drawn(review)
     assert len(review.sheet("people", "bo")) == 8 and drawn(review) == first
-    review.sheet("people", "bo", "--size", 6)
+    review.deliver(honestly(review.sheet("people", "bo", "--size", 6)[:1]))
     assert first["alpha"] < drawn(review)["alpha"]
     assert "not shrink" in review.labels("export", "people", "--size", 5, exit_code=2)
 

@@ -8,7 +8,7 @@ import numpy as np
 from eval_assets import sql, stats
 from eval_assets.causes import Cause
 from eval_assets.dataset.items import ITEMS, rated_cells
-from eval_assets.dataset.ratings import RATINGS, ratings_asset
+from eval_assets.dataset.rulings import with_rulings
 from eval_assets.engine import Inputs
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.combining import exact_mean, rater_scores
@@ -99,7 +99,7 @@ def load_labelled(
 def _even_labels(config: Scoring, people: str, due: str, inputs: Inputs) -> str:
     """Each output's mean over as many raters as both systems have. Those who rated most of both come first."""
     raters = " UNION ALL ".join(
-        f"({rater_scores(inputs.table(RATINGS, ratings_asset(config, member)), config.grading(member))})"
+        f"({rater_scores(with_rulings(inputs, config, member), config.grading(member))})"
         for member in config.members(people)
     )
     return f"""

@@ -14,6 +14,7 @@ from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.instruments.questions import Loss, Questions, Rewording
 from eval_assets.instruments.renaming import follow_rename, lock_files
+from eval_assets.instruments.votes.sample import add_unanswered, drawn_pairs, drop_outside
 from eval_assets.readers import known_outputs
 from eval_assets.readers.text import person
 from eval_assets.readers.votes import ReadVotes, left_out_of, load_votes
@@ -33,6 +34,7 @@ class VoteLock:
         self._con, self._suite, self._instrument = con, suite, instrument
         self.outputs, self._known = outputs, known_outputs(outputs, removed)
         self._path, self._locked, self._differing = lock_files(suite, instrument)[0], sql.table_name(), sql.table_name()
+        self._drawn: str | None = None
         self.questions = Questions.of(suite, instrument)
         con.execute(f"CREATE TEMP TABLE {self._locked} ({', '.join(f'{c} {t} NOT NULL' for c, t in _COLUMNS.items())})")
         if ledger.exists(suite, self._path):
@@ -79,10 +81,13 @@ class VoteLock:
                       LEFT JOIN (SELECT DISTINCT {_VOTER}, true AS has_voted FROM {self._locked}) USING ({_VOTER}))""",
         )
         self._con.execute(f"DROP TABLE {votes.table}")
-        return ReadVotes(table, left_out_of(self._con, table, votes.left_out["removed"]))
+        self._drawn = drawn_pairs(self._con, self._suite, self._instrument, self.outputs)
+        # These go before the lock is held to, so that a sample which has shrunk is noticed as a loss.
+        outside = {"outside_sample": drop_outside(self._con, table, self._drawn)} if self._drawn else {}
+        return ReadVotes(table, left_out_of(self._con, table, votes.left_out["removed"]) | outside)
 
     def hold(self, votes: ReadVotes) -> None:
-        """Lock the new ones among the votes that `load` gave, and add a row to their table for each that vanished."""
+        """Lock the new ones among the votes that `load` gave, and add a row for each that vanished or is still due."""
         con, writes = self._con, self._suite.project.writes_locks
         if self._asked or writes:
             con.execute(
@@ -103,6 +108,8 @@ class VoteLock:
                     LEFT JOIN (SELECT DISTINCT rater, spelling FROM {votes.table}) USING (rater)"""
             )
         con.execute(f"ALTER TABLE {votes.table} DROP rater; ALTER TABLE {votes.table} RENAME spelling TO rater")
+        if self._drawn:
+            add_unanswered(con, votes.table, self._drawn)
 
     def _write(self, condition: str) -> None:
         """Give the differing rows that meet `condition` the count that they have now."""

@@ -15,7 +15,7 @@ from eval_assets.readers.text import unguarded
 
 @dataclass(frozen=True)
 class Response:
-    """One person's answers about one output."""
+    """One person's answers about one task."""
 
     place: str
     label_id: str
@@ -23,6 +23,8 @@ class Response:
     cells: dict[str, str | None]
     """By criterion, for those that have a column."""
     comment: str = ""
+    revision: tuple[str, int] | None = None
+    """From the labelling page: a mark that these answers keep as they are changed, and when that last was."""
 
 
 @dataclass

@@ -1,0 +1,40 @@
+"""A lead's rulings on what raters differed on. They decide the score, and are no part of the raters' agreement."""
+
+from eval_assets import sql
+from eval_assets.causes import Cause
+from eval_assets.dataset.ratings import RATINGS, ratings_asset
+from eval_assets.engine import Inputs
+from eval_assets.store.tables import TableSpec
+from eval_assets.suite import Scoring
+
+RULINGS = TableSpec("rulings", RATINGS.columns, by_system=True, preview=RATINGS.preview)
+"""Only an instrument that has rulings has this table."""
+RULED_BY = " (final ruling)"
+"""In files and locks, a ruling is a rating whose rater's name ends in this, so it has the lineage of any rating."""
+IS_RULING = f"ends_with(lower(rater), {sql.literal(RULED_BY)})"
+ANSWERED = f"(score IS NOT NULL OR cause IS NOT DISTINCT FROM '{Cause.NOT_APPLICABLE}')"
+
+
+def with_rulings(inputs: Inputs, config: Scoring, instrument: str) -> str:
+    """The instrument's ratings, with each ruling in the place of every rater's answer to that question.
+
+    Where no rater has finished an output, the lead stands as its rater. A ruling that vanished leaves a gap.
+    """
+    asset = ratings_asset(config, instrument)
+    ratings = inputs.table(RATINGS, asset)
+    if RULINGS.name not in inputs.records[asset].tables:
+        return ratings
+    rulings, vanished = inputs.table(RULINGS, asset), f"cause IS NOT DISTINCT FROM '{Cause.VANISHED}'"
+    return f"""(
+        WITH ruled AS (
+                SELECT system, item_id, criterion, avg(score) AS ruled_score,
+                       if(count(score) = 0, '{Cause.NOT_APPLICABLE}', NULL) AS ruled_cause, true AS is_ruled
+                FROM {rulings} WHERE {ANSWERED} GROUP BY ALL),
+            finished AS (
+                SELECT system, item_id FROM {ratings} WHERE {ANSWERED} GROUP BY system, item_id, rater
+                HAVING count(*) = {len(config.grading(instrument).criteria)})
+        SELECT r.* REPLACE (if(is_ruled AND {ANSWERED}, ruled_score, score) AS score,
+                            if(is_ruled AND {ANSWERED}, ruled_cause, cause) AS cause)
+        FROM {ratings} r LEFT JOIN ruled USING (system, item_id, criterion)
+        UNION ALL BY NAME FROM {rulings}
+        WHERE {vanished} OR ({ANSWERED} AND (system, item_id) NOT IN (SELECT (system, item_id) FROM finished)))"""
