@@ -86,7 +86,7 @@ def test_a_rater_labels_by_keyboard_closes_the_tab_resumes_and_loses_nothing(pag
     assert "6 new, 2 replaced" in review.labels("import", "people", whole, half, again, "--replace")
     assert stored(review) == expected and len(expected) == 12 and not page.errors
     assert {(r["system"], r["item_id"], r["rationale"]) for r in review.stored() if r["rationale"]} == {
-        (*commented, comment)
+        (*commented, f"'{comment}")  # The apostrophe keeps a spreadsheet from running it.
     }
 
 
