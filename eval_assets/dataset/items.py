@@ -227,10 +227,11 @@ def _items_asset(config: SuiteConfig, system: str) -> str:
     return f"items/{config.written_as(system)}"
 
 
-def items_of(inputs: Inputs, system: str) -> str:
-    """The per-item tables among `inputs` that can hold this system's rows, so that no other is opened."""
-    names = (f"items/{system}", *(f"items/{role}" for role in ROLES), OTHER_ITEMS)
-    return inputs.table(ITEMS, *(names[:1] if names[0] in inputs.records else names[1:]))
+def items_of(inputs: Inputs, *systems: str) -> str:
+    """The per-item tables among `inputs` that can hold these systems' rows, so that no other is opened."""
+    own = [f"items/{system}" for system in systems]
+    shared = [] if inputs.records.keys() >= set(own) else [*(f"items/{role}" for role in ROLES), OTHER_ITEMS]
+    return inputs.table(ITEMS, *own, *shared)
 
 
 def rated_cells(inputs: Inputs) -> list[tuple[str, str]]:

@@ -31,14 +31,14 @@ def test_the_whole_graph_loads_without_reading_any_outputs(tmp_path):
         **{asset: f"file/{asset.split('/')[1]}_csv frozen" for asset in rated.split()},
         **dict.fromkeys(items.split(), rated),
         **dict.fromkeys(["design/v2_vs_rival", "control_design", "probe_design"], "frozen"),
-        **dict.fromkeys(["interval/v2_vs_rival", "changes/v2_vs_rival"], "design/v2_vs_rival items/rival items/v2"),
+        **dict.fromkeys(["interval/v2_vs_rival", "changes"], "design/v2_vs_rival items/rival items/v2"),
         "scores": items,
         "agreement": items,
         "decomposition": "agreement control_design items/rival items/v2",
         "probe": "items/v2 items/v2_plain probe_design",
         "leaderboard": f"{items} scores",
         "gates": "agreement decomposition interval/v2_vs_rival probe scores",
-        "report": "changes/v2_vs_rival gates leaderboard",
+        "report": "changes gates leaderboard",
     }
 
 

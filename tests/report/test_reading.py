@@ -136,7 +136,7 @@ def test_a_judge_with_one_round_and_no_drift_gate_is_not_shown_as_blocked(tmp_pa
 def test_no_link_is_dead_whatever_is_current(released):
     two_systems(released, a=10).evaluate()
     with SuiteRun(project_at(released.root), "demo", Run("test")) as run:
-        for failed in ([], ["changes/ab"], ["items/new"], ["frozen"]):
+        for failed in ([], ["changes"], ["items/new"], ["frozen"]):
             run.engine.failures = dict.fromkeys(failed, "It broke.")
             run.settle()
             source = (released.reports / "withheld.html").read_text()

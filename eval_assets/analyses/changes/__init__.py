@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.changes import wording
-from eval_assets.analyses.changes.counting import PAIRINGS, VOTE_ITEMS, Changed, Counting
+from eval_assets.analyses.changes.counting import CHANGES_ASSET, PAIRINGS, VOTE_ITEMS, Changed, Counted, Counting
 from eval_assets.analyses.changes.diffing import first_items
 from eval_assets.analyses.changes.pairing import Status
 from eval_assets.analyses.changes.reading import PairedItem
@@ -40,17 +40,19 @@ class Changes(Analysis[None, dict[str, Changed]]):
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
         config = suite.config
-        for name, asked in COMPARISONS.declared(config).items():
-            systems = [asked.a, asked.b]
-            yield Node(
-                f"changes/{name}",
-                f"Changes: the items on which {asked.a} did worse or better than {asked.b}, worst first.",
-                Counting(config.about([asked.instrument], systems), name, asked),
-                [Need(f"design/{name}"), *sides_needs(config, asked.instrument, *systems)],
-            )
+        if not (declared := COMPARISONS.declared(config)):
+            return
+        sides = (sides_needs(config, asked.instrument, asked.a, asked.b) for asked in declared.values())
+        read = [*(f"design/{name}" for name in declared), *(need.asset for needs in sides for need in needs)]
+        yield Node(
+            CHANGES_ASSET,
+            "For each comparison, the items on which a did worse or better than b, worst first.",
+            Counting(config.about(asked.instrument for asked in declared.values()), declared),
+            list(map(Need, dict.fromkeys(read))),
+        )
 
     def result(self, found: Findings) -> dict[str, Changed]:
-        return {name: found.result(f"changes/{name}", Changed) for name in COMPARISONS.declared(found.config)}
+        return found.result(CHANGES_ASSET, Counted).comparisons if COMPARISONS.declared(found.config) else {}
 
     def lines(self, found: Findings) -> Iterator[Line]:
         for name, changed in _listed(found).items():
@@ -79,7 +81,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
             yield TwoSystems(
                 name=f"{self.key}/{name}",
                 title=f"{name}: {wording.tally(changed)}",
-                asset=f"changes/{name}",
+                asset=CHANGES_ASSET,
                 topics=[name],
                 a=changed.a,
                 b=changed.b,

@@ -1,22 +1,24 @@
-"""The stage that counts a paired comparison's items, and the view that lists them."""
+"""The stage that counts each paired comparison's items, and the view that lists them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eval_assets import sql
 from eval_assets.analyses.changes.pairing import Pairing, Status, Terms, count_statuses, ranked
 from eval_assets.analyses.changes.reading import contest_of
 from eval_assets.analyses.comparison import Comparison
-from eval_assets.analyses.measures import Estimating, Topic
-from eval_assets.dataset.items import ITEMS
+from eval_assets.analyses.measures import MOST_PLOTTED, Estimating, Topic
+from eval_assets.dataset.items import ITEMS, items_of
 from eval_assets.display.phrases import good_side
 from eval_assets.engine import Facts, Inputs, Product
 from eval_assets.results import IfKnown, as_row
 from eval_assets.scoring.design import Design
 from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, counts, texts
+from eval_assets.suite import Scoring
 
+CHANGES_ASSET = "changes"
 _OF_EACH_ROW = Terms(
     "a", "b", "CASE WHEN paired_by = 'item_id' THEN item_id ELSE item_hash END", "criterion", "on_criteria", "good_side"
 )
@@ -72,37 +74,55 @@ def pairing_of(inputs: Inputs, name: str, asked: Comparison | Changed) -> Pairin
     return Pairing(asked.a, asked.b, asked.instrument, asked.criterion, key)
 
 
+def scored_rows(inputs: Inputs, config: Scoring, pairing: Pairing) -> str:
+    """A per-item table with the rows of both sides."""
+    if votes := contest_of(inputs, config, pairing):
+        return votes.as_items()
+    return items_of(inputs, pairing.a, pairing.b)
+
+
 @dataclass(frozen=True)
-class Counting(Estimating[Changed]):
-    name: str
-    asked: Comparison
+class Counted:
+    comparisons: dict[str, Changed]
 
-    def compute(self, inputs: Inputs) -> Product[Changed]:
-        asked, design = self.asked, inputs.result(f"design/{self.name}", Design)
-        if design.design != "paired":
-            kind = f"is {design.design}, and only a paired one has items to list" if design.design else "is blocked"
-            return Product(self.not_current(f"The comparison {self.name} {kind}. {design.reason}"), {PAIRINGS: []})
-        pairing = pairing_of(inputs, self.name, asked)
-        votes = contest_of(inputs, self.scoring, pairing)
-        found = count_statuses(inputs.con, votes.as_items() if votes else inputs.table(ITEMS), self.scoring, pairing)
-        tallies: dict[str, Any] = {str(status): number for status, number in found.items()}
-        result = Changed(**self._about(), **tallies)
-        how = {"on_criteria": pairing.criteria(self.scoring), "good_side": good_side(self.scoring, asked.instrument)}
-        tables: dict[TableSpec, Rows] = {PAIRINGS: [as_row(result, comparison=self.name, paired_by=pairing.key, **how)]}
-        if votes:
-            tables[VOTE_ITEMS] = f"SELECT {sql.literal(self.name)} AS comparison, * FROM {votes.as_items()}"
-        return Product(result, tables)
 
-    def _about(self) -> dict[str, Any]:
-        return self.asked.model_dump(include={"a", "b", "instrument", "criterion"})
+def _unlisted(asked: Comparison, reason: str | None = None) -> Changed:
+    return Changed(a=asked.a, b=asked.b, instrument=asked.instrument, criterion=asked.criterion, reason=reason)
 
-    def not_current(self, reason: str) -> Changed:
-        return Changed(**self._about(), reason=reason)
 
-    def topics(self, result: Changed) -> Iterator[Topic]:
+@dataclass(frozen=True)
+class Counting(Estimating[Counted]):
+    """One asset has all the comparisons, since counting one's items costs less than a step of Dagster's."""
+
+    comparisons: dict[str, Comparison]
+
+    def compute(self, inputs: Inputs) -> Product[Counted]:
+        config, result, pairings, votes = self.scoring, Counted({}), [], []
+        for name, asked in self.comparisons.items():
+            if (design := inputs.result(f"design/{name}", Design)).design != "paired":
+                kind = f"is {design.design}, and only a paired one has items to list" if design.design else "is blocked"
+                result.comparisons[name] = _unlisted(asked, f"The comparison {name} {kind}. {design.reason}")
+                continue
+            pairing = pairing_of(inputs, name, asked)
+            found = count_statuses(inputs.con, rows := scored_rows(inputs, config, pairing), config, pairing)
+            tallies: dict[str, Any] = {str(status): number for status, number in found.items()}
+            result.comparisons[name] = changed = replace(_unlisted(asked), **tallies)
+            how = {"on_criteria": pairing.criteria(config), "good_side": good_side(config, asked.instrument)}
+            pairings.append(as_row(changed, comparison=name, paired_by=pairing.key, **how))
+            if asked.instrument in config.voters():
+                votes.append(f"SELECT {sql.literal(name)} AS comparison, * FROM {rows}")
+        tables: dict[TableSpec, Rows] = {VOTE_ITEMS: " UNION ALL ".join(votes)} if votes else {}
+        return Product(result, {PAIRINGS: pairings, **tables})
+
+    def not_current(self, reason: str) -> Counted:
+        return Counted({name: _unlisted(asked, reason) for name, asked in self.comparisons.items()})
+
+    def topics(self, result: Counted) -> Iterator[Topic]:
         yield from ()
 
-    def facts(self, result: Changed) -> Facts:
-        if result.reason:
-            return {"no items": result.reason}
-        return {status.replace("_", " "): result.count(status) for status in Status}
+    def facts(self, result: Counted) -> Facts:
+        facts: dict[str, str | float] = {}
+        for name, changed in list(result.comparisons.items())[:MOST_PLOTTED]:
+            tallies = {f"{name}: {status.replace('_', ' ')}": changed.count(status) for status in Status}
+            facts |= {f"{name}: no items": changed.reason} if changed.reason else tallies
+        return facts

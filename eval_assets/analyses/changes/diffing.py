@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from eval_assets.analyses.analysis import Findings
-from eval_assets.analyses.changes.counting import Changed, pairing_of
+from eval_assets.analyses.changes.counting import CHANGES_ASSET, Changed, Counted, pairing_of, scored_rows
 from eval_assets.analyses.changes.pairing import COMPARED, Status, leading_items
-from eval_assets.analyses.changes.reading import PairedItem, contest_of, read_items
+from eval_assets.analyses.changes.reading import PairedItem, read_items
 from eval_assets.analyses.comparison import COMPARISONS
-from eval_assets.dataset.items import ITEMS, items_needs
 from eval_assets.engine import Inputs
 from eval_assets.errors import InputError, RefusedError
 from eval_assets.results import Json, dump
@@ -55,9 +54,9 @@ def listable(found: Findings, name: str | None) -> tuple[str, Changed]:
     name = next(iter(declared)) if name is None else name
     if name not in declared:
         raise InputError(f"There is no comparison named {name!r}. {suggestion(name, declared)}")
-    if isinstance(standing := found.standings[f"changes/{name}"], str):
+    if isinstance(standing := found.standings[CHANGES_ASSET], str):
         raise RefusedError(f"The items of {name} are not current. {standing}")
-    if (changed := found.result(f"changes/{name}", Changed)).reason:
+    if (changed := found.result(CHANGES_ASSET, Counted).comparisons[name]).reason:
         raise InputError(changed.reason)
     return name, changed
 
@@ -66,14 +65,12 @@ def first_items(
     found: Findings, inputs: Inputs, name: str, most: Mapping[Status, int | None]
 ) -> dict[Status, list[PairedItem]]:
     """Of each status, that many of a comparison's items or all, worst first."""
-    changed = found.result(f"changes/{name}", Changed)
+    changed = found.result(CHANGES_ASSET, Counted).comparisons[name]
     wanted = {status: most[status] or changed.count(status) for status in most if changed.count(status)}
     items = []
     if wanted:
         pairing = pairing_of(inputs, name, changed)
-        rows = inputs.table(ITEMS, *(need.asset for need in items_needs(found.config, [changed.a, changed.b])))
-        if votes := contest_of(inputs, found.config, pairing):
-            rows = votes.as_items()
+        rows = scored_rows(inputs, found.config, pairing)
         items = read_items(inputs, found.config, pairing, leading_items(rows, found.config, pairing, wanted))
     return {status: [item for item in items if item.status == status] for status in most}
 
