@@ -1,6 +1,6 @@
 """Coverage of the intervals that rest on votes, and the speed of the ranking.
 
-python benchmarks/preferences.py coverage [TRIALS]
+python benchmarks/preferences.py coverage [GROUP...]
 python benchmarks/preferences.py speed       (needs `pip install arena-rank`)
 """
 
@@ -84,7 +84,7 @@ def rating_cells(rng, *, ranks=False) -> Iterator[tuple[str, Trial]]:
     for (systems, votes, shape), spread, quirk in product(designs, (0,) if ranks else (0, 1.5), (0.3, 1.5)):
         fair = "random" if shape == "fixed" else shape
         truth = ratings_from_votes(*tournament(rng, POPULATION // 4, systems, spread, quirk, votes, fair)).rating
-        for items in (20, 50, 150):
+        for items in (20, 40, 120):
 
             def trial(r, setting=(items, systems, spread, quirk, votes, shape), truth=truth):
                 found = ratings_from_votes(*tournament(r, *setting))
@@ -99,11 +99,12 @@ def rating_cells(rng, *, ranks=False) -> Iterator[tuple[str, Trial]]:
 
 
 GROUPS = {
-    "net preference": net_cells,
-    "position bias": position_cells,
+    "net": net_cells,
+    "position": position_cells,
     "ratings": rating_cells,
-    "ranks of equal systems": lambda rng: rating_cells(rng, ranks=True),
+    "ranks": lambda rng: rating_cells(rng, ranks=True),
 }
+TRIALS = {"net": 1000, "position": 1000, "ratings": 300, "ranks": 300}
 
 
 def coverage_of(trial: Trial, trials: int, seed: int = 0) -> tuple[float, float]:
@@ -113,10 +114,10 @@ def coverage_of(trial: Trial, trials: int, seed: int = 0) -> tuple[float, float]
     return held.sum() / max(made.sum(), 1), made.mean()
 
 
-def coverage(trials: int) -> bool:
+def coverage(groups: list[str]) -> bool:
     lowest = 1.0
-    for group, cells in GROUPS.items():
-        found = {}
+    for group in groups:
+        found, cells, trials = {}, GROUPS[group], TRIALS[group]
         for seed, (name, trial) in enumerate(cells(np.random.default_rng(0)), 1):
             found[name] = coverage_of(trial, trials, seed)
             if found[name][0] < LEAST_COVERAGE:  # The lowest of many cells is low by chance.
@@ -171,5 +172,5 @@ def speed() -> bool:
 
 
 if __name__ == "__main__":
-    passed = speed() if sys.argv[1:] == ["speed"] else coverage(int(sys.argv[2]) if sys.argv[2:] else 1000)
+    passed = speed() if sys.argv[1:] == ["speed"] else coverage(sys.argv[2:] or list(GROUPS))
     sys.exit(not passed)

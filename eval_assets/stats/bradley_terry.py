@@ -128,7 +128,8 @@ class Fit:
 
 def _of_differences(covariance: Floats) -> Floats:
     """The variance of each difference between two strengths. A last row has that of each strength itself."""
-    padded = np.pad(covariance, (0, 1))
+    padded = np.zeros(np.add(covariance.shape, 1))
+    padded[:-1, :-1] = covariance
     variances = np.diagonal(padded)
     return np.asarray(variances[:, None] + variances - 2 * padded)
 

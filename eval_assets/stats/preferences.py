@@ -98,6 +98,8 @@ def net_preference(
         )
 
     found = interval((1, None))
+    if not drop_missing and too_many_missing(total(unscored), items):
+        return replace(found, reason=_too_many(f"{total(unscored) / items:.1%} of the"))
     if found.estimate is not None:
         found = replace(found, estimate=average(net[~np.isnan(net)]))
     lean, has_votes = counted.lean(items), ~np.isnan(net)
@@ -150,13 +152,14 @@ def vote_share(values: Floats, units: Codes, *, confidence: float = 0.95) -> Int
     return replace(found, n=size, clusters=None)
 
 
+def _too_many(amount: str) -> str:
+    return f"{amount} votes are missing, more than the {MAX_MISSING_SHARE:.0%} that an interval can allow for"
+
+
 def votes_shortfall(missing: int, votes: int, items: int, fewest_items: int) -> str | None:
     """Why these votes give no interval; None when they do."""
     if too_many_missing(missing, votes):
-        return (
-            f"{missing:,} of {votes:,} votes are missing, more than the {MAX_MISSING_SHARE:.0%} that an interval can "
-            "allow for"
-        )
+        return _too_many(f"{missing:,} of {votes:,}")
     if items < fewest_items:
         return f"too few items: {items}, and an interval needs at least {fewest_items}, however many votes each has"
     return None

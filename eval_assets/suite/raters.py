@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from eval_assets.suite.base import Model, Name, OneOrMore
 from eval_assets.suite.families import family_of
@@ -92,6 +92,13 @@ class Rater(_OfRubric):
     """Whether raters score each criterion or answer the rubric's overall question."""
     rubric: Rubric | None = None
     """Keys that replace those of the suite's rubric, for this instrument."""
+
+    @field_validator("question", mode="before")
+    @classmethod
+    def _is_a_known_question(cls, value: object) -> object:
+        if value not in ("criteria", "overall", "preference"):
+            raise ValueError("choose criteria, overall, or preference for votes between two outputs.")
+        return value
 
     @model_validator(mode="after")
     def _says_who_grades(self) -> Self:

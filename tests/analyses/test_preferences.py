@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import pytest
+from support.projects import outputs
+from support.votes import PEOPLE, both_orders, voted, votes
 from typer.testing import CliRunner
 
 from eval_assets import evaluate, open_project
 from eval_assets.cli import app
-from tests.support.projects import outputs
-from tests.support.votes import PEOPLE, both_orders, voted, votes
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "preferences"
 COMPARED = {"comparisons": {"c": {"a": "new", "b": "old", "instrument": "crowd"}}}

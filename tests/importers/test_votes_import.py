@@ -1,9 +1,8 @@
 from pathlib import Path
 
 import pytest
-
-from tests.support.projects import Project, outputs
-from tests.support.votes import both_orders
+from support.projects import Project, outputs
+from support.votes import both_orders
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "preferences"
 

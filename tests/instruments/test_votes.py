@@ -1,9 +1,9 @@
 import pytest
+from support.projects import outputs
+from support.votes import PEOPLE, voted, votes
 
 from eval_assets.errors import InputError
 from eval_assets.readers.winners import as_number, as_word
-from tests.support.projects import outputs
-from tests.support.votes import PEOPLE, voted, votes
 
 
 def read(project):

@@ -70,7 +70,7 @@ def test_an_order_that_leans_within_chance_gives_a_first_picker_no_lead(first, i
     assert found.low < 0 < found.estimate
 
 
-@pytest.mark.parametrize("group", ["net preference", "position bias", "ratings"])
+@pytest.mark.parametrize("group", ["net", "position", "ratings"])
 def test_intervals_cover_the_truth_when_votes_depend_on_their_item(group):
     cells = [trial for _, (_, trial) in zip(range(5), simulated.GROUPS[group](np.random.default_rng(0)), strict=False)]
     covered, given = np.mean([simulated.coverage_of(cell, 30, seed) for seed, cell in enumerate(cells)], axis=0)

@@ -1,4 +1,4 @@
-from tests.support.projects import outputs
+from support.projects import outputs
 
 PEOPLE = {"kind": "human", "question": "preference", "ratings": "votes.csv"}
 
