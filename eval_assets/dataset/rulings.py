@@ -38,3 +38,12 @@ def with_rulings(inputs: Inputs, config: Scoring, instrument: str) -> str:
         FROM {ratings} r LEFT JOIN ruled USING (system, item_id, criterion)
         UNION ALL BY NAME FROM {rulings}
         WHERE {vanished} OR ({ANSWERED} AND (system, item_id) NOT IN (SELECT (system, item_id) FROM finished)))"""
+
+
+def beside_rulings(inputs: Inputs, *assets: str) -> str:
+    """All that was said, for a reader: the ratings of these assets, and each ruling under its lead's marked name."""
+    ratings = inputs.table(RATINGS, *assets)
+    if not any(RULINGS.name in inputs.records[asset].tables for asset in assets):
+        return ratings
+    marked = f"SELECT * REPLACE (rater || {sql.literal(RULED_BY)} AS rater) FROM {inputs.table(RULINGS, *assets)}"
+    return f"(FROM {ratings} UNION ALL BY NAME {marked})"

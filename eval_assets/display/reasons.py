@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from eval_assets.dataset.ratings import RATINGS, ratings_assets
+from eval_assets.dataset.ratings import ratings_assets
+from eval_assets.dataset.rulings import beside_rulings
 from eval_assets.display import phrases
 from eval_assets.display.units import score_text
 from eval_assets.engine import Inputs
@@ -30,7 +31,7 @@ def read_reasons(
     inputs: Inputs, config: Scoring, instrument: str, where: str, ratings: str | None = None
 ) -> dict[str, list[Reason]]:
     """By `item_id`, with the worst score first. `where` is a condition on ratings that picks those of one system."""
-    found, ratings = defaultdict(list), ratings or inputs.table(RATINGS, *ratings_assets(config, [instrument]))
+    found, ratings = defaultdict(list), ratings or beside_rulings(inputs, *ratings_assets(config, [instrument]))
     for row in inputs.rows(
         f"""SELECT item_id, criterion, instrument, rater, score, rationale AS text
             FROM {ratings} WHERE {where}

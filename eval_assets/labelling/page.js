@@ -105,12 +105,29 @@ function focusOn(index, { scroll = true } = {}) {
   if (scroll) boxes[index].scrollIntoView({ block: "nearest" });
 }
 
+// A long context would push the output out of sight. A conversation is folded to its end, which the output answers.
+function fold() {
+  for (const part of element("task").querySelectorAll(".given")) {
+    const text = part.lastElementChild;
+    if (text.offsetHeight < innerHeight * 0.45) continue;
+    part.classList.add("folded");
+    part.append(Object.assign(element("unfold").cloneNode(true), { id: "", hidden: false, onclick: unfold }));
+    if (text.querySelector(".turns")) text.scrollTop = text.scrollHeight;
+  }
+}
+
+function unfold() {
+  for (const part of element("task").querySelectorAll(".folded")) part.classList.remove("folded");
+  focusOn(current, { scroll: false });
+}
+
 function show(index) {
   place = index;
   const task = tasks[place];
   const answer = answerTo(task);
   element("place").textContent = `${subject} ${place + 1} of ${tasks.length}`;
   element("task").replaceChildren(templates[place].content.cloneNode(true));
+  fold();
   element("back").disabled = !place;
   boxes.forEach((box, question) => (box.hidden = !task.asks.includes(question)));
   tell("");
@@ -215,6 +232,7 @@ function actionFor(event) {
     backspace: !inField && (() => choose(current, "")),
     " ": inField && (() => scrollBy(0, innerHeight * (event.shiftKey ? -0.8 : 0.8))),
     c: () => element("comment").focus(),
+    e: unfold,
     s: save,
     u: toUnfinished,
     "?": () => (element("guide").open = !element("guide").open) && scrollTo(0, 0),
@@ -233,7 +251,7 @@ boxes.forEach((box, index) => {
   box.querySelector("input")?.addEventListener("input", (event) => typed(index, event.target.value));
   for (const button of box.querySelectorAll("button")) button.onclick = () => choose(index, button.value);
 });
-element("comment").oninput = (event) => change({ comment: event.target.value });
+element("comment").oninput = ({ target }) => change({ comment: target.value.toWellFormed?.() ?? target.value });
 element("back").onclick = () => move(-1);
 element("next").onclick = () => move(1);
 element("save").onclick = () => {

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +14,7 @@ from eval_assets.causes import Cause
 from eval_assets.conversations import graded_turns
 from eval_assets.display.rendering import templates
 from eval_assets.errors import InputError
-from eval_assets.labelling.form import Form, Question, Task
+from eval_assets.labelling.form import RATERS_SAID, Form, Question, Task
 from eval_assets.labelling.returned import Response, Returned
 from eval_assets.readers.text import same_person
 from eval_assets.store.hashing import value_hash
@@ -49,6 +50,7 @@ def write_page(path: Path, form: Form, tasks: Sequence[Task], rater: str, stem: 
         tasks=tasks,
         rater=rater,
         keys=[*map(_keys, form.questions)],
+        RATERS_SAID=RATERS_SAID,
         only_skip=_SKIP,
         graded_turns=graded_turns,
         settings=settings,
@@ -80,6 +82,8 @@ def read_saved(path: Path, document: Any, questions: Sequence[Question]) -> Retu
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{path} is not as the labelling page saved it, at {where}. Have it saved again.") from None
+    asked = {question.criterion for question in questions}
+    others = sum(bool(score) for answer in saved.answers for name, score in answer.scores.items() if name not in asked)
     return Returned(
         [
             Response(
@@ -91,5 +95,6 @@ def read_saved(path: Path, document: Any, questions: Sequence[Question]) -> Retu
                 (answer.copy_, answer.changed) if answer.copy_ else None,
             )
             for number, answer in enumerate(saved.answers, 1)
-        ]
+        ],
+        Counter({"answers to a question that is no longer asked": others}),
     )

@@ -42,18 +42,15 @@ def not_to_ask(desk: AnyDesk) -> dict[str, set[Unit]]:
 
 def _due(desk: AnyDesk) -> set[Unit]:
     sample = desk.sample()
-    if drawn_from := {group for group, _ in sample}:
-        groups = drawn_from
-    else:
-        groups = (wanted | desk.standing.labelled) if (wanted := _wanted(desk)) else desk.groups()
+    groups = {group for group, _ in sample} or _meant(desk)
     units = set(desk.con.execute(f"SELECT system, item_id FROM {desk.units(groups)}").fetchall())
     return units & sample if sample else units
 
 
-def _wanted(desk: AnyDesk) -> set[str]:
-    """Labels can be taken back while it is not known which of several new systems is the candidate."""
+def _meant(desk: AnyDesk) -> set[str]:
+    """Labels can be taken back where an export would not know what to send, as with several new candidates."""
     try:
-        return desk.wanted()
+        return (wanted | desk.standing.labelled) if (wanted := desk.wanted()) else desk.groups()
     except InputError:
         return desk.standing.labelled
 

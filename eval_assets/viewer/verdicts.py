@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eval_assets import sql
-from eval_assets.dataset.ratings import RATINGS, ratings_asset
+from eval_assets.dataset.ratings import ratings_asset
+from eval_assets.dataset.rulings import beside_rulings
 from eval_assets.display import phrases
 from eval_assets.display.units import score_text
 from eval_assets.suite import Scoring
@@ -73,7 +74,7 @@ def read_verdicts(visit: Visit, outputs: Sequence[Row], instruments: Iterable[st
     criteria = {name: list(config.grading(name).criteria) for name in assets}
     rows = visit.inputs.rows(
         f"""SELECT system, item_id, instrument, rater, criterion, score, cause, rationale
-            FROM {visit.inputs.table(RATINGS, *current)} WHERE {among(outputs)} ORDER BY rater"""
+            FROM {beside_rulings(visit.inputs, *current)} WHERE {among(outputs)} ORDER BY rater"""
     )
     asked = (row for row in rows if row["criterion"] in criteria[row["instrument"]])
     for row in sorted(asked, key=lambda row: criteria[row["instrument"]].index(row["criterion"])):

@@ -1,6 +1,6 @@
 """The offline labelling page, used as a rater would use it."""
 
-import json
+from pathlib import Path
 
 import pytest
 from support.review import Review
@@ -129,16 +129,25 @@ def test_markup_stays_text_and_the_source_names_no_system_or_verdict(page, revie
     rubric = {"scale": "pass_fail", "criteria": {MARKUP: MARKUP}}
     review.start(rows=[row], rubric=rubric, instruments={"people": {"kind": "human"}})
     page.goto(f"file://{(path := export(review, rater=MARKUP))}")
-    for place in (".turn.user pre", ".judged pre", ".question b", "header b"):
+    for place in (".turn.user pre", ".judged pre", "header b"):
         assert page.inner_text(place) == MARKUP
-    with open(path, encoding="utf-8") as file:  # noqa: PTH123
-        source = file.read()
+    assert page.inner_text(".question p") == f"{MARKUP}: {MARKUP}"
+    source = Path(path).read_text(encoding="utf-8")
     assert not [word for word in ("zebra", "secret", "item-77") if word in source]
     press(page, "p")
     review.labels("import", "people", saved := save(page, review))
     assert [(row["rater"], row["criterion"]) for row in review.stored()] == [(MARKUP, MARKUP)]
-    assert "zebra" not in json.dumps(json.loads(saved.read_text()))
+    assert "zebra" not in saved.read_text()
     assert not page.locator("img").count() and not page.errors and page.urls == [f"file://{path}"]
+
+
+def test_a_long_context_leaves_the_output_in_sight_until_it_is_unfolded(page, review):
+    review.start(rows=[{"item_id": "i0", "system": "alpha", "context": "A line.\n" * 200, "output": "Fine."}])
+    tab = visit(page, export(review))
+    press(tab, "?")
+    assert tab.locator(".judged").bounding_box()["y"] < 600
+    press(tab, "e")
+    assert tab.locator(".judged").bounding_box()["y"] > 2000
 
 
 def test_a_lead_is_asked_only_what_raters_differ_on(page, review):

@@ -36,7 +36,7 @@ class Review(Project):
     def sheet(self, instrument="people", rater="ann", *options):
         """Export a CSV sheet, and give its rows."""
         printed = self.labels("export", instrument, "--rater", rater, "--format", "csv", *options)
-        return read_csv(next(line for line in printed.splitlines() if line.endswith("outputs)")).split()[1])
+        return read_csv(next(line for line in printed.splitlines() if line.endswith(("outputs)", "pairs)"))).split()[1])
 
     def deliver(self, rows, *options, instrument="people", exit_code=0):
         self.write("returned.csv", rows)
