@@ -43,7 +43,7 @@ def with_rulings(inputs: Inputs, config: Scoring, instrument: str) -> str:
 def beside_rulings(inputs: Inputs, *assets: str) -> str:
     """All that was said, for a reader: the ratings of these assets, and each ruling under its lead's marked name."""
     ratings = inputs.table(RATINGS, *assets)
-    if not any(RULINGS.name in inputs.records[asset].tables for asset in assets):
+    if not any(RULINGS.name in record.tables for asset, record in inputs.records.items() if asset in assets):
         return ratings
     marked = f"SELECT * REPLACE (rater || {sql.literal(RULED_BY)} AS rater) FROM {inputs.table(RULINGS, *assets)}"
     return f"(FROM {ratings} UNION ALL BY NAME {marked})"
