@@ -1,6 +1,7 @@
 """Inputs and outputs that are lists of messages, in OpenAI's or Anthropic's form."""
 
 from eval_assets.conversations.columns import derived, may_have_conversations, with_replies
+from eval_assets.conversations.forms import with_reply
 from eval_assets.conversations.graded import SYSTEM_MESSAGE, as_item, for_graders, graded_turns, system_message
 from eval_assets.conversations.turns import (
     ToolCall,
@@ -28,4 +29,5 @@ __all__ = [
     "system_message",
     "tools_called",
     "with_replies",
+    "with_reply",
 ]

@@ -202,5 +202,32 @@ def reply_in(steps: list[Step]) -> str:
     return ""
 
 
+def with_reply(text: str, reply: str) -> str:
+    """A conversation with `reply` in place of its last one. Any other text is replaced whole."""
+    if (steps := read_steps(text)) is None:
+        return reply
+    whole, old = from_json(text), ("assistant", reply_in(steps), None, None)
+    for message in reversed(whole if isinstance(whole, list) else [whole]):
+        own: list[Step] = []
+        if message.get("role") == "assistant":
+            _message({key: message.get(key) for key in ("role", "content", "refusal")}, own)
+        if old in own:
+            own[len(own) - 1 - own[::-1].index(old)] = "assistant", reply, None, None
+            message.pop("refusal", None)
+            message["content"] = list(map(_as_part, own)) if own[1:] else reply
+            break
+    return json.dumps(whole, ensure_ascii=False)
+
+
+def _as_part(step: Step) -> Json:
+    """Only Anthropic's messages hold several steps in their content."""
+    kind, text, call_id, detail = step
+    if kind == "call":
+        return {"type": "tool_use", "id": call_id, "name": text, "input": detail}
+    if kind == "result":
+        return {"type": "tool_result", "tool_use_id": call_id, "content": text, "is_error": detail}
+    return {"type": "text", "text": text}
+
+
 def tools_in(steps: list[Step]) -> list[str]:
     return [step[1] for step in steps if step[0] == "call"]

@@ -1,4 +1,5 @@
 import pytest
+from support.conversations import chat
 from support.ladders import JUDGES, instrument, ladder_of
 from support.projects import outputs, passes, ratings
 
@@ -146,3 +147,19 @@ def test_instruments_named_after_their_raters_still_show_the_change_of_raters(pr
     instruments = {"p": instrument("p", "human"), "q": instrument("q", "human", reading="own")}
     found = ladder_of(project, {("a", "p"): passes(7, 10), ("a", "q"): passes(7, 10)}, 10, instruments)
     assert found["steps"][0]["changes"] == ["raters", "reading"]
+
+
+def test_the_form_of_a_conversation_is_that_of_its_reply(project):
+    rows = outputs("a", range(40))
+    for i, row in enumerate(rows):
+        question = f"Where does parcel {i} travel?"
+        reply = "Where does parcel travel:\n- north" if i < 10 else "It left."
+        row |= {
+            "input": chat("Which earlier questions came before this?", "None.") + chat(question, "")[:1],
+            "output": chat(question, reply),
+        }
+    rated = ratings("a", [1] * 40, rater="own") + ratings("a", [0] * 10 + [1] * 30, rater="p")
+    instruments = {"own": instrument("own"), "people": instrument("p", "human")}
+    project.suite(rows, rated, instruments=instruments, ladder={"system": "a", "rungs": ["own", "people"]})
+    (step,) = project.evaluate()["ladder"]["steps"]
+    assert [(marker["flipped"], marker["others"]) for marker in step["markers"][:3]] == [(5, 2), (1, 0), (1, 0)]

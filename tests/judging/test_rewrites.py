@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
+from support.conversations import FORMS, chat
 from support.judge_server import Says, verdict
 from support.live_project import LiveProject, judge_settings, read_lines
 from support.projects import Project
 
+from eval_assets.conversations import read_turns
 from eval_assets.engine import Run
 from eval_assets.runs import SuiteRun
 
@@ -117,3 +119,25 @@ def test_rewrites_that_a_user_supplies_take_on_the_original_that_they_are_first_
     supply()
     freeze(live)
     assert probe(live)["status"] == "ok"
+
+
+def test_only_the_reply_of_a_conversation_is_rewritten(live, server):
+    def searching(reply):
+        use = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "Q"}}
+        result = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": "Found.", "is_error": True}
+        said = [{"type": "text", "text": text} for text in ("Let Me See.", reply)]
+        return {"role": "assistant", "content": [said[0], use, result, said[1]]}
+
+    def conversations(reply):
+        return [*(form("Where?", reply) for form in FORMS), searching(reply)]
+
+    called_only = [{"role": "assistant", "tool_calls": chat("", "")[1]["tool_calls"]}]
+    for row, output in zip(live.outputs, [*conversations("It LEFT."), called_only, "It LEFT."], strict=True):
+        row["output"] = output
+    live.config["outputs"] = "outputs.jsonl"
+    assert rewrite(live).exit_code == 0
+    (request,) = server.requests
+    assert "It LEFT." in request.prompt and "lookup_order" not in request.prompt
+    *turns, plain = (row["output"] for row in read_lines(live.dir / "rewrites" / "plain.jsonl"))
+    expected = [*conversations("it left."), called_only]
+    assert list(map(read_turns, turns)) == [read_turns(json.dumps(one)) for one in expected] and plain == "it left."

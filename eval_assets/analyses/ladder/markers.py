@@ -6,6 +6,7 @@ import numpy as np
 
 from eval_assets import sql, stats
 from eval_assets.analyses.ladder.model import Ladder, Marker, Phrase
+from eval_assets.conversations import derived, graded_turns, with_replies
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.engine import Inputs
 from eval_assets.scoring.finding import as_finding
@@ -21,17 +22,22 @@ _WORDS = r"regexp_extract_all(lower({}), '[\p{{L}}\p{{N}}'']+')"
 def form_markers(config: Scoring, ladder: Ladder, pairs: str, step: int, inputs: Inputs) -> list[Phrase | Marker]:
     """The markers of one step's fallen outputs against the rest. `pairs` is from `load_pairs`."""
     worse = "down" if config.grading(ladder.rungs[0]).better == "higher" else "up"
+    sample = sql.keep(
+        inputs.con,
+        f"""SELECT fell, input, output FROM {inputs.table(OUTPUTS)} JOIN (
+                SELECT item_id, direction IS NOT DISTINCT FROM '{worse}' AS fell FROM {pairs} WHERE step = {step}
+                QUALIFY row_number() OVER (PARTITION BY fell ORDER BY item_hash, item_id) <= {SAMPLE}
+            ) USING (item_id)""",
+    )
+    question = f"coalesce({derived(inputs.con, sample, 'input', _last_question) or 'NULL'}, input)"
     forms = sql.keep(
         inputs.con,
-        rf"""WITH sample AS (
-                 SELECT item_id, direction IS NOT DISTINCT FROM '{worse}' AS fell FROM {pairs} WHERE step = {step}
-                 QUALIFY row_number() OVER (PARTITION BY fell ORDER BY item_hash, item_id) <= {SAMPLE})
-             SELECT fell, {_WORDS.format("output")} AS words, len(words) AS length,
-                    regexp_matches(output, '(?m)^\s*([-*•]|\d+[.)])\s+\S') AS has_list,
-                    list_distinct(list_filter({_WORDS.format("input")}, lambda word: len(word) > 3)) AS asked,
+        rf"""SELECT fell, {_WORDS.format("reply")} AS words, len(words) AS length,
+                    regexp_matches(reply, '(?m)^\s*([-*•]|\d+[.)])\s+\S') AS has_list,
+                    list_distinct(list_filter({_WORDS.format("question")}, lambda word: len(word) > 3)) AS asked,
                     coalesce(len(list_intersect(asked, words[:{OPENING_WORDS}]))
                              >= greatest(len(asked) * 0.6, 2), false) AS restates
-             FROM {inputs.table(OUTPUTS)} JOIN sample USING (item_id)""",
+             FROM (SELECT *, {question} AS question FROM {with_replies(inputs.con, sample)})""",
     )
     arrays = inputs.con.execute(f"SELECT fell, length, has_list, restates FROM {forms}").fetchnumpy()
     fell = np.asarray(arrays["fell"], dtype=bool)
@@ -51,6 +57,12 @@ def form_markers(config: Scoring, ladder: Ladder, pairs: str, step: int, inputs:
         marker("restates the question", arrays["restates"]),
         *(Phrase(marker=f'says "{row.pop("phrase")}"', **row) for row in _shared_phrases(forms, inputs)),
     ]
+
+
+def _last_question(text: str) -> str | None:
+    """What the user said last. None for a text that is no conversation."""
+    turns = graded_turns(text)
+    return None if turns is None else next((turn.text for turn in reversed(turns) if turn.role == "user"), "")
 
 
 def _shared_phrases(forms: str, inputs: Inputs) -> list[dict[str, Any]]:

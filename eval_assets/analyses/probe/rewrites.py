@@ -19,13 +19,14 @@ from eval_assets.analyses.probe.originals import (
     stale_rewrites,
 )
 from eval_assets.causes import Cause
+from eval_assets.conversations import last_reply, with_reply
 from eval_assets.dataset.frozen import FROZEN, accept_outputs, frozen_outputs
 from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.judging.journal import encode
-from eval_assets.judging.judge import OutputToJudge
 from eval_assets.judging.rewriting import rewrite
 from eval_assets.judging.spending_progress import Say
+from eval_assets.judging.judge import OutputToJudge
 from eval_assets.readers import column_name
 from eval_assets.store import Store
 from eval_assets.suite import Live, Suite, slug
@@ -134,20 +135,24 @@ def _wanted(con: sql.Connection, frozen: str, probe: Probe, outdated: Collection
 def _rewrites_of(
     wanted: list[dict[str, Any]], suite: Suite, probe: Probe, writer: Live, originals: Originals, say: Say
 ) -> tuple[dict[str, Rewrite], Counter[str]]:
-    """By item, a rewrite that was once made of this very text, or else a new one. Also why any item has none."""
+    """By item, a rewrite that was once made of this very text, or else a new one. Also why any item has none.
+
+    Of a conversation only the reply is rewritten, so that the two differ in nothing but its style.
+    """
+    outputs = {row["item_id"]: row["output"] for row in wanted}
     found, causes, asked = {}, Counter[str](), []
     for row in wanted:
         if kept := originals.replaced.get(row["item_id"], {}).get(row["text_hash"]):
             found[row["item_id"]] = kept
-        elif row["output"].strip():
-            asked.append(OutputToJudge(probe.original, row["item_id"], row["text_hash"], {"output": row["output"]}))
+        elif (text := last_reply(row["output"])).strip():
+            asked.append(OutputToJudge(probe.original, row["item_id"], row["text_hash"], {"output": text}))
         else:
             found[row["item_id"]] = Rewrite(output=row["output"], rewritten_by=writer.model)
     for item_id, reply in rewrite(suite, probe.rewrite, writer, lambda columns: asked, say):
         if isinstance(reply, Cause):
             causes[reply] += 1
         else:
-            found[item_id] = Rewrite(output=reply, rewritten_by=writer.model)
+            found[item_id] = Rewrite(output=with_reply(outputs[item_id], reply), rewritten_by=writer.model)
     return found, causes
 
 
