@@ -8,6 +8,7 @@ from eval_assets.suite import Panel
 _LISTED = [
     "votes.RECORDED_VOTES",
     "recorded.RECORDED",
+    "votes.live.LIVE_VOTES",
     "live.LIVE",
     "code.CODE",
     "code.RECORDED_CODE",

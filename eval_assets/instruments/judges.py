@@ -9,6 +9,7 @@ from eval_assets.dataset.candidates import as_it_will_be
 from eval_assets.dataset.frozen import hash_outputs, output_column, require_column
 from eval_assets.engine import Run
 from eval_assets.errors import InputError
+from eval_assets.instruments.pairing import Pairing
 from eval_assets.instruments.scope import Scope
 from eval_assets.readers import load_outputs
 from eval_assets.suite import Suite
@@ -33,14 +34,14 @@ def judges_over(
     suite: Suite, scopes: Mapping[str, Scope], con: sql.Connection, outputs: str, run: Run | None = None
 ) -> list[judging.Judge]:
     systems = [row[0] for row in con.execute(f"SELECT DISTINCT system FROM {outputs}").fetchall()]
-    judges = []
+    judges, pairing = [], Pairing(con, outputs)
     for name, scope in scopes.items():
         instrument = suite.config.live(name)
         limits = run.limits.get(str(instrument.resource), {}) if run else {}
         resource = suite.project.resource(str(instrument.resource)).model_copy(update=limits)
-        judge = judging.Judge.of(suite, name, partial(stream_outputs, con, outputs), resource)
-        wanted = None if instrument.systems else scope.systems
-        judges.append(replace(judge, wanted=wanted, samples=scope.samples(con, outputs)))
+        judge = judging.Judge.of(suite, name, partial(stream_outputs, con, outputs), resource, pairing.stream)
+        wanted = None if instrument.systems or judge.votes else scope.systems
+        judges.append(replace(judge, wanted=wanted, compared=scope.compared, samples=scope.samples(con, outputs)))
         if unknown := [system for system in instrument.systems or () if system not in (*systems, *ROLES)]:
             raise InputError(
                 f"suite.yaml: instruments.{name}.systems names {unknown[0]!r}, which has no outputs. "

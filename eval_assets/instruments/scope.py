@@ -1,7 +1,7 @@
 """What a live judge is asked to judge: which systems, and for one that stops early, which items at each look."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,14 +46,17 @@ class Scope:
     """The rule's, if the judge stops early."""
     drawn_from: list[str] | None = None
     """The systems whose items are drawn. All of a suite's judges draw alike, so that a panel's samples are nested."""
+    compared: Sequence[tuple[str, str]] = ()
+    """The systems that a judge of pairs sets against each other."""
 
     @classmethod
     def of(cls, config: SuiteConfig, judge: str, rule: StoppingRule) -> "Scope":
+        own = cls(judged_systems(config, judge), compared=judging.compared_by(config, judge))
         if judge not in rule.judges:
-            return cls(judged_systems(config, judge))
+            return own
         each = [judged_systems(config, name) for name in rule.judges]
         drawn_from = sorted({system for systems in each for system in systems or ()}) if all(each) else None
-        return cls(judged_systems(config, judge), rule.basis, drawn_from)
+        return replace(own, basis=rule.basis, drawn_from=drawn_from)
 
     def samples(self, con: sql.Connection, outputs: str) -> list[judging.Sample]:
         if self.basis is None:
@@ -87,6 +90,7 @@ def _cluster_hashes(codes: Codes, names: NDArray[np.uint64]) -> NDArray[np.uint6
 
 def judged_systems(config: SuiteConfig, judge: str) -> list[str] | None:
     """None for all. A suite with roles keeps every past version, and judges only those that it uses now."""
-    if listed := config.live(judge).systems:
+    paired = {system for pair in judging.compared_by(config, judge) for system in pair}
+    if listed := config.live(judge).systems or paired:
         return sorted(listed)
     return sorted({*config.named_systems, *config.roles.systems.values()}) if config.roles else None

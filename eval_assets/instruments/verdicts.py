@@ -1,4 +1,4 @@
-"""A live judge's pinned round, read like any other ratings."""
+"""A live judge's pinned round, read like any other ratings or votes."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from eval_assets.errors import RefusedError
 from eval_assets.instruments.judges import judges_over
 from eval_assets.instruments.recorded import known_in, ratings_product
 from eval_assets.instruments.scope import Scope
+from eval_assets.instruments.votes.live import live_votes
 from eval_assets.judging.journal import encode
 from eval_assets.judging.missing_scores import explain
 from eval_assets.readers import load_ratings
@@ -35,11 +36,12 @@ class ReadingVerdicts(Stage[Rated]):
             raise RefusedError(
                 f"Judge {name!r} has not answered for the present outputs, rubric and model. Run the suite."
             )
-        product = _ratings(coverage.judge, [pin.file] if pin.file.exists() else [], coverage.systems, inputs)
+        product = _read(coverage.judge, [pin.file] if pin.file.exists() else [], coverage.systems, inputs)
         lost = LostVerdicts(coverage.lost, accepted=not coverage.unaccepted) if coverage.lost else None
         result = replace(product.result, round=pin.round(), not_shown=list(coverage.judge.omitted), lost=lost)
         result = replace(result, as_json=not coverage.judge.shows_turns and bool(coverage.judge.conversations))
-        said = [f"Some scores are missing. {why}"] if (why := explain(result.causes)) else []
+        what = "votes" if judge.votes else "scores"
+        said = [f"Some {what} are missing. {why}"] if (why := explain(result.causes)) else []
         if result.not_shown:
             said.append(
                 f"The pinned round was judged without {', '.join(result.not_shown)}, which is part of the item."
@@ -68,7 +70,21 @@ def ratings_so_far(work: judging.Work, inputs: Inputs) -> Product[Rated]:
         with (path := Path(scratch, "verdicts.jsonl")).open("wb") as file:
             file.writelines(map(encode, work.verdicts()))
         listed = set(judge.settings.systems or systems).intersection(systems)
-        return _ratings(judge, [path] if path.stat().st_size else [], listed, inputs)
+        return _read(judge, [path] if path.stat().st_size else [], listed, inputs)
+
+
+def _read(judge: judging.Judge, files: Sequence[Path], systems: Collection[str], inputs: Inputs) -> Product[Rated]:
+    """The verdicts in `files` as ratings or as votes, with where the judge stopped if it may stop early."""
+    if judge.votes:
+        product, systems = live_votes(judge, files, inputs), {system for pair in judge.compared for system in pair}
+    else:
+        product = _ratings(judge, files, systems, inputs)
+    if not judge.settings.stop:
+        return product
+    sample = judge.sample
+    drawn = Drawn(sample.look, len(judge.samples), sample.items, sample.of_items, sample.risk_share) if sample else None
+    rows = [as_row(drawn, instrument=judge.name, system=system) for system in sorted(systems) if drawn]
+    return replace(product, result=replace(product.result, drawn=drawn), tables={**product.tables, DRAWN: rows})
 
 
 def _ratings(judge: judging.Judge, files: Sequence[Path], systems: Collection[str], inputs: Inputs) -> Product[Rated]:
@@ -85,12 +101,7 @@ def _ratings(judge: judging.Judge, files: Sequence[Path], systems: Collection[st
     if judge.is_as_released:
         _count_each_call_once(judge, con, ratings.table)
     product = ratings_product(ratings, name, [], inputs)
-    if not judge.settings.stop:
-        return product
-    drawn = Drawn(sample.look, len(judge.samples), sample.items, sample.of_items, sample.risk_share) if sample else None
-    rows = [as_row(drawn, instrument=name, system=system) for system in sorted(systems) if drawn]
-    tables = {**product.tables, SAMPLES: f"FROM {due}", DRAWN: rows}
-    return replace(product, result=replace(product.result, drawn=drawn), tables=tables)
+    return replace(product, tables={**product.tables, SAMPLES: f"FROM {due}"}) if judge.settings.stop else product
 
 
 def _count_each_call_once(judge: judging.Judge, con: sql.Connection, ratings: str) -> None:

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import anthropic
 import httpx2
 
+from eval_assets.judging.calls import Call
 from eval_assets.judging.endpoint import CallResult, Endpoint
 from eval_assets.judging.envelopes import Body, batch_rows
-from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.judge import Judge
 from eval_assets.judging.replies import CallFailedError
 
 # A batch gives an error's type without its status.

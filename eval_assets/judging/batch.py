@@ -8,16 +8,16 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from eval_assets.files import write_text
-from eval_assets.judging.judge import Call, SentCall, Slot
-from eval_assets.judging.prompt import JudgeQuestion
+from eval_assets.judging.calls import Call, SentCall
 from eval_assets.judging.replies import CallFailedError
 from eval_assets.judging.runner import Runner
+from eval_assets.judging.subjects import Slot
 from eval_assets.judging.trial import TRIAL_CALLS
 from eval_assets.suite import Scale
 
@@ -153,7 +153,8 @@ class Batches:
 
     async def _download(self, batch_id: str, note: dict[str, Any]) -> None:
         # The rubric may have changed since, so replies are read on the scales that were asked for.
-        questions = {name: JudgeQuestion(name, "", "", {}, Scale(**scale)) for name, scale in note["scales"].items()}
+        today = self._work.judge.prompt.questions[0]
+        questions = {name: replace(today, name=name, scale=Scale(**scale)) for name, scale in note["scales"].items()}
         with self._runner.awaited():
             # All are read before any is taken in, so that a download that breaks off counts nothing twice.
             results = [pair async for pair in self._endpoint.results(batch_id)]

@@ -13,8 +13,9 @@ import aiohttp
 import httpx2
 
 from eval_assets.judging.access import Access
+from eval_assets.judging.calls import Call
 from eval_assets.judging.envelopes import Body, read_envelope
-from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.judge import Judge
 from eval_assets.judging.replies import CallFailedError, Reply, classify, excerpt
 
 CallResult = Reply | CallFailedError

@@ -12,6 +12,7 @@ from pathlib import Path
 from eval_assets.errors import InputError
 from eval_assets.judging.journal import read_journal
 from eval_assets.judging.judge import Judge
+from eval_assets.judging.older_rounds import ways
 from eval_assets.judging.pinned import Pin, PinLock
 from eval_assets.judging.rounds import Rounds, journal_dir, live_judges, read_state
 from eval_assets.judging.spending_progress import Say
@@ -70,16 +71,10 @@ def _move(old: Path, new: Path) -> None:
         old.rename(new)
 
 
-def _ways(judge: Judge, texts: Sequence[str]) -> list[Judge]:
-    """Each way in which the judge may have been asked."""
-    judge = judge.spaced_as(texts)
-    return [judge, *[judge.as_json] * bool(judge.conversations), *[judge.as_released] * bool(judge.as_released.omitted)]
-
-
 def _shared_calls(judge: Judge, pin: Pin, keys: set[str]) -> int:
     """How many of the judge's calls would be among `keys` if it had this pin."""
-    ways = _ways(judge, pin.texts() if pin.ledger.path.exists() else ())
-    return sum(call.slot.key in keys for way in ways for call in way.calls()) if keys else 0
+    texts = pin.texts() if pin.ledger.path.exists() else ()
+    return sum(call.slot.key in keys for way in ways(judge, texts) for call in way.calls()) if keys else 0
 
 
 def _former_names(judges: Sequence[Judge]) -> dict[str, str]:
@@ -115,7 +110,7 @@ def _has_own_lock(judge: Judge) -> bool:
     pin = Pin(judge.suite, judge.name)
     if not (pin.ledger.path.exists() and (lock := pin.ledger.read())):
         return False
-    return any(call.slot.key in lock.verdicts for way in _ways(judge, lock.texts) for call in way.calls())
+    return any(call.slot.key in lock.verdicts for way in ways(judge, lock.texts) for call in way.calls())
 
 
 def _may_take(judge: Judge, name: str) -> bool:
@@ -156,7 +151,7 @@ def _is_in_use(pin: Pin, asker: Judge) -> bool:
         return True
     if pin.instrument not in live_judges(suite):
         return False
-    return bool(_shared_calls(Judge.of(suite, pin.instrument, asker.outputs), pin, _keys(pin)))
+    return bool(_shared_calls(Judge.of(suite, pin.instrument, asker.outputs, pairs=asker.pairs), pin, _keys(pin)))
 
 
 def _keys(pin: Pin) -> set[str]:

@@ -10,8 +10,8 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
-from eval_assets.judging.judge import Slot
 from eval_assets.judging.prompt import digest
+from eval_assets.judging.subjects import Slot
 
 JournalRow = dict[str, Any]
 SYNC_SECONDS = 1.0
@@ -20,6 +20,8 @@ ASIDE = "aside-"
 UNPAID = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0, "shared": True}
 # Marks a second row for one reply, which was read again or carried to another key. Its cost counts once.
 COPY = {"is_copy": True}
+_OF_ONE_OUTPUT = [field for field in Slot._fields if field not in Slot._field_defaults]
+_SLOT = ", ".join(Slot._fields)
 
 
 def encode(verdict: JournalRow) -> bytes:
@@ -28,7 +30,7 @@ def encode(verdict: JournalRow) -> bytes:
 
 
 def slot_of(verdict: JournalRow) -> Slot:
-    return Slot(*(str(verdict[field]) for field in Slot._fields))
+    return Slot(*(str(verdict[field]) for field in (Slot._fields if "b" in verdict else _OF_ONE_OUTPUT)))
 
 
 def mark_of(verdict: JournalRow) -> str:
@@ -58,10 +60,11 @@ class Journal:
         self.path = path
         self._read_only = read_only
         self._index = sqlite3.connect("", check_same_thread=False)
-        self._index.executescript("""
+        self._index.executescript(f"""
             PRAGMA journal_mode = OFF;
-            CREATE TABLE lines (system, item_id, criterion, output_hash, key, mark, cap, start, size, line,
-                                PRIMARY KEY (key, system, item_id, criterion, output_hash)) WITHOUT ROWID;
+            CREATE TABLE lines ({_SLOT}, mark, cap, start, size, line,
+                                PRIMARY KEY (key, system, item_id, criterion, output_hash, b, b_item_id, b_hash)
+            ) WITHOUT ROWID;
             CREATE TABLE claimed (key PRIMARY KEY) WITHOUT ROWID;
             CREATE TABLE lost (key PRIMARY KEY) WITHOUT ROWID;
         """)
@@ -102,7 +105,7 @@ class Journal:
     def _note(self, verdict: JournalRow, line: bytes, *, is_in_file: bool = True) -> None:
         cap = cap if isinstance(cap := verdict.get("max_tokens"), int) else None
         row = (*slot_of(verdict), mark_of(verdict), cap, self._end, len(line), None if is_in_file else line)
-        self._index.execute("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._index.execute(f"INSERT OR REPLACE INTO lines VALUES (?{', ?' * (len(row) - 1)})", row)
 
     def append(self, verdict: JournalRow) -> None:
         """Nothing is buffered, so that a killed process loses nothing. A power cut loses a second at most."""
@@ -172,12 +175,12 @@ class Journal:
         return (self._at(*place) for key, *place in places if key not in keys and not key.startswith(ASIDE))
 
     def _find(self, slot: Slot) -> JournalRow | None:
-        return self._read("(system, item_id, criterion, output_hash, key) = (?, ?, ?, ?, ?)", slot)
+        return self._read(f"({_SLOT}) = (?{', ?' * (len(slot) - 1)})", slot)
 
     def verdict(self, slot: Slot) -> JournalRow | None:
         """The slot's verdict. One that was given for the very same call is copied to it, at no cost."""
         if found := self._find(slot):
             return found
         if twin := self._read("key = ?", (slot.key,)):
-            self.append(found := twin | slot._asdict() | UNPAID)
+            self.append(found := twin | slot.as_row() | UNPAID)
         return found

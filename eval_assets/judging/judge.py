@@ -3,94 +3,39 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
 
-from eval_assets.causes import Cause
 from eval_assets.conversations import read_turns
 from eval_assets.errors import InputError
-from eval_assets.judging.answers import decoys_in
+from eval_assets.judging.calls import Call
 from eval_assets.judging.cost import Prices
-from eval_assets.judging.cutting import least_tokens, was_cut
-from eval_assets.judging.prompt import JudgeQuestion, Prompt, Unshown, digest, with_turns
-from eval_assets.judging.replies import Reply
+from eval_assets.judging.pairs import PairPrompt, in_both_orders
+from eval_assets.judging.prompt import Prompt, Unshown, digest, with_turns
 from eval_assets.judging.samples import Sample
+from eval_assets.judging.subjects import OutputStream, OutputToJudge, PairStream, Subject
 from eval_assets.readers import column_name
 from eval_assets.store.hashing import value_hash
-from eval_assets.suite import Live, Resource, Suite
+from eval_assets.suite import Live, Resource, Suite, SuiteConfig
 
 # These would replace the question or the reply's format, or let another model answer.
 RESERVED_PARAMS = ("model", "messages", "stream", "n", "response_format", "fallbacks", "max_completion_tokens")
 VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
-class OutputToJudge(NamedTuple):
-    system: str
-    item_id: str
-    output_hash: str
-    fields: Mapping[str, str | None]
-    """The columns that the prompt names, and those that make the item."""
-    item_hash: str = ""
+def compared_by(config: SuiteConfig, judge: str) -> list[tuple[str, str]]:
+    """The a and b of each comparison under a judge of pairs. Two systems are listed once, in the first one's order."""
+    found: dict[frozenset[str], tuple[str, str]] = {}
+    for use in config.uses if judge in config.voters() else ():
+        if judge in use.instruments and len(set(use.systems)) == len(use.systems) == 2:
+            found.setdefault(frozenset(use.systems), (use.systems[0], use.systems[1]))
+    return sorted(found.values(), key=sorted)
 
 
-OutputStream = Callable[[list[str]], Iterable[OutputToJudge]]
-"""Given column names, streams the frozen outputs in the order of system and item_id."""
-
-
-class Slot(NamedTuple):
-    """The rating that a call fills. Systems that gave the same output share a key, and so one verdict."""
-
-    system: str
-    item_id: str
-    criterion: str
-    output_hash: str
-    key: str
-
-
-class SentCall(NamedTuple):
-    """What is needed of a call to read its reply. A batch keeps this, and not the prompts."""
-
-    slot: Slot
-    question: JudgeQuestion
-    input_tokens: int = 0
-    least_tokens: int = 0
-    decoys: Sequence[object] = ()
-
-    def outcome(self, reply: Reply) -> dict[str, Any]:
-        """The score with its evidence, or the cause of there being none."""
-        score, evidence, cause = None, None, reply.cause
-        if reply.usage and was_cut(reply.usage.input_tokens, self.least_tokens):
-            cause = Cause.PROMPT_CUT
-        if cause is None:
-            try:
-                score, evidence = self.question.read(reply.text, self.decoys)
-            except ValueError:
-                cause = Cause.UNPARSEABLE
-        return {"score": score, "cause": cause, "rationale": evidence}
-
-
-class Call(NamedTuple):
-    slot: Slot
-    question: JudgeQuestion
-    shared_part: str
-    own_part: str
-    repeat: int = 0
-    """How many other items of this system have had the very same prompt."""
-    item: str = ""
-    """The hash of its item, by which samples are drawn."""
-
-    @property
-    def input_tokens(self) -> int:
-        """This is estimated from bytes, since scripts that take more bytes also take more tokens."""
-        return len((self.shared_part + self.own_part).encode(errors="replace")) * 2 // 7 + 50
-
-    @property
-    def asked(self) -> SentCall:
-        prompt = self.shared_part + self.own_part
-        return SentCall(self.slot, self.question, self.input_tokens, least_tokens(prompt), decoys_in(prompt))
+def _no_pairs(a: str, b: str, columns: list[str]) -> tuple[()]:
+    return ()
 
 
 @dataclass(frozen=True)
@@ -103,6 +48,9 @@ class Judge:
     outputs: OutputStream
     identity: Sequence[str]
     """These columns make an item."""
+    pairs: PairStream = _no_pairs
+    compared: Sequence[tuple[str, str]] = ()
+    """If it votes, the systems that it sets against each other."""
     unshown: Unshown = Unshown()  # noqa: RUF009
     is_as_released: bool = False
     """Asks as release 0.1 did: without further columns of `identity`, and once for all items with the same prompt."""
@@ -118,7 +66,14 @@ class Judge:
     """That of the present look. With none, every item is due."""
 
     @classmethod
-    def of(cls, suite: Suite, name: str, outputs: OutputStream, resource: Resource | None = None) -> "Judge":
+    def of(
+        cls,
+        suite: Suite,
+        name: str,
+        outputs: OutputStream,
+        resource: Resource | None = None,
+        pairs: PairStream = _no_pairs,
+    ) -> "Judge":
         settings = suite.config.live(name)
         if reserved := [key for key in RESERVED_PARAMS if settings.params.get(key) is not None]:
             raise InputError(
@@ -133,10 +88,16 @@ class Judge:
             )
         resource = resource or suite.project.resource(str(settings.resource))
         identity = [column_name(column) for column in suite.config.identity or ("input", "context")]
-        return cls(suite, name, settings, resource, Prompt.of(suite, name, identity), outputs, identity)
+        prompt = (PairPrompt if settings.rates == "pair" else Prompt).of(suite, name, identity)
+        return cls(suite, name, settings, resource, prompt, outputs, identity, pairs, compared_by(suite.config, name))
+
+    @property
+    def votes(self) -> bool:
+        """Whether it chooses between two outputs. No earlier release could, so its rounds have no older ways."""
+        return self.settings.rates == "pair"
 
     def spaced_as(self, asked: Sequence[str]) -> "Judge":
-        return replace(self, prompt=Prompt.of(self.suite, self.name, self.identity, asked), asked_before=asked)
+        return replace(self, prompt=self.prompt.of(self.suite, self.name, self.identity, asked), asked_before=asked)
 
     def at(self, sample: Sample | None) -> "Judge":
         return replace(self, sample=sample)
@@ -167,6 +128,8 @@ class Judge:
 
     @cached_property
     def as_released(self) -> "Judge":
+        if self.votes:
+            return self
         prompt = Prompt.of(self.suite, self.name, (), self.asked_before)
         return replace(self, prompt=prompt, is_as_released=True, shows_turns=False)
 
@@ -176,10 +139,10 @@ class Judge:
 
     @cached_property
     def conversations(self) -> set[tuple[str, str]]:
-        """The system and item of each output whose prompt holds a conversation."""
+        """The system and item of each output whose prompt holds a conversation that may have been shown as JSON."""
         return {
             (output.system, output.item_id)
-            for output in self.outputs(self.prompt.columns)
+            for output in (() if self.votes else self.outputs(self.prompt.columns))
             if any(read_turns(output.fields.get(column)) is not None for column in self.prompt.columns)
         }
 
@@ -188,36 +151,6 @@ class Judge:
         """The columns that today's default prompt would show, and this judge's does not."""
         today = Prompt.of(self.suite, self.name, self.identity) if self.is_as_released else self.prompt
         return sorted(set(today.columns) - set(self.prompt.columns))
-
-    def as_asked_in(self, verdicts: Iterable[Mapping[str, Any]]) -> "Judge":
-        """A round that release 0.1 asked in its own way stays so: its verdicts would otherwise be bought again."""
-        items: dict[tuple[str, str], str] = {}
-        repeated = set()
-        for row in (row for row in verdicts if row.get("max_tokens") is None):
-            if items.setdefault((row["system"], row["key"]), row["item_id"]) != row["item_id"]:
-                repeated.add((row["system"], row["key"]))
-        released = self.as_released
-        if items and released.omitted:
-            keys = {key for _, key in items}
-            return released if any(call.slot.key in keys for call in released.calls()) else self
-        repeats = (call.slot for call in (released.calls() if repeated else ()) if call.repeat)
-        return released if any((slot.system, slot.key) in repeated for slot in repeats) else self
-
-    def as_shown_in(self, verdicts: Iterable[Mapping[str, Any]], paid: Iterable[str]) -> "Judge":
-        """A round that has graded a conversation as JSON goes on so, and thus grades all systems alike.
-
-        `paid` has the keys of the round's other calls: those in a batch, and those whose verdicts are lost.
-        """
-        keys, outputs = set(paid), set()
-        for row in (row for row in verdicts if not row.get("as_turns")):
-            keys.add(row["key"])
-            outputs.add((row["system"], row["item_id"], row["output_hash"]))
-        if not (self.shows_turns and keys and self.conversations):
-            return self
-        # A key outlasts a system's name, and an output outlasts a change of `max_tokens`.
-        slots = (call.slot for call in self.as_json.calls() if call.slot[:2] in self.conversations)
-        has_json = any(slot.key in keys or (slot.system, slot.item_id, slot.output_hash) in outputs for slot in slots)
-        return self.as_json if has_json else self
 
     @property
     def model(self) -> str:
@@ -260,29 +193,37 @@ class Judge:
         """Those that must be answered."""
         return self.calls(only_due=True)
 
+    def subjects(self, *, only_due: bool = False) -> Iterator[Iterator[Subject]]:
+        """For each system or pair of systems in turn, what it may be asked about. Samples are not yet drawn."""
+        columns = sorted({*self.prompt.columns, *self.identity})
+        for a, b in map(sorted, self.compared):
+            yield in_both_orders(self.pairs(a, b, columns), self.prompt.columns, self.identity)
+        for system, outputs in groupby(() if self.votes else self.outputs(columns), lambda output: output.system):
+            if system in (self.settings.systems or [system]) and (self.wants(system) or not only_due):
+                yield map(self._alone, outputs)
+
+    def _alone(self, output: OutputToJudge) -> Subject:
+        shown = output._replace(fields=with_turns(output.fields)) if self.shows_turns else output
+        return Subject(shown, shown.fields, shown)
+
     def calls(self, *, only_due: bool = False) -> Iterator[Call]:
         """A system's different items never share a call, even if their prompts are alike: it would count as several."""
         schemas = {question.name: json.dumps(question.schema) for question in self.prompt.questions}
         is_item_shown = set(self.identity) <= set(map(column_name, self.prompt.columns))
-        for system, outputs in groupby(
-            self.outputs(sorted({*self.prompt.columns, *self.identity})), lambda o: o.system
-        ):
-            if (self.settings.systems and system not in self.settings.systems) or (only_due and not self.wants(system)):
-                continue
+        for subjects in self.subjects(only_due=only_due):
             alike: dict[str, dict[str, int]] = {}
-            for output in outputs:
-                fields, repeat = with_turns(output.fields) if self.shows_turns else output.fields, 0
-                item = [fields.get(column) or "" for column in self.identity]
+            for subject in (subject for subject in subjects if subject.is_asked):
+                fields, repeat, of = subject.shown, 0, subject.item
+                item = [of.fields.get(column) or "" for column in self.identity]
                 if not (is_item_shown and any(item)):
-                    items = alike.setdefault(digest(*(fields.get(name) or "" for name in self.prompt.columns)), {})
+                    items = alike.setdefault(self.prompt.fingerprint(fields), {})
                     # An output with no content is an item of its own, known by its id.
-                    repeat = items.setdefault(digest(*item) if any(item) else output.item_id, len(items))
-                if only_due and not self.draws(output.item_hash):
+                    repeat = items.setdefault(digest(*item) if any(item) else of.item_id, len(items))
+                if only_due and not self.draws(of.item_hash):
                     continue
                 shared = self.prompt.shared_part(fields)
                 stem = digest(self.setup, shared, *([str(repeat)] if repeat and not self.is_as_released else []))
                 for question in self.prompt.questions:
                     own = self.prompt.own_part(fields, question)
-                    key = digest(stem, own, schemas[question.name])
-                    slot = Slot(system, output.item_id, question.name, output.output_hash, key)
-                    yield Call(slot, question, shared, own, repeat, output.item_hash)
+                    slot = subject.slot(question.name, digest(stem, own, schemas[question.name]))
+                    yield Call(slot, question, shared, own, repeat, of.item_hash)

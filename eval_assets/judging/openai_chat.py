@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 import openai
 
+from eval_assets.judging.calls import Call
 from eval_assets.judging.endpoint import CallResult, Endpoint
 from eval_assets.judging.envelopes import Body, batch_rows
-from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.judge import Judge
 from eval_assets.judging.replies import CallFailedError, Kind, excerpt
 
 BATCH_URL = "/v1/chat/completions"

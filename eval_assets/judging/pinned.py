@@ -13,6 +13,7 @@ from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.judging.journal import Journal, JournalRow, encode, mark_of, slot_of
 from eval_assets.judging.judge import Judge
+from eval_assets.judging.older_rounds import as_asked_in, as_shown_in
 from eval_assets.judging.round_names import is_round_name
 from eval_assets.judging.samples import StoppedAt
 from eval_assets.store.ledger import Ledger
@@ -164,8 +165,8 @@ def coverage(judge: Judge) -> PinCoverage:
         return PinCoverage(judge, is_whole=False)
     rows = map(slot_of, pin.read(pin.file, lock))
     row = next(rows, None)
-    judge = judge.spaced_as(lock.texts).as_asked_in(pin.read(pin.file, lock))
-    judge = judge.as_shown_in(pin.read(pin.file, lock), lock.lost)
+    judge = as_asked_in(judge.spaced_as(lock.texts), pin.read(pin.file, lock))
+    judge = as_shown_in(judge, pin.read(pin.file, lock), lock.lost)
     judge = judge.at(next((sample for sample in judge.samples if sample.mark == lock.stopped_at), None))
     if judge.samples and not judge.sample:
         return PinCoverage(judge, is_whole=False)

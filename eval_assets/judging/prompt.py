@@ -3,13 +3,15 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 from eval_assets.conversations import for_graders
 from eval_assets.errors import InputError
 from eval_assets.judging.answers import read_object
+from eval_assets.judging.subjects import Fields
 from eval_assets.readers import column_name
 from eval_assets.suite import Criterion, Scale, Suite
 
@@ -40,7 +42,7 @@ class Turns(str):
     __slots__ = ()
 
 
-def with_turns(fields: Mapping[str, str | None]) -> dict[str, str | None]:
+def with_turns(fields: Fields) -> dict[str, str | None]:
     return {name: text if (turns := for_graders(text)) is None else Turns(turns) for name, text in fields.items()}
 
 
@@ -52,26 +54,24 @@ class Unshown(NamedTuple):
     """These belong to outputs that have no input, so one of them may hold the question."""
 
 
-def default_template(identity: Sequence[str]) -> str:
-    """The built-in template, which shows the further columns that make an item after the input."""
-    further = sorted(set(identity) - {*HIDDEN_COLUMNS, *PLACEHOLDER.findall(DEFAULT_TEMPLATE)})
-    return DEFAULT_TEMPLATE.replace(
-        "{{ context }}", "".join(f"{{{{ {name} }}}}\n" for name in further) + "{{ context }}"
-    )
+def _with_identity(template: str, identity: Sequence[str]) -> str:
+    """A built-in template, which shows the further columns that make an item after the input."""
+    further = sorted(set(identity) - {*HIDDEN_COLUMNS, "output", *PLACEHOLDER.findall(template)})
+    return template.replace("{{ context }}", "".join(f"{{{{ {name} }}}}\n" for name in further) + "{{ context }}")
 
 
 def digest(*parts: str, length: int = 32) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]
 
 
-def fence(name: str, text: str | None) -> str:
-    """Text between tags that carry its own hash, so that it cannot hold its closing tag."""
+def fence(name: str, text: str | None, seal: str | None = None) -> str:
+    """Text between tags that carry its hash, or a `seal` made from it, so that it cannot hold its closing tag."""
     if text is None:
         return ""
     # The tag sets real turns apart from a plain text that imitates them.
     if isinstance(text, Turns):
         name, text = f"{name}-conversation", f"{ABOUT_TURNS}\n\n{text}"
-    tag = f"{name}-{digest(text, length=8)}"
+    tag = f"{name}-{seal or digest(text, length=8)}"
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
@@ -79,7 +79,7 @@ def _words(text: str) -> list[str]:
     return unicodedata.normalize("NFC", text).split()
 
 
-def _as_first_asked(text: str, asked: Sequence[str]) -> str:
+def as_first_asked(text: str, asked: Sequence[str]) -> str:
     """The text, or the one in `asked` that differs from it only in spacing, so that its calls keep their keys."""
     return text if text in asked else next((old for old in asked if _words(old) == _words(text)), text)
 
@@ -98,7 +98,7 @@ class JudgeQuestion:
     schema: dict[str, Any]
     scale: Scale
 
-    def read(self, reply: str, decoys: Sequence[object] = ()) -> tuple[int | None, str]:
+    def read(self, reply: str, decoys: Sequence[object] = ()) -> tuple[float | None, str]:
         """The score and the evidence. Raises ValueError for anything but a valid verdict."""
         answer = read_object(reply, decoys)
         evidence, verdict = answer.get("evidence"), answer.get("verdict")
@@ -129,11 +129,14 @@ def _question(name: str, criterion: Criterion, reading: str, better: str, asked:
         f'Its second, "verdict", is {verdict}.'
     )
     schema = object_schema({"evidence": {"type": "string"}, "verdict": field})
-    return JudgeQuestion(name, _as_first_asked((criterion.text or "").strip(), asked), instructions, schema, scale)
+    return JudgeQuestion(name, as_first_asked((criterion.text or "").strip(), asked), instructions, schema, scale)
 
 
 class Prompt:
     """A template and the questions that are put through it."""
+
+    default: ClassVar[str] = DEFAULT_TEMPLATE
+    required: ClassVar[Sequence[str]] = ("output", "criterion")
 
     def __init__(self, template: str, questions: list[JudgeQuestion]) -> None:
         self.template = template
@@ -145,36 +148,57 @@ class Prompt:
         self._head, self._tail = template[:split], template[split:].rstrip()
 
     @classmethod
-    def of(cls, suite: Suite, instrument: str, identity: Sequence[str], asked: Sequence[str] = ()) -> "Prompt":
+    def of(cls, suite: Suite, instrument: str, identity: Sequence[str], asked: Sequence[str] = ()) -> Self:
         """`asked` holds the criteria and prompt files that the judge has been asked before."""
+        questions = cls.questions_of(suite, instrument, asked)
+        if not (file := suite.config.live(instrument).prompt):
+            return cls(_with_identity(cls.default, identity), questions)
+        shown = suite.project.show(suite.dir / file)
+        cls.check(template := _load(suite.dir / file, shown), shown)
+        return cls(as_first_asked(template, asked), questions)
+
+    @classmethod
+    def questions_of(cls, suite: Suite, instrument: str, asked: Sequence[str]) -> list[JudgeQuestion]:
         settings, grading = suite.config.live(instrument), suite.config.grading(instrument)
         reading = "" if settings.prompt else READINGS[settings.reading] + " "
-        questions = [_question(name, one, reading, grading.better, asked) for name, one in grading.criteria.items()]
-        template = _as_first_asked(_load(suite, settings.prompt), asked) if settings.prompt else None
-        return cls(template or default_template(identity), questions)
+        return [_question(name, one, reading, grading.better, asked) for name, one in grading.criteria.items()]
 
-    def shared_part(self, fields: Mapping[str, str | None]) -> str:
+    @classmethod
+    def check(cls, template: str, shown: str) -> None:
+        """Refuse a prompt file that cannot serve. `shown` is its path."""
+        used = set(PLACEHOLDER.findall(template))
+        if absent := [f"{{{{ {needed} }}}}" for needed in cls.required if needed not in used]:
+            raise InputError(f"The prompt {shown} lacks {' and '.join(absent)}. Add it where that text belongs.")
+        if hidden := {name for name in used if column_name(name) in HIDDEN_COLUMNS}:
+            raise InputError(
+                f"The prompt {shown} uses {min(hidden)!r}, which can reveal who wrote an output. Remove it."
+            )
+
+    def fingerprint(self, fields: Fields) -> str:
+        """A hash of the texts that it shows."""
+        return digest(*(fields.get(name) or "" for name in self.columns))
+
+    def fenced(self, name: str, fields: Fields) -> str:
+        return fence(name, fields.get(name))
+
+    def instructions(self, fields: Fields, question: JudgeQuestion) -> str:
+        return question.instructions
+
+    def shared_part(self, fields: Fields) -> str:
         """The prompt up to the criterion, which is the same for every question about one output."""
-        return PLACEHOLDER.sub(lambda match: fence(match[1], fields.get(match[1])), self._head)
+        return PLACEHOLDER.sub(lambda match: self.fenced(match[1], fields), self._head)
 
-    def own_part(self, fields: Mapping[str, str | None], question: JudgeQuestion) -> str:
+    def own_part(self, fields: Fields, question: JudgeQuestion) -> str:
         def fill(match: re.Match[str]) -> str:
-            return question.text if match[1] == "criterion" else fence(match[1], fields.get(match[1]))
+            return question.text if match[1] == "criterion" else self.fenced(match[1], fields)
 
-        return f"{PLACEHOLDER.sub(fill, self._tail)}\n\n{question.instructions}"
+        return f"{PLACEHOLDER.sub(fill, self._tail)}\n\n{self.instructions(fields, question)}"
 
 
-def _load(suite: Suite, name: str) -> str:
-    shown = suite.project.show(suite.dir / name)
+def _load(path: Path, shown: str) -> str:
     try:
-        template = (suite.dir / name).read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"The prompt {shown} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The prompt {shown} is not UTF-8 text. Save it as UTF-8.") from None
-    used = set(PLACEHOLDER.findall(template))
-    if absent := [f"{{{{ {needed} }}}}" for needed in ("output", "criterion") if needed not in used]:
-        raise InputError(f"The prompt {shown} lacks {' and '.join(absent)}. Add it where that text belongs.")
-    if hidden := {name for name in used if column_name(name) in HIDDEN_COLUMNS}:
-        raise InputError(f"The prompt {shown} uses {min(hidden)!r}, which can reveal who wrote an output. Remove it.")
-    return template

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from eval_assets.causes import Cause
 from eval_assets.judging.answers import read_object
 from eval_assets.judging.journal import Journal
-from eval_assets.judging.judge import Judge, OutputStream
+from eval_assets.judging.judge import Judge
 from eval_assets.judging.paying import Payer
 from eval_assets.judging.prompt import JudgeQuestion, Prompt, object_schema
 from eval_assets.judging.rounds import Rounds, journal_dir
 from eval_assets.judging.spending_progress import Say
+from eval_assets.judging.subjects import OutputStream
 from eval_assets.judging.updating import exclusively
 from eval_assets.judging.work import Work
 from eval_assets.suite import Live, Scale, Suite, slug

@@ -10,9 +10,9 @@ from itertools import islice
 from threading import Event
 
 from eval_assets.causes import Cause
+from eval_assets.judging.calls import Call, SentCall
 from eval_assets.judging.endpoint import Endpoint
 from eval_assets.judging.journal import JournalRow
-from eval_assets.judging.judge import Call, SentCall
 from eval_assets.judging.pacing import Limits
 from eval_assets.judging.purse import Purse
 from eval_assets.judging.replies import CallFailedError, Reply

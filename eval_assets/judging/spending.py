@@ -48,7 +48,9 @@ def spend(works: Sequence[Work], shared: Shared) -> dict[str, JudgingError]:
         except RoundRefusedError as error:
             errors[judge.name] = JudgingError(f"Judge {judge.name!r} of suite {judge.suite.name!r} stopped: {error}")
         if runner.missing:
-            progress.say(f"{judge.name}: some scores are missing. {explain(runner.missing)}")
+            progress.say(
+                f"{judge.name}: some {'votes' if judge.votes else 'scores'} are missing. {explain(runner.missing)}"
+            )
     progress.say(progress.so_far())
     return errors
 

@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from eval_assets.causes import Cause
+from eval_assets.judging.calls import Call
 from eval_assets.judging.cutting import was_cut
 from eval_assets.judging.envelopes import read_envelope
 from eval_assets.judging.journal import COPY, Journal, JournalRow
-from eval_assets.judging.judge import Call, Judge
+from eval_assets.judging.judge import Judge
 from eval_assets.judging.replies import Reply
 from eval_assets.suite import Live
 
@@ -54,7 +55,7 @@ def carry_over(judge: Judge, journal: Journal) -> None:
             if not journal.has(call.slot.key) and (answers := journal.answers(old.slot.key)):
                 paid = _paid(answers)
                 if paid.get("cause") in FINAL_CAUSES and (paid.get("output_tokens") or other) <= cap:
-                    journal.append(paid | call.slot._asdict() | COPY)
+                    journal.append(paid | call.slot.as_row() | COPY)
 
 
 def _caps(journal: Journal) -> set[int]:

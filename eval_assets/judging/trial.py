@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from eval_assets.causes import Cause
+from eval_assets.judging.calls import Call
 from eval_assets.judging.cost import show_dollars
 from eval_assets.judging.journal import JournalRow
-from eval_assets.judging.judge import Call
 from eval_assets.judging.missing_scores import explain
 from eval_assets.judging.replies import excerpt
 from eval_assets.judging.work import Work

@@ -172,6 +172,8 @@ def update(
 
 
 def _warnings(judge: Judge, rounds: Rounds) -> Iterator[str]:
+    if judge.votes and not judge.compared:
+        yield f"{judge.name} was asked nothing. It votes on the two systems of each comparison that names it."
     if judge.unshown.maybe_questions:
         yield without_question(judge)
     if (lock := rounds.pin.ledger.read()) and lock.lost and (lost := coverage(judge).unaccepted):

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from eval_assets.causes import Cause
+from eval_assets.judging.calls import Call, SentCall
 from eval_assets.judging.cost import TYPICAL_REPLY_TOKENS, Tally, Usage
 from eval_assets.judging.journal import ASIDE, Journal, JournalRow
-from eval_assets.judging.judge import Call, Judge, SentCall
+from eval_assets.judging.judge import Judge
+from eval_assets.judging.older_rounds import as_asked_in, as_shown_in
 from eval_assets.judging.replies import Reply
 from eval_assets.judging.rounds import Rounds, RoundSummary, read_state
 from eval_assets.judging.samples import Sample
@@ -45,13 +47,13 @@ class Work:
     def take_stock(self) -> set[str]:
         """Get all that the stored replies hold, before `plan`. Gives the keys whose verdicts now read differently."""
         if None in self.journal.caps():
-            self.judge = self.judge.as_asked_in(self.journal.rows())
+            self.judge = as_asked_in(self.judge, self.journal.rows())
         elif self.judge.as_released.omitted and any(
             "tokens" not in note for _, note in replace(self, judge=self.judge.as_released).batches()
         ):  # A batch of release 0.1 is all that the round has.
             self.judge = self.judge.as_released
         paid = [*self.journal.lost(), *(key for _, note in self.batches() for key in note["slots"])]
-        self.judge = self.judge.as_shown_in(self.journal.rows(), paid)
+        self.judge = as_shown_in(self.judge, self.journal.rows(), paid)
         changed = read_again(self.judge, self.journal)
         # With verdicts lost, carrying the others over would ask again for just those.
         if not self.journal.lost():
@@ -172,8 +174,7 @@ class Work:
             "suite": self.judge.suite.name,
             "instrument": self.judge.name,
             "round": self.round,
-            "key": slot.key,
-        }
+        } | slot.as_row()
 
     def set_aside(self, verdict: JournalRow) -> None:
         """Keep a reply and its cost on record, while its call stays unanswered."""

@@ -10,6 +10,7 @@ from eval_assets.analyses.comparison import COMPARISONS, Compared
 from eval_assets.dataset.frozen import FROZEN, FrozenSet
 from eval_assets.dataset.items import OTHER_ITEMS
 from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES, Rated, ratings_asset, ratings_assets
+from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import Inputs, Node, Product
 from eval_assets.engine.rehearsal import rehearsing
 from eval_assets.instruments.scope import RatingsAtLook, StoppingRule
@@ -20,7 +21,7 @@ from eval_assets.scoring.finding import Difference
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Live, Suite, SuiteConfig
 
-_NO_RATINGS = Product(Rated([], {}, {}), {RATINGS: [], SAMPLES: [], DRAWN: []})
+_NO_RATINGS = Product(Rated([], {}, {}), {RATINGS: [], VOTES: [], SAMPLES: [], DRAWN: []})
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ from eval_assets.suite import OVERALL, Scoring
 
 FIRST_WON = "CASE winner WHEN 'a' THEN 1.0 WHEN 'b' THEN 0.0 WHEN 'tie' THEN 0.5 END::DOUBLE"
 """A vote's score for the output that was shown first."""
+SAME_TEXT = "The two outputs read the same, so the judge was not asked."
+ARE_SAME = f"(a_hash = b_hash OR rationale IS NOT DISTINCT FROM '{SAME_TEXT}')"
+"""Whether a vote is between outputs that read the same. Two conversations can, although their hashes differ."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Contest:
         is_compared = "count(DISTINCT system) = 2" if design.not_compared else "true"
         return f"""
             WITH sides AS (SELECT system, item_id, cluster, {key_number(design.key)} AS item FROM {self._sides()}),
-                 voted AS (SELECT x.item, a_id, b_id, a_hash <> b_hash AS differ, [x.cluster, y.cluster] AS clusters,
+                 voted AS (SELECT x.item, a_id, b_id, NOT {ARE_SAME} AS differ, [x.cluster, y.cluster] AS clusters,
                                   a_first, net, cause
                            FROM {self.between()}
                            JOIN sides x ON (x.system = {sql.literal(self.a)} AND x.item_id = a_id)

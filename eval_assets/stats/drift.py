@@ -5,8 +5,8 @@ Each test is the permutation test that follows from this, so a noisy judge needs
 no noise level has to be assumed. With two rounds of pass/fail verdicts it is McNemar's exact test.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -18,6 +18,8 @@ Verdicts = NDArray[np.float64]
 # Each column adds up to 1%, which bounds the chance of a false alarm on one night.
 LEVELS_WITHOUT_REPEATS = {"shift": 0.0095, "missing": 0.0005}
 LEVELS = {"shift": 0.0025, "pooled_shift": 0.006, "flips": 0.001, "missing": 0.0005}
+# Votes have two more tests, and those above share what is left of the 1%.
+VOTE_LEVELS = {"position": 0.002, "ties": 0.002}
 MOST_REPEATS = 4
 # Any function of a verdict gives a valid test, so scores are put on a grid that keeps the exact sum small.
 GRID = 12
@@ -61,7 +63,7 @@ def _differs(verdicts: Verdicts, baseline: Verdicts) -> Verdicts:
     return np.where(np.isnan(verdicts + baseline), np.nan, verdicts != baseline)
 
 
-def drift(baseline: Verdicts, current: Verdicts, repeats: Sequence[Verdicts] = ()) -> Drift:
+def drift(baseline: Verdicts, current: Verdicts, repeats: Sequence[Verdicts] = (), *, risk_share: float = 1) -> Drift:
     """`repeats` are other rounds of the judge as it was at the baseline, NaN where they lack a verdict."""
     gaps = np.column_stack([np.isnan(current), np.isnan(baseline)]).astype(float)
     p_values = {"shift": _two_sided(current, baseline), "missing": _tails(gaps)[1]}
@@ -81,14 +83,32 @@ def drift(baseline: Verdicts, current: Verdicts, repeats: Sequence[Verdicts] = (
         down=int((changes < 0).sum()),
         repeat_noise=noise,
         p_values=p_values,
-        alarms=[test for test, level in levels.items() if p_values[test] <= level],
+        alarms=[test for test, level in levels.items() if p_values[test] <= level * risk_share],
     )
 
 
-def quiet_repeats(baseline: Verdicts, rounds: Sequence[Verdicts]) -> list[Verdicts]:
+def vote_drift(
+    baseline: Verdicts, current: Verdicts, repeats: Sequence[Verdicts] = (), *, a_first: NDArray[np.bool_]
+) -> Drift:
+    """Each verdict is the share of a vote that the output shown first won.
+
+    The shift is in the share that system a won. A turn to the first place, or to ties, can leave that alone.
+    """
+    rounds = [current, baseline, *repeats]
+    now, then, *earlier = (np.where(a_first, votes, 1 - votes) for votes in rounds)
+    found = drift(then, now, earlier, risk_share=1 - sum(VOTE_LEVELS.values()) / sum(LEVELS.values()))
+    p_values = {"position": _two_sided(*rounds), "ties": _two_sided(*(np.abs(2 * votes - 1) for votes in rounds))}
+    alarms = [test for test, level in VOTE_LEVELS.items() if p_values[test] <= level]
+    return replace(found, p_values=found.p_values | p_values, alarms=[*found.alarms, *alarms])
+
+
+DriftTest = Callable[[Verdicts, Verdicts, Sequence[Verdicts]], Drift]
+
+
+def quiet_repeats(baseline: Verdicts, rounds: Sequence[Verdicts], test: DriftTest = drift) -> list[Verdicts]:
     """Those of the first rounds after the baseline that raised no alarm. Later ones would let slow drift creep in."""
     repeats: list[Verdicts] = []
     for verdicts in rounds[:MOST_REPEATS]:
-        if not drift(baseline, verdicts, repeats).alarms:
+        if not test(baseline, verdicts, repeats).alarms:
             repeats.append(verdicts)
     return repeats

@@ -10,7 +10,7 @@ COLUMNS = {
     **dict.fromkeys(("cost", "seconds"), "DOUBLE"),
     "shared": "BOOLEAN",
     "judged_at": "TIMESTAMP",
-    **dict.fromkeys(("run_id", "prompt_version", "output_hash", "key"), "VARCHAR"),
+    **dict.fromkeys(("run_id", "prompt_version", "output_hash", "key", "b", "b_item_id", "b_hash"), "VARCHAR"),
 }
 
 

@@ -8,7 +8,7 @@ from eval_assets.suite.names import slug
 from eval_assets.suite.project import Project, Suite, SuiteFolder
 from eval_assets.suite.raters import Live, Panel, Rater, Recorded
 from eval_assets.suite.rubric import OVERALL, Criterion, Grading, OpenScale, Quantile, Scale, VoteScale
-from eval_assets.suite.voting import RecordedVotes, Voting
+from eval_assets.suite.voting import LiveVotes, RecordedVotes, Voting
 
 __all__ = [
     "OPERATING_KEYS",
@@ -20,6 +20,7 @@ __all__ = [
     "Grading",
     "Instrument",
     "Live",
+    "LiveVotes",
     "Nightly",
     "OpenScale",
     "Panel",

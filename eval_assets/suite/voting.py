@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from eval_assets.suite.raters import Rater, Recorded
+from eval_assets.suite.raters import Live, Rater, Recorded
 from eval_assets.suite.rubric import OVERALL, Criterion, Grading, Rubric, VoteScale
 
 PREFERENCE = "preference"
@@ -55,3 +55,27 @@ class RecordedVotes(Voting, Recorded):
         yield from super().describe(grading)
         if self.sampling:
             yield f"The pairs are a {self.sampling} sample."
+
+
+class LiveVotes(Voting, Live):
+    source_keys = Live.source_keys
+
+    @classmethod
+    def takes(cls, given: Mapping[str, Any]) -> bool:
+        return given.get("question") == PREFERENCE and super().takes(given)
+
+    @model_validator(mode="after")
+    def _lists_no_systems(self) -> Self:
+        if self.systems:
+            raise ValueError(
+                "a judge of pairs votes on the systems of each comparison that names it. Remove `systems`."
+            )
+        return self
+
+    def problems(self, grading: Grading) -> Iterator[str]:
+        if not (grading.criteria[OVERALL].text or "").strip():
+            yield "a live judge of pairs needs a question, such as `rubric: {overall: Which answer is more helpful}`."
+
+    def describe(self, grading: Grading) -> Iterator[str]:
+        yield from super().describe(grading)
+        yield "It is asked about each pair in both orders."

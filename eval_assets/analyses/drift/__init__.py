@@ -6,7 +6,8 @@ from functools import partial
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.claims import OutcomeGate, Status
 from eval_assets.analyses.drift.chart import trend_marks
-from eval_assets.analyses.drift.comparing import DRIFT_FLIPS, STABLE, ComparingRounds, Drifted, sources
+from eval_assets.analyses.drift.comparing import DRIFT_FLIPS, STABLE, ComparingRounds, sources
+from eval_assets.analyses.drift.model import Drifted
 from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.ratings import ratings_asset
@@ -14,7 +15,7 @@ from eval_assets.display.phrases import grader
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
 from eval_assets.instruments.scope import judged_systems
-from eval_assets.judging import Rounds, live_judges
+from eval_assets.judging import Rounds, compared_by, live_judges
 from eval_assets.scoring.holdout import holdout_of
 from eval_assets.suite import Place, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
@@ -27,7 +28,7 @@ class DriftGate(OutcomeGate):
     """The live judge that must not have drifted."""
 
     def use(self, place: Place) -> Use:
-        return Use(place, [self.drift], fresh_round_of=self.drift, takes_sample=True)
+        return Use(place, [self.drift], fresh_round_of=self.drift, takes_votes=True, takes_sample=True)
 
     def problems(self, config: SuiteConfig) -> Iterator[str]:
         if not config.instruments[self.drift].is_live:
@@ -60,6 +61,7 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
                     name,
                     judged_systems(suite.config, name),
                     holdout,
+                    compared_by(suite.config, name),
                 ),
                 [Need(ratings_asset(suite.config, name)), *([Need(FROZEN)] if holdout else [])],
                 sources=partial(sources, Rounds(suite, name)),
@@ -77,7 +79,7 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
             yield Line(judge, "not checked" if drift.status == "blocked" else drift.status, drift.reason)
 
     def sections(self, found: Findings, inputs: Inputs) -> Iterator[Section]:
-        values = {"drift": found.of(self), "trend_marks": trend_marks}
+        values = {"drift": found.of(self), "trend_marks": trend_marks, "voters": found.config.voters()}
         if found.of(self):
             yield Section(self.key, self.title, "analyses/drift/section.html", values)
         yield Section("cost", "Cost", "analyses/drift/cost.html", values)
@@ -102,8 +104,10 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
 
 
 def _flips(asset: str, inputs: Inputs) -> str:
+    # A vote's rationale speaks of places, so it comes with the order.
+    order = "coalesce('As output_a, against ' || b || ': ', '')"
     return f"""SELECT system, item_id, criterion, from_score AS first_score, to_score AS second_score,
-                      from_rationale AS first_reason, to_rationale AS second_reason
+                      {order} || from_rationale AS first_reason, {order} || to_rationale AS second_reason
                FROM {inputs.table(DRIFT_FLIPS, asset)}"""
 
 

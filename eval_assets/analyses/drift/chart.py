@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from eval_assets.analyses.drift.comparing import Night
+from eval_assets.analyses.drift.model import Night
 from eval_assets.display.charts import COLOURS, GRID, round_ticks, spanning, svg_text
 from eval_assets.display.units import Units
 

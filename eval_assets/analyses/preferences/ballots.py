@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from eval_assets import sql
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.grid import key_number
-from eval_assets.scoring.votes import FIRST_WON
+from eval_assets.scoring.votes import ARE_SAME, FIRST_WON
 from eval_assets.stats.arrays import Codes, Floats
 
 _ANSWERS = (0, 0.5, 1)
@@ -40,7 +40,7 @@ class Ballots:
     def _numbered(self, votes: str) -> str:
         return f"""SELECT x.item, y.item AS second_item, x.cluster AS first_cluster, y.cluster AS second_cluster,
                           x.code AS first, y.code AS second, x.number AS first_output, y.number AS second_output,
-                          sign(x.size - y.size) AS longer, a_hash = b_hash AS is_same, rater, {FIRST_WON} AS score
+                          sign(x.size - y.size) AS longer, {ARE_SAME} AS is_same, rater, {FIRST_WON} AS score
                    FROM {votes} v JOIN {self._outputs} x ON (x.system = a AND x.item_id = v.item_id)
                    JOIN {self._outputs} y ON (y.system = b AND y.item_id = b_item_id)"""
 

@@ -26,7 +26,7 @@ from eval_assets.files import replacing
 from eval_assets.judging.journal import encode
 from eval_assets.judging.rewriting import rewrite
 from eval_assets.judging.spending_progress import Say
-from eval_assets.judging.judge import OutputToJudge
+from eval_assets.judging.subjects import OutputToJudge
 from eval_assets.readers import column_name
 from eval_assets.store import Store
 from eval_assets.suite import Live, Suite, slug
