@@ -119,7 +119,7 @@ class Contest:
             return ""
         otherwise = "Supply them"
         if Cause.ABSENT in causes and not (self.is_sample or scoring.lead(self.instrument).is_live):
-            otherwise += ", give the instrument `sampling: random` if its pairs were drawn at random"
+            otherwise += " (or, if the pairs were drawn at random, give the instrument `sampling: random`)"
         listed = ", ".join(f"{count:,} {cause}" for cause, count in sorted(causes.items()))
         return f"Items that lack votes: {listed}. {gaps.cure_of(scoring, [(self.instrument, causes)], otherwise)}"
 

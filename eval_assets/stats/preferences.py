@@ -46,8 +46,12 @@ class Duel:
         return np.where(np.bincount(self.item, minlength=items) > 0, np.clip(means, *NET), np.nan)
 
     def lean(self, items: int) -> Floats:
-        """1 for an item on which a was only ever shown first, -1 if b was, and 0 if both orders weigh the same."""
-        return np.nan_to_num(self.by_item(2.0 * self.a_first - 1, items)).round(9)
+        """1 for an item on which a was only ever shown first, -1 if b was, and 0 if both orders weigh the same.
+
+        An item with no cast vote has no order.
+        """
+        has_votes = np.bincount(self.cast().item, minlength=items) > 0
+        return np.where(has_votes, self.by_item(2.0 * self.a_first - 1, items), 0).round(9)
 
 
 def net_preference(

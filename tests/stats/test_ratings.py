@@ -70,6 +70,11 @@ def test_an_order_that_leans_within_chance_gives_a_first_picker_no_lead(first, i
     assert found.low < 0 < found.estimate
 
 
+def test_a_pair_that_nobody_voted_on_has_no_order():
+    duel = Duel(np.array([1, -1, np.nan]), np.array([True, False, True]), np.arange(3), np.arange(3))
+    assert duel.lean(3).tolist() == [1, -1, 0]
+
+
 @pytest.mark.parametrize("group", ["net", "position", "ratings"])
 def test_intervals_cover_the_truth_when_votes_depend_on_their_item(group):
     cells = [trial for _, (_, trial) in zip(range(5), simulated.GROUPS[group](np.random.default_rng(0)), strict=False)]
