@@ -212,7 +212,8 @@ async function load(file) {
 
 function actionFor(event) {
   const { target } = event;
-  const key = event.key.toLowerCase();
+  // On a keyboard of another alphabet, a key counts as the Latin letter that shares it.
+  const key = (/^[^ -~]$/.test(event.key) && event.code.startsWith("Key") ? event.code.slice(3) : event.key).toLowerCase();
   if (event.ctrlKey || event.metaKey) return key === "s" && save;
   if (event.altKey || event.isComposing) return null;
   if (target === element("comment")) {
