@@ -66,9 +66,10 @@ def with_texts(visit: Visit, rows: Sequence[Row]) -> list[Row]:
 
 
 def read_verdicts(visit: Visit, outputs: Sequence[Row], instruments: Iterable[str]) -> Verdicts:
-    """From those of `instruments` whose ratings are current. A panel has none of its own."""
+    """From those of `instruments` whose ratings are current. A panel has none of its own, and votes are no ratings."""
     config, found = visit.config, defaultdict[tuple[str, str, str], dict[str, Verdict]](dict)
-    assets = {name: ratings_asset(config, name) for name in instruments if not config.instruments[name].members}
+    scorers = (name for name in instruments if name in config.scorers() and not config.instruments[name].members)
+    assets = {name: ratings_asset(config, name) for name in scorers}
     if not (current := [asset for asset in assets.values() if asset in visit.inputs.records]):
         return {}
     criteria = {name: list(config.grading(name).criteria) for name in assets}

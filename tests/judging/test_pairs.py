@@ -10,6 +10,7 @@ from support.conversations import anthropic, chat
 from support.judge_server import Says, verdict
 from support.live_project import LiveProject
 from support.projects import Project
+from support.viewer import viewing
 
 from eval_assets import judging
 from eval_assets.engine import Engine, Run
@@ -228,11 +229,15 @@ def test_drift_is_found_although_the_two_orders_cancel(live, server):
 
     server.answer = answering("split")
     judge(live)
-    for way, alarm, shift in ("older", "shift", -0.5), ("a", "position", 0), ("tie", "ties", 0), ("split", None, 0):
+    # The stable night is a repeat, by which the last night's flips stand out too.
+    for way, alarms in {"older": ["shift"], "a": ["position"], "split": [], "tie": ["flips", "ties"]}.items():
         server.answer = answering(way)
         drift = judge(live, rejudge=True)
-        assert (drift["n"], drift["alarms"], drift["shift"]) == (60, [alarm] if alarm else [], shift)
+        assert (drift["n"], drift["alarms"], drift["shift"]) == (60, alarms, -0.5 if way == "older" else 0)
         assert all({flip["system"], flip["b"]} == {"newer", "older"} for flip in drift["flips"])
+    with viewing(live.root) as viewer:
+        page = viewer.get("list?name=drift/judge").text
+    assert "won → tie" in page and "As output_a, against older: It says so." in page
 
 
 def test_a_batch_is_collected_by_the_next_run(live, server, monkeypatch):
