@@ -139,12 +139,13 @@ class SuiteRun:
         with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
             state = self.store.state(self.name)
             before = state.versions if state else {}
-            self.shown = {
-                name: standing
-                if isinstance(standing, str) or standing.version == before.get(name)
-                else f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
-                for name, standing in self.present_engine().verify_all(reread=False).items()
-            }
+            engine = self.present_engine()
+            self.shown = shown = engine.verify_all(reread=False)
+            # A result is read together with those that it rests on, so it is shown only with them.
+            for name, standing in shown.items():
+                has_inputs = all(isinstance(shown[need.asset], Record) for need in engine.nodes[name].needs)
+                if isinstance(standing, Record) and not (has_inputs and standing.version == before.get(name)):
+                    shown[name] = f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
             if not self._is_shown():
                 self._show()
                 if explain and state:
