@@ -17,6 +17,11 @@ SNAPSHOT = Path(__file__).with_name("interface.json")
 # Under these keys come the user's own names, to this depth.
 NAMED = {"scores": 2, "slices": 2, "against": 1, "rungs": 1, "criteria": 1, "judges": 1, "distances": 1, "p_values": 1}
 NAMED |= dict.fromkeys(("gates", "comparisons", "corrected", "agreement", "leaderboard", "drift", "alpha_levels"), 1)
+NAMED |= {"changes": 1, "quantiles": 1}
+
+
+def _names(path, key):
+    return 1 if (path, key) == ("json.releases[]", "scores") else NAMED.get(key, 0)
 
 
 def shapes(value, path="", names=0):
@@ -28,7 +33,7 @@ def shapes(value, path="", names=0):
         if not names:
             yield path, set(value)
         for key, part in value.items():
-            yield from shapes(part, f"{path}.{'*' if names else key}", names - 1 if names else NAMED.get(key, 0))
+            yield from shapes(part, f"{path}.{'*' if names else key}", names - 1 if names else _names(path, key))
 
 
 def interface(folder):
@@ -36,7 +41,7 @@ def interface(folder):
         walk = Walk(folder, server, 0)
         walk.toggle("gates.good.criterion")
         summaries = json.loads(walk.project.cli("run", "--json", "--rejudge").stdout)["suites"]
-    summaries |= {name: example(walk.root, name).evaluate() for name in ("support", "translation")}
+    summaries |= {name: example(walk.root, name).evaluate() for name in ("assistant", "support", "translation")}
     found = {}
     for path, keys in (shape for summary in summaries.values() for shape in shapes(summary, "json")):
         found.setdefault(path, set()).update(keys)

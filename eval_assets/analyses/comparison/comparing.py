@@ -141,7 +141,9 @@ class Comparing(Estimating[Compared]):
             "n_a": result.n_a or result.n,
             "n_b": result.n_b or result.n,
             **{key: getattr(result, key) for key in ("design", "basis", "design_reason")},
-            **({} if result.win_rate is None else {"win rate": result.win_rate}),
+            "win rate": result.win_rate,
+            "statistic": phrases.statistic(result.quantile) if scale.is_measure else None,
+            "heavy tail": result.heavy_tail or None,
             "chart": Picture(forest_svg({self.name: result}, scale)),
         }
 
