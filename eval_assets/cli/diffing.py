@@ -58,7 +58,7 @@ def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -
         for item in items:
             in_full = whole or status == Status.WORSE
             yield from _item_lines(words, item, whole) if in_full else [f"  {_heading(words, item)}"]
-        if more := changed.count(status) - len(items):
+        if more := changed.listed(status) - len(items):
             yield f"  and {more:,} more, which --all lists"
 
 

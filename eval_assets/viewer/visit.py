@@ -10,6 +10,7 @@ from markupsafe import Markup
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.lists import OutputList
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, FrozenSet
+from eval_assets.dataset.holdout import HOLDOUT, has_labels, holdout_of, listable_rows
 from eval_assets.dataset.items import ITEMS, OTHER_ITEMS
 from eval_assets.display.pieces import Section
 from eval_assets.display.rendering import templates
@@ -114,6 +115,17 @@ class Visit:
         """The per-item tables that hold these systems, which must all be current."""
         self.require(*(assets := dict.fromkeys(map(self.items_asset, systems))))
         return self.inputs.table(ITEMS, *assets)
+
+    def withholds(self, instrument: str) -> bool:
+        """Whether its scores of the items that the audit holds out must stay unseen."""
+        return bool(holdout_of(self.config)) and has_labels(self.config, instrument)
+
+    def listable(self, systems: Collection[str], instrument: str, key: str = "item_hash") -> str:
+        """`items`, without those on which this instrument must stay unseen."""
+        if not self.withholds(instrument):
+            return self.items(systems)
+        self.require(HOLDOUT)
+        return listable_rows(self.items(systems), self.inputs, self.config, instrument, key)
 
     @cached_property
     def declared_lists(self) -> dict[str, OutputList]:

@@ -98,7 +98,63 @@ def test_judges_are_compared_on_the_outputs_that_both_scored(project):
     judge = found["audit"]["judges"]["choosy"]
     assert (judge["kappa"]["estimate"], judge["versus_best"]["estimate"], judge["versus_best"]["n"]) == (1, 0, 80)
     assert (found["audit"]["best"], found["gates"]["agrees"]["status"]) == (None, "blocked")
-    assert f"about {found['audit']['more_items']:,} more labelled items" in found["audit"]["verdict"]
+    assert "“choosy” has no score for 80 labelled outputs" in found["audit"]["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "rival"), [(0.35, {"fair": erring(0.1, 6)}), (0.35, {}), (0.04, {"fair": erring(0.04, 5)})]
+)
+def test_a_judge_gains_nothing_by_leaving_its_mistakes_blank(project, rate, rival):
+    coy = {s: {i: x for i, x in scores.items() if x == TRUTH[s][i]} for s, scores in erring(rate, 7).items()}
+    audit = write(project, {"coy": coy} | rival, {"ann": TRUTH}).evaluate()["audit"]
+    blank = 240 - sum(map(len, coy.values()))
+    assert (audit["conclusion"], audit["contenders"]) == ("cannot_tell", ["coy", *rival])
+    assert f"“coy” has no score for {blank} labelled outputs" in audit["verdict"]
+
+
+def test_a_few_blanks_or_a_declared_sample_do_not_cost_a_clear_lead(project):
+    blanks = {s: dict(list(scores.items())[2:]) for s, scores in erring(0.02, 4).items()}
+    sample, extra = {s: truth[:60] for s, truth in TRUTH.items()}, {"sharp": {"sampling": "random", "sample_size": 60}}
+    for name, sharp, more in (("blanks", blanks, None), ("sample", sample, extra)):
+        written = write(Project(project.root / name), {"sharp": sharp, "blunt": erring(0.3, 3)}, extra=more)
+        assert written.evaluate()["audit"]["best"] == "sharp"
+
+
+@pytest.mark.parametrize(("other", "best"), [(erring(0.15, 3), None), (TRUTH, "whole")])
+def test_a_judge_that_skipped_a_system_is_not_recommended_and_passes_no_gate(project, other, best):
+    judges = {"half": {"a": erring(0.2 if best else 0, 4)["a"]}, "whole": other}
+    found = write(project, judges, {"ann": TRUTH}, gates={"agrees": {"audit": "half", "at_least": 0.1}}).evaluate()
+    half = found["audit"]["judges"]["half"]
+    assert (half["unmeasured"], half["unscored"], half["kappa"]["status"]) == (["b"], 120, "ok")
+    assert (found["audit"]["best"], found["gates"]["agrees"]["status"]) == (best, "blocked")
+    assert "all those of “b”" in project.cli("judges", "demo").stdout
+
+
+@pytest.mark.parametrize("alignment", [None, "accuracy"])
+def test_a_plain_table_with_gaps_and_no_inputs_gets_the_papers_alt_test(project, alignment):
+    rng = np.random.default_rng(2)
+    truth = rng.uniform(1, 5, 150)
+    table, judge = (np.clip(np.round(truth + rng.normal(0, 0.8, shape)), 1, 5).T for shape in ((7, 150), 150))
+    table[rng.random(table.shape) < [0.1, 0.3, 0.4, 0.5, 0.6, 0.6, 0.9]], judge[:15] = np.nan, np.nan
+    columns = {"judge": judge} | {f"rater{i}": column for i, column in enumerate(table.T)}
+    given = {name: {i: score for i, score in enumerate(column) if score > 0} for name, column in columns.items()}
+    read = {"ratings": "ratings.csv"}
+    project.suite(
+        [{"system": "a", "item_id": f"i{i}", "output": "The same text."} for i in range(150)],
+        [row for name, scores in given.items() for row in ratings("a", scores, rater=name)],
+        rubric={"scale": [1, 5], "criteria": ["good"]},
+        instruments={
+            "judge": read | {"kind": "model", "where": {"rater": "judge"}},
+            "people": read | {"kind": "human", "where": {"rater": list(given)[1:]}},
+        },
+        audit={"people": "people", "alignment": alignment},
+    )
+    test, expected = (
+        project.evaluate()["audit"]["judges"]["judge"]["alt_test"],
+        plain_alt_test(judge, table, alignment or "neg_rmse", 0.2),
+    )
+    assert 0 < expected[0] < 1
+    assert (test["winning_rate"], test["advantage_probability"]) == pytest.approx(expected)
 
 
 def test_lower_is_better_and_a_judge_on_another_scale_is_only_ranked(project):

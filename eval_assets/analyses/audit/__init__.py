@@ -12,14 +12,14 @@ from eval_assets.analyses.audit.measuring import AUDIT_ROWS, Auditing
 from eval_assets.analyses.audit.model import ASSET, Audit, Audited
 from eval_assets.analyses.drift import DRIFT
 from eval_assets.analyses.lists import Opinion, TwoOpinions
-from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.holdout import HELD_OUT, holdout_needs, holdout_nodes, holdout_of
 from eval_assets.dataset.items import items_needs
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.display import figures
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
 from eval_assets.errors import InputError, RefusedError
-from eval_assets.scoring.holdout import holdout_of, is_held_out
 from eval_assets.suite import Problem, Suite, SuiteConfig, Use
 from eval_assets.suite.names import suggestion
 
@@ -29,7 +29,7 @@ JUDGES_ON_PAGE, OUTPUTS_ON_PAGE = 3, 10
 class AuditOfJudges(Analysis[Audit | None, Audited | None]):
     key, title = "audit", "Which judge to trust"
     setting = Setting(Audit | None, None, "Every judge against people on all systems at once, and which to use.")
-    tables, gates = (AUDIT_ROWS, DISAGREEING), (AuditGate,)
+    tables, gates = (AUDIT_ROWS, DISAGREEING, HELD_OUT), (AuditGate,)
 
     def uses(self, config: SuiteConfig) -> Iterator[Use]:
         if audit := self.declared(config):
@@ -46,12 +46,17 @@ class AuditOfJudges(Analysis[Audit | None, Audited | None]):
             yield (self.key,), "there is no judge to audit. Add an instrument with `kind: model` that scores outputs."
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
+        yield from holdout_nodes(suite)
         if audit := self.declared(config := suite.config):
             yield Node(
                 ASSET,
                 f"Every judge against {audit.people}, and which of them to use.",
                 Auditing(config.about([*audit.judges(config), audit.people], config.systems), audit),
-                [*items_needs(config), *map(Need, ratings_assets(config, [audit.people]))],
+                [
+                    *items_needs(config),
+                    *holdout_needs(config),
+                    *map(Need, [FROZEN, *ratings_assets(config, [audit.people])]),
+                ],
             )
 
     def result(self, found: Findings) -> Audited | None:
@@ -106,8 +111,7 @@ class AuditOfJudges(Analysis[Audit | None, Audited | None]):
 
     def held_back(self, found: Findings, inputs: Inputs, instruments: Sequence[str]) -> str | None:
         """Whoever differs: where two judges do is just as useful for tuning a prompt."""
-        share = holdout_of(found.config)
-        return f"SELECT system, item_id FROM {inputs.table(OUTPUTS)} WHERE {is_held_out(share)}" if share else None
+        return f"SELECT system, item_id FROM {inputs.table(HELD_OUT)}" if holdout_of(found.config) else None
 
 
 def current_audit(found: Findings, judge: str | None = None) -> Audited:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from eval_assets import sql
 from eval_assets.analyses.audit.model import ASSET, Audit
 from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.holdout import is_held_out
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
 from eval_assets.display.reasons import Reason
 from eval_assets.engine import Inputs
-from eval_assets.scoring.holdout import is_held_out
 from eval_assets.store.tables import TableSpec, numbers, texts
 from eval_assets.suite import Scoring
 
@@ -48,7 +48,7 @@ def disagreeing(config: Scoring, audit: Audit, inputs: Inputs) -> str:
         SELECT j.instrument AS judge, p.instrument AS people, system, item_id,
                j.score AS judge_score, p.score AS people_score
         FROM ({scored} AND list_contains({sql.literals(judges)}, instrument)) j
-        JOIN ({scored} AND instrument = {sql.literal(audit.people)} AND NOT {is_held_out(audit.holdout)}) p
+        JOIN ({scored} AND instrument = {sql.literal(audit.people)} AND NOT {is_held_out(inputs)}) p
             USING (system, item_id)
         WHERE abs(j.score - p.score) > {TIE}"""
 

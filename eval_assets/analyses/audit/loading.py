@@ -8,13 +8,14 @@ from eval_assets import sql, stats
 from eval_assets.analyses.agreement.measuring import Weaknesses
 from eval_assets.analyses.audit.model import Audit
 from eval_assets.causes import Cause
+from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.holdout import is_held_out, with_questions
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_asset
 from eval_assets.engine import Inputs
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.combining import rater_scores
 from eval_assets.scoring.grid import key_number
-from eval_assets.scoring.holdout import is_held_out
 from eval_assets.stats.arrays import Floats, Mask, group_totals
 from eval_assets.stats.audit import Labels, Votes
 from eval_assets.suite import Scoring
@@ -39,14 +40,15 @@ class Labelled:
         self._config, self._people, self._inputs = config, audit.people, inputs
         items = inputs.table(ITEMS)
         theirs = f"FROM {items} WHERE instrument = {sql.literal(audit.people)}"
-        # Two systems may put one item in different clusters. It counts only if it is listed under neither.
-        unseen = f"QUALIFY bool_and({is_held_out(audit.holdout)}) OVER (PARTITION BY item_hash)"
+        counts = f"covered AND {is_held_out(inputs)}" if audit.holdout else "covered"
+        draws = f"""SELECT system, item_id, if(contexts_differ, question, item_hash) AS item_hash
+                    FROM {with_questions(inputs.table(OUTPUTS))}"""
         self._rows = sql.keep(
             inputs.con,
             f"""SELECT system, item_id, cluster, {key_number("item_hash")} AS item,
                        row_number() OVER (ORDER BY system, item_id) - 1 AS place,
                        dense_rank() OVER (ORDER BY system) - 1 AS system_place
-                FROM ({theirs} {unseen if audit.holdout else ""}) WHERE covered""",
+                FROM (SELECT system, item_id, cluster {theirs} AND {counts}) JOIN ({draws}) USING (system, item_id)""",
         )
         found = inputs.con.execute(f"SELECT item, system_place FROM {self._rows} ORDER BY place").fetchnumpy()
         keys, self.items = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
@@ -69,6 +71,19 @@ class Labelled:
         scale = self._config.grading(self._people).scale_of(criterion).bounds
         return Labels(mean, np.maximum(square, mean**2), self.items, self.clusters, scale, self._config.confidence)
 
+    def unmeasured(self, judge: str) -> list[str]:
+        """The systems that people scored and this judge did not."""
+        return [self.system_names[system] for system in np.unique(self.systems[self._of_unmeasured(judge)])]
+
+    def gaps(self, judge: str) -> Mask:
+        """The outputs that people scored and this judge did not, unless they are merely outside its sample."""
+        unscored = np.isnan(self.scores(judge)) & ~np.isnan(self.scores(self._people))
+        return unscored & self._graded[judge].covered | self._of_unmeasured(judge)
+
+    def _of_unmeasured(self, judge: str) -> Mask:
+        measured = np.unique(self.systems[~np.isnan(self.scores(judge))])
+        return ~np.isnan(self.scores(self._people)) & ~np.isin(self.systems, measured)
+
     def weaknesses(self, *judges: str, criterion: str | None = None) -> Weaknesses:
         """Of a figure that rests on the outputs which people and all these judges scored."""
         names = [self._people, *judges]
@@ -77,9 +92,12 @@ class Labelled:
         marked = meant & np.any([one.not_applicable[criterion] for one in graded], axis=0)
         unscored = meant & ~marked & np.any([np.isnan(one.scores[criterion]) for one in graded], axis=0)
         lost = int(sum(one.lost.sum() for one in graded))
+        # The audit speaks for all labelled systems, so a judge is due on those that nothing else asks it about.
+        skipped = ~meant & np.any([self._of_unmeasured(name) for name in names], axis=0)
+        lost += int(skipped.sum())
         lacking, due = int(unscored.sum()) + lost, int(meant.sum()) + lost
         # No bound allows for missing ratings here, and those that vanished may be the disagreements.
-        dropped = any((one.vanished & meant).any() for one in graded) or any(
+        dropped = any((skipped | one.vanished & meant).any() for one in graded) or any(
             stats.too_many_missing(count, due) for count in (lacking, int(marked.sum()))
         )
         targeted = any(self._config.sampling(name) == "targeted" for name in names)

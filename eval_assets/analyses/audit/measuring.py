@@ -83,7 +83,9 @@ class _Auditor:
         labelled, labels = self._labelled, self._labels[None]
         matches = {name: self._match(name, None) for name in self._judges}
         rivals = {name: labelled.scores(name) for name, match in matches.items() if match.kappa.ok}
-        differences = statistics.kappa_differences(rivals, labels, set(filter(self._is_binary, rivals)))
+        binary, gaps = set(filter(self._is_binary, rivals)), {name: labelled.gaps(name) for name in matches}
+        differences = statistics.kappa_differences(rivals, labels, binary)
+        guarded = statistics.allowing_for_gaps(differences, rivals, gaps, labels, binary)
         related, effects = self._family_effects()
         judges = {}
         for name in sorted(
@@ -92,9 +94,11 @@ class _Auditor:
             judges[name] = AuditedJudge(
                 **vars(matches[name]),
                 outputs=int(labels.shared(labelled.scores(name)).sum()),
+                unscored=int(gaps[name].sum()),
+                unmeasured=labelled.unmeasured(name),
                 criteria={criterion: self._match(name, criterion) for criterion in self._shared_criteria(name)},
                 system_tau=statistics.system_tau(self._turned(name, None), labels, labelled.systems),
-                versus_best=self._versus_best(name, matches[name].kappa, differences),
+                versus_best=self._versus_best(name, matches[name].kappa, guarded),
                 alt_test=self._alt_test(name),
                 family_effect=self._family_effect(name, effects.judges.get(name), related),
                 differs=disagreements.get(name, 0) if name in self._alike else None,
@@ -153,9 +157,8 @@ class _Auditor:
         if binary := self._is_binary(judge):
             scores = (1 + np.sign(scores - 0.5)) / 2  # A panel's verdict is that of its majority.
         units = labelled.items if labelled.clusters is None else labelled.clusters
-        return statistics.alt_test(
-            scores, labelled.votes(), units, alignment="accuracy" if binary else "neg_rmse", epsilon=self._audit.epsilon
-        )
+        alignment = self._audit.alignment or ("accuracy" if binary else "neg_rmse")
+        return statistics.alt_test(scores, labelled.votes(), units, alignment=alignment, epsilon=self._audit.epsilon)
 
     def _family_effects(self) -> tuple[list[str], statistics.FamilyEffects]:
         """With the judges that take part. A panel would count its members twice."""

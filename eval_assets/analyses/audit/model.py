@@ -8,7 +8,7 @@ from pydantic import Field
 
 from eval_assets.results import IfKnown
 from eval_assets.scoring.finding import Finding
-from eval_assets.stats.audit import METRICS, AltTest
+from eval_assets.stats.audit import METRICS, Alignment, AltTest
 from eval_assets.suite import Scoring, SuiteConfig
 from eval_assets.suite.base import Model, Name
 
@@ -22,6 +22,8 @@ class Audit(Model):
     """The human instrument that every judge is measured against."""
     epsilon: float = Field(default=0.2, ge=0, lt=1)
     """The alt-test's allowance for a judge: 0.2 against experts, 0.15 against trained raters, 0.1 against a crowd."""
+    alignment: Alignment | None = None
+    """How the alt-test sets a score against others. Default: `accuracy` for pass/fail, and otherwise `neg_rmse`."""
     holdout: float | None = Field(default=None, gt=0, lt=1)
     """The share of the items that is never listed among disagreements. The audit's figures then rest on it alone."""
 
@@ -69,6 +71,10 @@ class FamilyEffect(Finding):
 class AuditedJudge(Match):
     outputs: int
     """How many outputs the figures rest on."""
+    unscored: int
+    """How many more people scored, and it left without a score. Those outside a declared sample do not count."""
+    unmeasured: list[str]
+    """The systems that people scored and it did not."""
     criteria: dict[str, Match]
     system_tau: float | None
     versus_best: VersusBest
@@ -106,6 +112,7 @@ class Verdict:
 class Audited(Verdict):
     people: str
     epsilon: float
+    alignment: IfKnown[Alignment] = None
     holdout: float | None
     items: int = 0
     """The labelled items that the figures rest on."""

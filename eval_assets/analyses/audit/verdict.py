@@ -22,6 +22,7 @@ class Chooser:
     audit: Audit
     judges: Mapping[str, AuditedJudge]
     differences: Differences
+    """On the outputs that both scored, with no allowance for those that either left out."""
     outputs_per_item: float
     labels_vary: bool
     """False if people gave every output the same score, which makes every kappa 0."""
@@ -42,6 +43,9 @@ class Chooser:
         kappas = (judges[name].kappa.numbers for name in rivals)
         if all(estimate <= TIE and high < WEAK_KAPPA for estimate, _, high in kappas):
             return Verdict("none_agrees", f"Use no judge: none is shown to agree with {people} more than by chance.")
+        if self._may_owe_lead_to_gaps(leader):
+            question = self._which(contenders, rivals) if rivals[1:] else f"whether “{leader}” agrees with {people}"
+            return _cannot_tell(f"{question}, since “{leader}” {lacks(best)}: have it score them", contenders)
         if len(rivals) > 1 and best.versus_best.side <= 0:
             return self._without_winner(contenders, rivals)
         if best.kappa.side <= 0:
@@ -56,6 +60,17 @@ class Chooser:
         cautions = "; ".join(_cautions(best, [name for name in judges if name not in rivals]))
         return Verdict("use", f"Use “{leader}”: {why}{f', but {cautions}' if cautions else ''}.", leader, [leader])
 
+    def _may_owe_lead_to_gaps(self, name: str) -> bool:
+        """It left much unscored, or is ahead of all others only until what it left counts against it."""
+        judge = self.judges[name]
+        if judge.unmeasured or stats.too_many_missing(judge.unscored, judge.unscored + judge.outputs):
+            return True
+        lows = [lead.low or 0 for (a, _), lead in self.differences.items() if a == name]
+        return min(lows, default=0) > TIE and judge.versus_best.side <= 0
+
+    def _which(self, contenders: list[str], rivals: list[str]) -> str:
+        return f"which of {_named(contenders if contenders[1:] else rivals)} agrees best with “{self.audit.people}”"
+
     def _without_kappas(self) -> Verdict:
         name, judge = max(self.judges.items(), key=lambda pair: (pair[1].kappa.n, pair[1].differs is not None))
         units = judge.kappa.clusters or judge.kappa.n
@@ -67,12 +82,12 @@ class Chooser:
             return _cannot_tell(f"which judge to use while scores are missing: supply them, for {lacking}")
         more = math.ceil((FEWEST_UNITS - units) * (judge.kappa.n / units if units else 1))
         where = " in new clusters" if judge.kappa.clusters else ""
+        where += ", and that were never open for tuning," if self.audit.holdout else ""
         then = f"that the judges have scored{where} would give the first intervals"
         return self._asking_for(more, "which judge to use", then, [])
 
     def _without_winner(self, contenders: list[str], rivals: list[str]) -> Verdict:
-        leader = contenders[0]
-        question = f"which of {_named(contenders if contenders[1:] else rivals)} agrees best with “{self.audit.people}”"
+        leader, question = contenders[0], self._which(contenders, rivals)
         leads = {other: self.differences[leader, other] for other in rivals if other != leader}
         if apart := [other for other, lead in leads.items() if lead.status != "ok"]:
             why = f"“{leader}” and “{apart[0]}” share too few labelled outputs: have both score the same ones"
@@ -91,6 +106,12 @@ class Chooser:
         labels = math.ceil(items * max(self.outputs_per_item, 1))
         amount = count(items, "more labelled item") + (f" ({count(labels, 'output')})" if labels > items else "")
         return _cannot_tell(f"{question}; about {amount} {then}", contenders, more_items=items, more_labels=labels)
+
+
+def lacks(judge: AuditedJudge) -> str:
+    """What it left unscored, to follow its name."""
+    systems = f", which include all those of {_named(judge.unmeasured)}" if judge.unmeasured else ""
+    return f"has no score for {count(judge.unscored, 'labelled output')}{systems or ', which may be the hard ones'}"
 
 
 def _cannot_tell(what: str, contenders: Sequence[str] = (), **more: int) -> Verdict:

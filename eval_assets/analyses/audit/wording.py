@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from eval_assets.analyses.audit.disagreements import Disagreement
 from eval_assets.analyses.audit.model import Audited, AuditedJudge
+from eval_assets.analyses.audit.verdict import lacks
 from eval_assets.display.phrases import scale_of
 from eval_assets.display.pieces import Line
 from eval_assets.display.reasons import in_words
@@ -46,7 +47,7 @@ def basis(audit: Audited) -> str:
     if not audit.holdout:
         return f"The figures rest on the {size} that “{audit.people}” labelled."
     return (
-        f"The figures rest on the held-out {audit.holdout * 100:g}% of what “{audit.people}” labelled: {size}. "
+        f"The figures rest on the held-out part of what “{audit.people}” labelled: {size}. "
         "Those are never listed, so a prompt can be tuned on the rest."
     )
 
@@ -68,6 +69,8 @@ def judge_lines(judge: AuditedJudge, *, criteria: bool) -> Iterator[Line]:
     for metric, criterion, found in judge.measures():
         if criteria or not criterion:
             yield Line.of(label(metric, criterion), found, facts.get(metric), signed=metric in SIGNED)
+    if judge.unscored:
+        yield Line("unscored", f"{judge.unscored:,}", f"it {lacks(judge)}")
     if judge.system_tau is not None:
         yield Line("system_tau", f"{judge.system_tau:.2f}", "1 if it orders the systems as people do")
     yield alt_test_line(judge.alt_test)

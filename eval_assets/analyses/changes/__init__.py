@@ -13,6 +13,7 @@ from eval_assets.analyses.changes.wording import Wording
 from eval_assets.analyses.comparison import COMPARISONS, ComparisonGate
 from eval_assets.analyses.contests import sides_needs
 from eval_assets.analyses.lists import TwoSystems
+from eval_assets.dataset.holdout import holdout_needs
 from eval_assets.display.pieces import Line, Listing, Remark, Section
 from eval_assets.display.texts import excerpt
 from eval_assets.engine import Inputs, Need, Node
@@ -48,7 +49,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
             CHANGES_ASSET,
             "For each comparison, the items on which a did worse or better than b, worst first.",
             Counting(config.about(asked.instrument for asked in declared.values()), declared),
-            list(map(Need, dict.fromkeys(read))),
+            [*map(Need, dict.fromkeys(read)), *holdout_needs(config)],
         )
 
     def result(self, found: Findings) -> dict[str, Changed]:
@@ -66,7 +67,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
             yield Section(self.key, "What got worse", "analyses/changes/section.html", values)
 
     def examples(self, found: Findings, inputs: Inputs) -> Iterator[Remark | Listing]:
-        with_worse = [(name, changed) for name, changed in _listed(found).items() if changed.worse]
+        with_worse = [(name, changed) for name, changed in _listed(found).items() if changed.listed(Status.WORSE)]
         for name, changed in with_worse[:COMPARISONS_IN_SUMMARY]:
             words = Wording(found.config, changed)
             items = first_items(found, inputs, name, {Status.WORSE: ITEMS_IN_SUMMARY})[Status.WORSE]

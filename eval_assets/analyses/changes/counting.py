@@ -1,7 +1,7 @@
 """The stage that counts each paired comparison's items, and the view that lists them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eval_assets import sql
@@ -9,10 +9,11 @@ from eval_assets.analyses.changes.pairing import Pairing, Status, Terms, count_s
 from eval_assets.analyses.changes.reading import contest_of
 from eval_assets.analyses.comparison import Comparison
 from eval_assets.analyses.measures import MOST_PLOTTED, Estimating, Topic
+from eval_assets.dataset.holdout import listable_rows
 from eval_assets.dataset.items import ITEMS, items_of
 from eval_assets.display.phrases import good_side
 from eval_assets.engine import Facts, Inputs, Product
-from eval_assets.results import IfKnown, as_row
+from eval_assets.results import IfAny, IfKnown, as_row
 from eval_assets.scoring.design import Design
 from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, counts, texts
@@ -64,9 +65,14 @@ class Changed:
     not_rated: int | None = None
     reason: IfKnown[str] = None
     """Why the items cannot be listed."""
+    held_out: IfAny[dict[str, int]] = field(default_factory=dict)
+    """By status, the items that are counted but never listed, since they would show people's held-out labels."""
 
     def count(self, status: Status) -> int:
         return getattr(self, status) or 0
+
+    def listed(self, status: Status) -> int:
+        return self.count(status) - self.held_out.get(status, 0)
 
 
 def pairing_of(inputs: Inputs, name: str, asked: Comparison | Changed) -> Pairing:
@@ -106,6 +112,9 @@ class Counting(Estimating[Counted]):
             pairing = pairing_of(inputs, name, asked)
             found = count_statuses(inputs.con, rows := scored_rows(inputs, config, pairing), config, pairing)
             tallies: dict[str, Any] = {str(status): number for status, number in found.items()}
+            if (shown := listable_rows(rows, inputs, config, asked.instrument, pairing.key)) != rows:
+                left = count_statuses(inputs.con, shown, config, pairing)
+                tallies["held_out"] = {str(s): found[s] - left[s] for s in Status if found[s] > left[s]}
             result.comparisons[name] = changed = replace(_unlisted(asked), **tallies)
             how = {"on_criteria": pairing.criteria(config), "good_side": good_side(config, asked.instrument)}
             pairings.append(as_row(changed, comparison=name, paired_by=pairing.key, **how))

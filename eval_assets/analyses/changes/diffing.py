@@ -8,9 +8,10 @@ from eval_assets.analyses.changes.counting import CHANGES_ASSET, Changed, Counte
 from eval_assets.analyses.changes.pairing import COMPARED, Status, leading_items
 from eval_assets.analyses.changes.reading import PairedItem, read_items
 from eval_assets.analyses.comparison import COMPARISONS
+from eval_assets.dataset.holdout import listable_rows
 from eval_assets.engine import Inputs
 from eval_assets.errors import InputError, RefusedError
-from eval_assets.results import Json, dump
+from eval_assets.results import IfAny, Json, dump
 from eval_assets.suite.names import suggestion
 
 
@@ -28,6 +29,8 @@ class Diff:
     same: int
     not_rated: int
     """How many items are outside the sample that was rated, or were marked n/a."""
+    held_out: IfAny[int] = 0
+    """How many items are counted but in no list, since they would show people's held-out labels."""
     items: list[PairedItem]
     """Those that are worse, the same and better, in that order and worst first."""
     missing: list[PairedItem]
@@ -66,11 +69,12 @@ def first_items(
 ) -> dict[Status, list[PairedItem]]:
     """Of each status, that many of a comparison's items or all, worst first."""
     changed = found.result(CHANGES_ASSET, Counted).comparisons[name]
-    wanted = {status: most[status] or changed.count(status) for status in most if changed.count(status)}
+    wanted = {status: most[status] or changed.listed(status) for status in most if changed.listed(status)}
     items = []
     if wanted:
         pairing = pairing_of(inputs, name, changed)
         rows = scored_rows(inputs, found.config, pairing)
+        rows = listable_rows(rows, inputs, found.config, pairing.instrument, pairing.key)
         items = read_items(inputs, found.config, pairing, leading_items(rows, found.config, pairing, wanted))
     return {status: [item for item in items if item.status == status] for status in most}
 
@@ -88,6 +92,7 @@ def diff(found: Findings, inputs: Inputs, name: str | None = None) -> Diff:
         better=changed.count(Status.BETTER),
         same=changed.count(Status.SAME),
         not_rated=changed.count(Status.NOT_RATED),
+        held_out=sum(changed.held_out.values()),
         items=[item for status in COMPARED for item in items[status]],
         missing=items[Status.MISSING],
         not_compared=items[Status.NOT_COMPARED],

@@ -37,6 +37,8 @@ class Wording:
             f"{changed.a} is worse than {changed.b} on {count(changed.count(Status.WORSE), 'item')}, "
             f"better on {changed.better:,} and the same on {changed.same:,}{graded}."
         )
+        if held := sum(changed.held_out.values()):
+            said += f" The audit holds out {held:,} of the items, and those are counted but not listed."
         return f"{said} Not compared: {'; '.join(others.values())}." if (others := apart(changed)) else said
 
     def score(self, side: Side | None) -> str:

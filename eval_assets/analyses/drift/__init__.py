@@ -9,14 +9,13 @@ from eval_assets.analyses.drift.chart import trend_marks
 from eval_assets.analyses.drift.comparing import DRIFT_FLIPS, STABLE, ComparingRounds, sources
 from eval_assets.analyses.drift.model import Drifted
 from eval_assets.analyses.lists import Opinion, TwoOpinions
-from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.holdout import holdout_needs
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.display.phrases import grader
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
 from eval_assets.instruments.scope import judged_systems
 from eval_assets.judging import Rounds, compared_by, live_judges
-from eval_assets.scoring.holdout import holdout_of
 from eval_assets.suite import Place, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
 
@@ -51,7 +50,6 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
     tables, gates = (DRIFT_FLIPS,), (DriftGate,)
 
     def nodes(self, suite: Suite) -> Iterator[Node]:
-        holdout = holdout_of(suite.config)
         for name in live_judges(suite):
             yield Node(
                 f"drift/{name}",
@@ -60,10 +58,9 @@ class JudgeDrift(Analysis[None, dict[str, Drifted]]):
                     suite.config.about([name]).without("confidence", "cluster"),
                     name,
                     judged_systems(suite.config, name),
-                    holdout,
                     compared_by(suite.config, name),
                 ),
-                [Need(ratings_asset(suite.config, name)), *([Need(FROZEN)] if holdout else [])],
+                [Need(ratings_asset(suite.config, name)), *holdout_needs(suite.config)],
                 sources=partial(sources, Rounds(suite, name)),
                 checks=[STABLE],
                 judge=name,

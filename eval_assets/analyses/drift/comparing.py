@@ -9,12 +9,11 @@ from eval_assets import sql
 from eval_assets.analyses.drift.model import Drifted, Night
 from eval_assets.analyses.drift.verdicts import REJUDGE, compare, verdicts_in
 from eval_assets.analyses.measures import Estimating, Topic
-from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.holdout import is_held_out
 from eval_assets.dataset.ratings import RATINGS, Rated
 from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import CheckSpec, Facts, Inputs, Product
 from eval_assets.judging import Rounds
-from eval_assets.scoring.holdout import is_held_out
 from eval_assets.stats.drift import MOST_REPEATS
 from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, numbers, texts
@@ -35,8 +34,6 @@ class ComparingRounds(Estimating[Drifted]):
     judge: str
     systems: list[str] | None = None
     """Those that a fresh round judges, if not all."""
-    holdout: float | None = None
-    """The share of the items that the audit holds out. They count in the test, but are not among the flips."""
     duels: Sequence[tuple[str, str]] = ()
     """The systems that a judge of pairs sets against each other."""
 
@@ -58,10 +55,7 @@ class ComparingRounds(Estimating[Drifted]):
         elif compared:
             repeats = [name for name in compared[:-1] if rounds.is_intact(name, finished[name])]
             grading, due = self.scoring.grading(self.judge), self._due(rounds, inputs)
-            listed = due
-            if self.holdout:
-                shown = f"FROM {inputs.table(OUTPUTS)} WHERE NOT {is_held_out(self.holdout)}"
-                listed = f"(FROM {due} SEMI JOIN ({shown}) USING (system, item_id))"
+            listed = f"(FROM {due} WHERE NOT {is_held_out(inputs)})"
             result, flipped = compare(rounds, grading, self.duels, due, listed, [*repeats, compared[-1]], inputs.con)
             flips = f"SELECT {sql.literal(self.judge)} AS instrument, * FROM {flipped}"
         elif len(alike) > 1 and alike[-1] == pinned:

@@ -20,12 +20,12 @@ from eval_assets.analyses.ladder.reference import RELIABLE
 from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.analyses.measures import HAS_INTERVAL
 from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.holdout import holdout_needs
 from eval_assets.dataset.items import items_needs
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.display import phrases
 from eval_assets.display.pieces import Line, Remark, Section
 from eval_assets.engine import Inputs, Need, Node
-from eval_assets.scoring.holdout import holdout_of
 from eval_assets.suite import Problem, Suite, SuiteConfig, Use
 
 
@@ -94,9 +94,10 @@ class LadderOfInstruments(Analysis[Ladder | None, Decomposed | None]):
         yield Node(
             ASSET,
             f"Why {ladder.rungs[0]} and {ladder.rungs[-1]} score {ladder.system} differently, one change at a time.",
-            Decomposing(config.about(ladder.rungs, ladder.systems), ladder, holdout_of(config)),
+            Decomposing(config.about(ladder.rungs, ladder.systems), ladder),
             [
                 Need(FROZEN, own),
+                *holdout_needs(config),
                 *(
                     Need(asset, ladder.systems if asset in labels else own)
                     for asset in ratings_assets(config, ladder.rungs)

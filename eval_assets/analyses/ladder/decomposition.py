@@ -45,8 +45,6 @@ MARKERS = TableSpec("markers", texts("from", "to", "marker") | numbers("flipped"
 @dataclass(frozen=True)
 class Decomposing(Estimating[Decomposed]):
     ladder: Ladder
-    holdout: float | None = None
-    """The share of the items that the audit holds out. They count in every step, but are not among the flips."""
 
     def compute(self, inputs: Inputs) -> Product[Decomposed]:
         config, ladder = self.scoring, self.ladder
@@ -64,7 +62,7 @@ class Decomposing(Estimating[Decomposed]):
         steps = [with_reference(config, step, agreement) for step in self._explained(whole.steps, common, inputs)]
         flips: Rows = []
         if whole.gap.ok:
-            pairs = load_pairs(ladder, self.holdout, inputs)
+            pairs = load_pairs(ladder, inputs)
             flips = flips_query(config, ladder, pairs, inputs)
             steps = [
                 replace(step, markers=form_markers(config, ladder, pairs, i, inputs)) for i, step in enumerate(steps)

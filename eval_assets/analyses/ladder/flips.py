@@ -6,12 +6,12 @@ from itertools import pairwise
 from eval_assets import sql
 from eval_assets.analyses.ladder.model import Decomposed, Ladder
 from eval_assets.dataset.frozen import OUTPUTS
+from eval_assets.dataset.holdout import is_held_out
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
 from eval_assets.display.reasons import in_words, read_reasons
 from eval_assets.engine import Inputs
-from eval_assets.scoring.holdout import is_held_out
 from eval_assets.store.tables import TableSpec, numbers, texts
 from eval_assets.suite import Scoring
 
@@ -24,7 +24,7 @@ FLIPS = TableSpec(
 SHOWN_PER_STEP, SHOWN_IN_ALL = 50, 160
 
 
-def load_pairs(ladder: Ladder, holdout: float | None, inputs: Inputs) -> str:
+def load_pairs(ladder: Ladder, inputs: Inputs) -> str:
     """A table of each output that all rungs scored, once for each step, with its two scores. None is held out."""
     steps = ", ".join(f"({i}, {sql.literal(a)}, {sql.literal(b)})" for i, (a, b) in enumerate(pairwise(ladder.rungs)))
     return sql.keep(
@@ -32,7 +32,7 @@ def load_pairs(ladder: Ladder, holdout: float | None, inputs: Inputs) -> str:
         f"""WITH scored AS (
                 SELECT system, item_id, item_hash, instrument, score FROM {inputs.table(ITEMS)}
                 WHERE system = {sql.literal(ladder.system)} AND list_contains({sql.literals(ladder.rungs)}, instrument)
-                    AND NOT {is_held_out(holdout)}
+                    AND NOT {is_held_out(inputs)}
                 QUALIFY count(score) OVER (PARTITION BY item_id) = {len(ladder.rungs)})
             SELECT steps.*, a.system, a.item_id, a.item_hash, a.score AS from_score, b.score AS to_score,
                    CASE WHEN a.score - b.score > {TIE} THEN 'down'

@@ -1,7 +1,7 @@
 """Several judges against people. docs/audit-methods.md gives each method and its measured coverage."""
 
-from eval_assets.stats.audit.alt_test import AltTest, Votes, alt_test
-from eval_assets.stats.audit.best import Differences, Lead, kappa_differences, versus_best
+from eval_assets.stats.audit.alt_test import Alignment, AltTest, Votes, alt_test
+from eval_assets.stats.audit.best import Differences, Lead, allowing_for_gaps, kappa_differences, versus_best
 from eval_assets.stats.audit.labels import FEWEST_UNITS, Labels
 from eval_assets.stats.audit.matching import METRICS, match, spearman, system_tau
 from eval_assets.stats.audit.own_family import FamilyEffects, family_effects
@@ -9,12 +9,14 @@ from eval_assets.stats.audit.own_family import FamilyEffects, family_effects
 __all__ = [
     "FEWEST_UNITS",
     "METRICS",
+    "Alignment",
     "AltTest",
     "Differences",
     "FamilyEffects",
     "Labels",
     "Lead",
     "Votes",
+    "allowing_for_gaps",
     "alt_test",
     "family_effects",
     "kappa_differences",

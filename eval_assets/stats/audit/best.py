@@ -1,12 +1,13 @@
 """Which judge agrees best with people: each against the best of the others."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from eval_assets.stats.arrays import TOLERANCE, Floats, average, clip, tally
+from eval_assets.stats.arrays import TOLERANCE, Floats, Mask, average, clip, tally
 from eval_assets.stats.audit.labels import Labels, if_enough
 from eval_assets.stats.bounds import DIFFERENCE_FADE, Shape, half_width
 from eval_assets.stats.chance import typical_disagreement
@@ -35,13 +36,40 @@ def kappa_differences(judges: Mapping[str, Floats], labels: Labels, binary: Coll
 
     `binary` names the judges whose scores, like the people's, are passes and fails.
     """
-    pairs = list(combinations(judges, 2))
-    levels = [simultaneous_confidence(labels.confidence, max(count, 0)) for count in (len(judges) - 1, len(pairs))]
-    found = {}
-    for a, b in pairs:
+    levels, found = _levels(len(judges), labels), {}
+    for a, b in combinations(judges, 2):
         difference = _difference([(judges[name], name in binary) for name in (a, b)], labels, levels[0])
         found[a, b], found[b, a] = (_bounded(difference, sign, levels[1]) for sign in (1, -1))
     return found
+
+
+def allowing_for_gaps(
+    differences: Differences,
+    judges: Mapping[str, Floats],
+    gaps: Mapping[str, Mask],
+    labels: Labels,
+    binary: Collection[str],
+) -> Differences:
+    """With bounds that also hold if a judge is as wrong as can be on its `gaps`, the outputs that it left unscored.
+
+    So no judge gets ahead of another, or rules it out, by skipping the hard outputs.
+    """
+    levels, found = _levels(len(judges), labels), dict(differences)
+    furthest = np.where(labels.mean > sum(labels.scale) / 2, *labels.scale)
+    for (a, b), lead in differences.items():
+        if lead.status != "ok" or not (gaps[a] & labels.shared(judges[b])).any():
+            continue
+        pair = [(np.where(gaps[a], furthest, judges[a]), a in binary), (judges[b], b in binary)]
+        worst = _difference(pair, labels, levels[0])
+        low, high = _bounded(worst, 1, levels[1]).low, _bounded(worst, -1, levels[1]).high
+        found[a, b] = replace(found[a, b], low=min(lead.low or 0, low or 0))
+        found[b, a] = replace(found[b, a], high=max(differences[b, a].high or 0, high or 0))
+    return found
+
+
+def _levels(judges: int, labels: Labels) -> list[float]:
+    """The confidence of a lower bound, and that of an upper one."""
+    return [simultaneous_confidence(labels.confidence, max(count, 0)) for count in (judges - 1, math.comb(judges, 2))]
 
 
 def versus_best(judge: str, differences: Differences) -> Lead:

@@ -35,7 +35,7 @@ def compare_page(visit: Visit) -> str:
     pairing, selects = _asked(visit, declared)
     listed = next((listed for listed in declared if _pairing(visit, listed) == pairing), None)
     systems, filters = [pairing.a, pairing.b], Filters.of(visit)
-    items = visit.items(systems)
+    items = visit.listable(systems, pairing.instrument, pairing.key)
     visit.require(*ratings_assets(visit.config, [pairing.instrument]))
     pairs = visit.memory.table(paired_items(items, visit.config, pairing))
     own = f"list_contains({sql.literals(systems)}, system)"

@@ -3,6 +3,7 @@
 from functools import partial
 
 from eval_assets import sql
+from eval_assets.dataset.holdout import HELD_OUT, HOLDOUT
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.dataset.votes import VOTES
 from eval_assets.errors import InputError
@@ -28,18 +29,27 @@ def item_page(visit: Visit) -> str:
             ORDER BY ({is_asked}) DESC, system, item_id"""
     )
     assets = [*ratings_assets(config), *(visit.items_asset(row["system"]) for row in outputs)]
+    hidden = _hidden(visit, outputs)
     return visit.render(
         "item",
         system=system,
         item_id=item_id,
         outputs=outputs,
         paging=paging,
-        scores=_scores(visit, outputs),
-        verdicts=read_verdicts(visit, outputs, config.scorers()),
+        scores={key: score for key, score in _scores(visit, outputs).items() if key[2] not in hidden},
+        verdicts=read_verdicts(visit, outputs, [name for name in config.scorers() if name not in hidden]),
+        hidden=hidden,
         votes=_votes(visit, system, item_id),
         outdated=next((why for asset in assets if isinstance(why := visit.snapshot.standings[asset], str)), None),
         mark=partial(mark, config),
     )
+
+
+def _hidden(visit: Visit, outputs: list[dict[str, str]]) -> list[str]:
+    """The instruments with people's labels, unless the item is known to be open for tuning."""
+    inputs = visit.inputs
+    is_open = HOLDOUT in inputs.records and not inputs.rows(f"FROM {inputs.table(HELD_OUT)} WHERE {among(outputs)}")
+    return [] if is_open else [name for name in visit.config.scorers() if visit.withholds(name)]
 
 
 def _votes(visit: Visit, system: str, item_id: str) -> list[dict[str, str]]:

@@ -7,6 +7,7 @@ from eval_assets import sql
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.lists import OutputList, TwoOpinions, TwoSystems, scored_by_both
 from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.holdout import holdout_needs
 from eval_assets.digits import TIE
 from eval_assets.errors import InputError
 from eval_assets.viewer.filters import Filters, Select
@@ -37,7 +38,7 @@ def list_page(visit: Visit) -> str:
     if not (name := visit.choice("name", offered, "list")):
         raise InputError("The address names no list.")
     listed = offered[name]
-    visit.require(listed.asset)
+    visit.require(listed.asset, *(need.asset for need in holdout_needs(visit.config)))
     instruments, filters = [listed.first.instrument, listed.second.instrument], Filters.of(visit)
     held = [query for a in ANALYSES if (query := a.held_back(visit.snapshot.findings, visit.inputs, instruments))]
     differing = visit.memory.table(_differing(visit, listed, held))

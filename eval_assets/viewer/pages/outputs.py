@@ -43,7 +43,7 @@ class ScoredOutputs:
         return f"""(
             SELECT system, item_id, {graded.score} AS value,
                    CASE WHEN {graded.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}' ELSE cause END AS why
-            FROM {self.visit.items(self.systems)}
+            FROM {self.visit.listable(self.systems, self.instrument)}
             WHERE covered AND instrument = {sql.literal(self.instrument)}
                 AND system IN ({", ".join(map(sql.literal, self.systems))}))"""
 
