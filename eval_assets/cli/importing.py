@@ -63,7 +63,10 @@ def import_results(
     rows: Annotated[list[str] | None, _for_tables("KEY", "The key under which a JSON file holds its rows.")] = None,
     column: Annotated[list[str] | None, _for_tables("NAME=HEADER", "A column, such as output=Reply.")] = None,
     criterion: Annotated[list[str] | None, _for_tables("HEADER", "A column of one criterion's scores.")] = None,
-    rater: Annotated[list[str] | None, _for_tables("HEADER", "A column of one rater's scores.")] = None,
+    rater: Annotated[
+        list[str] | None,
+        _for_tables("HEADER", "A column of one rater's scores. For votes, a name for a file's voters."),
+    ] = None,
     metric: Annotated[list[str] | None, _for_tables("HEADER", "A column that is an instrument of its own.")] = None,
     kind: Annotated[Literal["human", "model"] | None, _for_tables(None, "Who gave the scores or votes.")] = None,
     instrument: Annotated[str | None, _for_tables("NAME", "The instrument's name.")] = None,
@@ -80,9 +83,10 @@ def import_results(
         raise InputError("--column takes our name and your header, such as --column output=Reply.")
     is_table = format in (Format.table, Format.label_studio)
     if format == Format.votes:
-        if any([system, scale, word, expect, partial, trust_rows, replace, rows, criterion, rater, metric]):
-            raise InputError("`import votes` takes only --column, --kind and --instrument.")
-        return _import_votes(project, suite, files, Options(columns=columns, kind=kind, instrument=instrument))
+        if any([system, scale, word, expect, partial, trust_rows, replace, rows, criterion, metric]):
+            raise InputError("`import votes` takes only --column, --rater, --kind and --instrument.")
+        options = Options(columns=columns, raters=rater or (), kind=kind, instrument=instrument)
+        return _import_votes(project, suite, files, options)
     if not is_table and any([rows, column, criterion, rater, metric, kind, instrument]):
         flags = "--rows, --column, --criterion, --rater, --metric, --kind and --instrument"
         raise InputError(f"{flags} are for `import table` and `import label-studio`.")

@@ -10,4 +10,4 @@ VOTES = TableSpec(
 )
 """`a` was shown first. `winner` is 'a', 'b' or 'tie'. A vote that is missing has a `cause` in its place.
 
-`item_id` is the id of a's output. That of b's differs only where a live judge paired the two by their content."""
+`item_id` is the id of a's output. That of b's differs where the two systems number their items differently."""

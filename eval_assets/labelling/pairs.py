@@ -10,7 +10,7 @@ from eval_assets.causes import Cause
 from eval_assets.errors import InputError
 from eval_assets.instruments.recorded import recorded_files
 from eval_assets.instruments.votes.lock import VoteLock
-from eval_assets.instruments.votes.sample import drawn_pairs, pair_name, paired_outputs, systems_of
+from eval_assets.instruments.votes.sample import PAIR_ID, drawn_pairs, pair_name, paired_outputs, systems_of
 from eval_assets.labelling.blinding import KEY_LENGTH, label_id, output_id
 from eval_assets.labelling.desk import Answered, Desk, Resolved, Standing, listed
 from eval_assets.labelling.form import Form, Question, Task, plain
@@ -46,8 +46,8 @@ class Preference(Question):
 class Pairs(Desk[VoteLock]):
     groups_are = "comparisons"
     labels_file = LabelsFile(
-        ("item_id", "a", "b", "rater", "winner", "a_hash", "b_hash", "rationale", "question_hash"),
-        subject=("item_id", "a", "b", "a_hash", "b_hash"),
+        ("item_id", "b_item_id", "a", "b", "rater", "winner", "a_hash", "b_hash", "rationale", "question_hash"),
+        subject=("item_id", "b_item_id", "a", "b", "a_hash", "b_hash"),
         answer="winner",
     )
 
@@ -61,7 +61,7 @@ class Pairs(Desk[VoteLock]):
         return " against ".join(systems_of(group))
 
     def units(self, groups: Collection[str]) -> str:
-        return paired_outputs(self.lock.outputs, groups)
+        return paired_outputs(self.con, self.lock.outputs, groups)
 
     def groups(self, systems: Sequence[str] = ()) -> set[str]:
         self.require_systems(systems)
@@ -84,21 +84,22 @@ class Pairs(Desk[VoteLock]):
 
     def sample(self) -> set[Unit]:
         drawn = drawn_pairs(self.con, self.suite, self.name, self.lock.outputs)
-        return set(self.con.execute(f"SELECT system, item_id FROM {drawn}").fetchall()) if drawn else set()
+        return set(self.con.execute(f"SELECT system, {PAIR_ID} FROM {drawn}").fetchall()) if drawn else set()
 
     def _both_orders(self, units: str, instrument: str) -> str:
         """Each order has an id of its own, from which the import knows what the rater saw."""
         shown = output_id(self.suite.name, instrument, "a, b", "a_hash, b_hash")
-        return f"""(SELECT {shown} AS id, system, item_id, a, b, a_hash, b_hash FROM (
-                        FROM {units} UNION ALL
-                        SELECT * REPLACE (b AS a, a AS b, b_hash AS a_hash, a_hash AS b_hash) FROM {units}))"""
+        swapped = "b AS a, a AS b, b_id AS a_id, a_id AS b_id, b_hash AS a_hash, a_hash AS b_hash"
+        return f"""(SELECT {shown} AS id, system, item_id, a_id, b_id, a, b, a_hash, b_hash
+                    FROM (FROM {units} UNION ALL SELECT * REPLACE ({swapped}) FROM {units}))"""
 
     def tasks(self, units: Collection[Unit], show: Sequence[str]) -> dict[Unit, list[Task]]:
         paired = self.units({pair for pair, _ in units})
         due = f"(FROM {paired} SEMI JOIN {listed(self.con, units)} USING (system, item_id))"
-        rows = self.con.execute(f"SELECT id, system, item_id, a, b FROM {self._both_orders(due, self.name)}").fetchall()
-        texts, form = self.texts({(a, item) for _, _, item, a, _ in rows}, show), self.lock.questions.form
-        sides = [(texts[a, item], texts[b, item]) for _, _, item, a, b in rows]
+        query = f"SELECT id, system, item_id, (a, a_id), (b, b_id) FROM {self._both_orders(due, self.name)}"
+        rows = self.con.execute(query).fetchall()
+        texts, form = self.texts({first for *_, first, _ in rows}, show), self.lock.questions.form
+        sides = [(texts[first], texts[second]) for *_, first, second in rows]
         apart = {"output", *(h for a, b in sides for h in a if a[h] != b[h] and plain(a[h]) != plain(b[h]))}
         tasks: dict[Unit, list[Task]] = {}
         for (shown, pair, item, *_), both in zip(rows, sides, strict=True):
@@ -116,7 +117,7 @@ class Pairs(Desk[VoteLock]):
         query = f"""FROM {self._both_orders(self.units(pairs), instrument)}
                     WHERE left(id, {KEY_LENGTH}) IN (SELECT unnest($1::VARCHAR[]))"""
         rows = self.con.execute(query, [list(keys)]).fetchall()
-        return {row[0][:KEY_LENGTH]: Resolved(row[0], row[2:], row[1:3]) for row in rows}
+        return {row[0][:KEY_LENGTH]: Resolved(row[0], row[3:], row[1:3]) for row in rows}
 
     def read_cells(self, cells: Iterable[str | None], question: Question) -> dict[str | None, str | None]:
         meanings = {cell: winners.as_word(cell.strip()) if cell and cell.strip() else "blank" for cell in set(cells)}
@@ -132,7 +133,7 @@ class Pairs(Desk[VoteLock]):
     def standing(self) -> Standing:
         self.lock.hold(votes := self.load())
         rows = self.con.execute(
-            f"""SELECT DISTINCT rater, least(a, b), greatest(a, b), item_id, cause FROM {votes.table}
+            f"""SELECT DISTINCT rater, least(a, b), greatest(a, b), {PAIR_ID}, cause FROM {votes.table}
                 WHERE cause IS DISTINCT FROM '{Cause.ABSENT}' ORDER BY ALL"""
         ).fetchall()
         cast = [(rater, (pair_name(a, b), item), cause) for rater, a, b, item, cause in rows]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from eval_assets import sql
 from eval_assets.causes import STATED_IN_FILES, Cause
@@ -23,7 +23,7 @@ from eval_assets.suite.names import suggestion
 
 REQUIRED = ("item_id", "a", "b", "winner")
 _LINEAGE = ("a_hash", "b_hash", "question_hash", "prompt_version", "returned_model")
-COLUMNS = (*REQUIRED, "rater", "rationale", "cause", *_LINEAGE)
+COLUMNS = (*REQUIRED, "b_item_id", "rater", "rationale", "cause", *_LINEAGE)
 _REMOVED = "removed"
 _HASH = "'[0-9a-fA-F]{16}([0-9a-fA-F]{48})?'"
 _PLACES = {"a": "the one shown first", "b": "the one shown second", "tie": "a tie", "blank": "no vote"}
@@ -32,9 +32,32 @@ _PLACES = {"a": "the one shown first", "b": "the one shown second", "tie": "a ti
 @dataclass(frozen=True)
 class ReadVotes:
     table: str
-    """It has COLUMNS, with the outputs' present hashes, and `has_hashes` for whether the row itself gave them."""
+    """It has COLUMNS, with the outputs' present hashes. `has_hashes` and `has_both_ids` say what the row gave."""
     left_out: dict[str, int]
     """How many rows do not count, by reason."""
+
+
+class Stated(NamedTuple):
+    """A vote as its row gives it, whether or not it counts today."""
+
+    item_id: str
+    b_item_id: str
+    a: str
+    b: str
+    rater: str
+    a_hash: str
+    b_hash: str
+    """These two are of the present outputs, and empty for one that was removed."""
+    earlier_texts: str | None
+    """For a vote on other texts than those, the hashes that it gave."""
+    question_hash: str | None
+    winner: str | None
+
+
+def stated_in(con: sql.Connection, votes: str) -> list[Stated]:
+    """`votes` is the table that `load_votes` gives."""
+    query = f"SELECT {', '.join(Stated._fields[:-1])}, nullif(meant, 'blank') FROM {votes}"
+    return [Stated(*row) for row in con.execute(query).fetchall()]
 
 
 def left_out_of(con: sql.Connection, votes: str, removed: int) -> dict[str, int]:
@@ -101,10 +124,11 @@ def _load(con: sql.Connection, instrument: str, layouts: Sequence[Layout], known
                     FROM (SELECT DISTINCT rater FROM {rows})"""
     read = sql.keep(
         con,
-        f"""SELECT item_id, a, b, used AS rater, if(cause IS NULL, meant, NULL) AS winner, cause,
+        f"""SELECT item_id, b_id AS b_item_id, a, b, used AS rater, if(cause IS NULL, meant, NULL) AS winner, cause,
                    if(is_stale, NULL, rationale) AS rationale, a_now AS a_hash, b_now AS b_hash,
                    lower(question_hash) AS question_hash, prompt_version, returned_model,
-                   a_hash IS NOT NULL AND b_hash IS NOT NULL AS has_hashes, fault
+                   a_hash IS NOT NULL AND b_hash IS NOT NULL AS has_hashes, b_item_id IS NOT NULL AS has_both_ids,
+                   meant, earlier_texts, fault
             FROM ({_classified(rows, meanings, known)}) LEFT JOIN ({spellings}) USING (rater)""",
     )
     problems = [problem for layout in layouts for problem in layout.table.problems]
@@ -119,10 +143,10 @@ def _load(con: sql.Connection, instrument: str, layouts: Sequence[Layout], known
     return ReadVotes(read, left_out_of(con, read, removed))
 
 
-def checked_winners(
+def checked_votes(
     con: sql.Connection, votes: Sequence[Mapping[str, str | None]], places: Sequence[str], known: str
-) -> list[str | None]:
-    """The winner of each of one file's rows, which are in memory. Raises if `load_votes` would."""
+) -> list[Stated]:
+    """One file's rows, which are in memory. Raises if `load_votes` would."""
     rows, defaults = sql.table_name(), {"rater": UNNAMED_RATER}
     cells = ", ".join(f"json_extract_string(vote, '{name}') AS {name}" for name in COLUMNS)
     con.execute(
@@ -132,8 +156,8 @@ def checked_winners(
     )
     classified = f"FROM {sql.keep(con, _classified(rows, _meanings(con, rows, known), known))}"
     limits.refuse(list(_faults(con, classified, known, lambda _, record: places[record - 1])))
-    meant = con.execute(f"SELECT nullif(meant, 'blank') {classified} ORDER BY record").fetchall()
-    return [winner for (winner,) in meant]
+    hashes = "coalesce(a_now, '') AS a_hash, coalesce(b_now, '') AS b_hash, lower(question_hash) AS question_hash"
+    return stated_in(con, f"(SELECT * REPLACE (b_id AS b_item_id, {hashes}) {classified} ORDER BY record)")
 
 
 def _meanings(con: sql.Connection, rows: str, known: str) -> str:
@@ -166,7 +190,7 @@ def _classified(rows: str, meanings: str, known: str) -> str:
     """Each row with the winner that is `meant`, its `cause` if it has none, and its `fault`."""
     stated = f"CASE WHEN {is_one_of('lower(r.cause)', STATED_IN_FILES)} THEN lower(r.cause) END"
     return f"""
-        SELECT * EXCLUDE (cause),
+        SELECT * EXCLUDE (cause), if(is_stale, lower(concat(a_hash[:16], b_hash[:16])), NULL) AS earlier_texts,
                CASE WHEN is_stale THEN '{Cause.EARLIER_TEXT}'
                     WHEN meant = 'blank' THEN coalesce(stated, '{Cause.BLANK}') END AS cause,
                CASE WHEN NOT has_a THEN 'a' WHEN NOT has_b THEN 'b' WHEN a = b THEN 'itself'
@@ -178,21 +202,23 @@ def _classified(rows: str, meanings: str, known: str) -> str:
         FROM (
             SELECT r.*, as_word, {stated} AS stated, x.output_hash AS a_now, y.output_hash AS b_now,
                    x.system IS NOT NULL AS has_a, y.system IS NOT NULL AS has_b,
+                   coalesce(r.b_item_id, r.item_id) AS b_id,
                    CASE named WHEN a THEN 'a' WHEN b THEN 'b' END AS as_name,
                    if(r.winner IS NULL, 'blank', coalesce(as_name, as_word)) AS meant,
                    coalesce(lower(a_hash[:16]) <> a_now, x.changed) OR coalesce(lower(b_hash[:16]) <> b_now, y.changed)
                        AS is_stale
             FROM {rows} r LEFT JOIN {meanings} m ON (m.part = r.part AND m.winner = r.winner)
             LEFT JOIN {known} x ON (x.system = a AND x.item_id = r.item_id)
-            LEFT JOIN {known} y ON (y.system = b AND y.item_id = r.item_id))"""
+            LEFT JOIN {known} y ON (y.system = b AND y.item_id = coalesce(r.b_item_id, r.item_id)))"""
 
 
 def _faults(con: sql.Connection, classified: str, known: str, place: Callable[[int, int], str]) -> Iterator[str]:
     """One message for each distinct fault, so that one wrong name in many rows does not hide the others."""
-    item = f"if(culprit IN (SELECT system FROM {known}), item_id, NULL)"
+    item = f"if(culprit IN (SELECT system FROM {known}), culprit_id, NULL)"
     query = f"""
         SELECT *, count(*) OVER same AS repeats FROM (
             SELECT *, CASE fault WHEN 'a' THEN a WHEN 'b' THEN b END AS culprit,
+                   if(fault = 'b', b_id, item_id) AS culprit_id,
                    CASE WHEN fault IN ('a', 'b') THEN [culprit, {item}]
                         WHEN fault IN ('winner', 'ambiguous') THEN [fault, winner] ELSE [fault] END AS kind
             FROM ({classified}) WHERE fault <> '{_REMOVED}')
@@ -206,7 +232,7 @@ def _faults(con: sql.Connection, classified: str, known: str, place: Callable[[i
 def _fault(con: sql.Connection, row: dict[str, Any], known: str) -> str:
     match row["fault"]:
         case "a" | "b" if row["culprit"] is not None:
-            return rating_faults.unknown_output(con, known, row["culprit"], row["item_id"])
+            return rating_faults.unknown_output(con, known, row["culprit"], row["culprit_id"])
         case "itself":
             return f"a and b are both {quoted(row['a'])}. A vote is between two systems: remove the row."
         case "hash":

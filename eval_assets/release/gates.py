@@ -1,5 +1,6 @@
 """A gate's status, from its measure and its bounds, and the sentences that say it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -108,13 +109,18 @@ def evaluate_gate(name: str, gate: AnalysisGate, found: Findings) -> GateResult:
 
 def _hidden_by_position(gate: MeasureGate, finding: Finding, bounds: Bounds) -> str | None:
     """Votes that follow the place cancel out. They shrink a true loss, so a margin must shrink with it."""
-    if not finding.by_position or "position_bias" in gate.accept:
+    share, room = finding.by_position or 0, finding.position_room or 0
+    if not (share or room) or "position_bias" in gate.accept:
         return None
-    shrunk = Bounds(*(limit and limit * (1 - finding.by_position) for limit in (bounds.floor, bounds.ceiling)))
-    if shrunk.status(*finding.numbers[1:]) == "pass":
+
+    def shrunk(limit: float | None) -> float | None:
+        return limit and math.copysign(max(abs(limit) * (1 - share) - room, 0), limit)
+
+    if Bounds(shrunk(bounds.floor), shrunk(bounds.ceiling)).status(*finding.numbers[1:]) == "pass":
         return None
+    few = f"Few pairs differ, and their votes may follow the place, which can hide a loss of {room:.1%} of all votes."
     return (
-        f"{by_position(finding.by_position)} The other votes do not show that the loss is within the margin. Use "
+        f"{by_position(share) if share else few} The other votes do not show that the loss is within the margin. Use "
         "voters whom the order sways less, or add `accept: [position_bias]`."
     )
 

@@ -46,6 +46,8 @@ class Finding(Interval):
     """For votes: which system was shown first, if that leans to one of them."""
     by_position: IfKnown[float] = None
     """For votes: the share that the place decided, if there is clearly any. They pull a difference towards 0."""
+    position_room: IfKnown[float] = None
+    """Where too few pairs differ to measure that: the most net preference that their places may have hidden."""
 
     @property
     def ok(self) -> bool:

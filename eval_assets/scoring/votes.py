@@ -12,15 +12,20 @@ from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Finding, as_finding, blocked
 from eval_assets.scoring.grid import key_number
-from eval_assets.stats.arrays import Codes, Mask, dense
+from eval_assets.stats.arrays import Codes, Mask, average, count_distinct, dense
+from eval_assets.stats.interval import MIN_CLUSTERS
 from eval_assets.stats.preferences import Duel, leans, net_preference, position_share
 from eval_assets.suite import OVERALL, Scoring
 
 FIRST_WON = "CASE winner WHEN 'a' THEN 1.0 WHEN 'b' THEN 0.0 WHEN 'tie' THEN 0.5 END::DOUBLE"
 """A vote's score for the output that was shown first."""
 SAME_TEXT = "The two outputs read the same, so the judge was not asked."
-ARE_SAME = f"(a_hash = b_hash OR rationale IS NOT DISTINCT FROM '{SAME_TEXT}')"
-"""Whether a vote is between outputs that read the same. Two conversations can, although their hashes differ."""
+_HAS_TEXT = f"a_hash <> {sql.text_hash(sql.literal(''))} AND min(a_hash) OVER () <> max(a_hash) OVER ()"
+ARE_SAME = f"((a_hash = b_hash AND {_HAS_TEXT}) OR rationale IS NOT DISTINCT FROM '{SAME_TEXT}')"
+"""Whether a vote is between outputs that read the same. Two conversations can, although their hashes differ.
+
+An empty text, or one that every output has, may only stand in for what the voters saw.
+"""
 
 
 @dataclass(frozen=True)
@@ -69,17 +74,21 @@ class Contest:
 
     def _due(self, design: Design) -> str:
         """Each vote that was meant to be cast. An item that has none, as when one side lacks it, misses both orders."""
+        a = sql.literal(self.a)
+        # In a sample, a row marks its item as drawn even if the other output is of another item.
+        is_drawn = f"bool_or(system = {a} AND item_id IN (SELECT a_id FROM {self.between()}))"
         is_compared = "count(DISTINCT system) = 2" if design.not_compared else "true"
         return f"""
             WITH sides AS (SELECT system, item_id, cluster, {key_number(design.key)} AS item FROM {self._sides()}),
                  voted AS (SELECT x.item, a_id, b_id, NOT {ARE_SAME} AS differ, [x.cluster, y.cluster] AS clusters,
                                   a_first, net, cause
                            FROM {self.between()}
-                           JOIN sides x ON (x.system = {sql.literal(self.a)} AND x.item_id = a_id)
+                           JOIN sides x ON (x.system = {a} AND x.item_id = a_id)
                            JOIN sides y ON (y.system = {sql.literal(self.b)} AND y.item_id = b_id AND y.item = x.item))
             FROM voted UNION ALL
             SELECT item, '', '', true, list(cluster), unnest([true, false]), NULL, '{Cause.ABSENT}'
-            FROM sides ANTI JOIN voted USING (item) GROUP BY item HAVING {is_compared} AND {not self.is_sample}"""
+            FROM sides ANTI JOIN voted USING (item) GROUP BY item
+            HAVING {is_compared} AND {is_drawn if self.is_sample else "true"}"""
 
     def net(self, con: sql.Connection, scoring: Scoring, design: Design, confidence: float, *, drop: bool) -> Finding:
         """The net preference for a, with the weaknesses of the votes behind it."""
@@ -105,12 +114,14 @@ class Contest:
             advice = "" if drop else ", or set `missing: drop` to use the cast votes alone"
             interval = replace(interval, reason=f"{interval.reason}. {lacking}{advice}")
         unshared = design.only_a + design.only_b - design.not_compared
+        share, room = _by_position(duel, np.asarray(rows["differ"]), clusters, scoring.confidence)
         return as_finding(
             interval,
             dropped=drop and bool(causes or unshared),
             targeted=scoring.sampling(self.instrument) == "targeted",
             one_order=self._one_order(duel.cast() if drop else duel, len(keys), clusters),
-            by_position=_by_position(duel, np.asarray(rows["differ"]), clusters, scoring.confidence),
+            by_position=share,
+            position_room=room,
         )
 
     def _lacking(self, scoring: Scoring, causes: Mapping[str, int]) -> str:
@@ -134,8 +145,17 @@ class Contest:
         )
 
 
-def _by_position(duel: Duel, differ: Mask, clusters: Codes | None, confidence: float) -> float | None:
-    """Between identical outputs nothing but the place can decide, and that hides no difference."""
+def _by_position(
+    duel: Duel, differ: Mask, clusters: Codes | None, confidence: float
+) -> tuple[float | None, float | None]:
+    """A finding's `by_position` and `position_room`.
+
+    Between identical outputs nothing but the place can decide, and that hides no difference.
+    """
     used = differ & ~np.isnan(duel.net)
-    units = dense(duel.item if clusters is None else clusters[duel.item])
-    return position_share(np.where(duel.a_first, duel.net, -duel.net)[used], units[used], confidence=confidence)
+    first_net = np.where(duel.a_first, duel.net, -duel.net)[used]
+    units = dense(duel.item if clusters is None else clusters[duel.item])[used]
+    if 0 < count_distinct(units) < MIN_CLUSTERS:
+        differing = count_distinct(duel.item[used]) / count_distinct(duel.item)
+        return None, abs(average(first_net)) * differing or None
+    return position_share(first_net, units, confidence=confidence), None

@@ -33,7 +33,8 @@ def test_votes_are_averaged_within_orders_and_items_and_the_losses_are_listed(pr
     assert project.query("SELECT count(*) FROM changes WHERE status = 'worse'") == [(6,)]
     assert "crowd: 82 of 82 votes cast" in project.cli("explain", "demo", "better").stdout
     assert "win rate 79.2%" in (project.reports / "report.html").read_text(encoding="utf-8")
-    assert CliRunner().invoke(app, ["verify", str(next(project.reports.glob("*.zip")))]).exit_code == 0
+    verified = CliRunner().invoke(app, ["verify", str(next(project.reports.glob("*.zip")))])
+    assert verified.exit_code == 0 and "recomputed from 82 votes" in verified.stdout
 
 
 def test_a_judge_that_always_picks_the_first_passes_no_gate_and_is_called_out(project):
@@ -43,6 +44,17 @@ def test_a_judge_that_always_picks_the_first_passes_no_gate_and_is_called_out(pr
     found = summary["preferences"]["crowd"]
     assert (found["first_wins"]["estimate"], found["consistency"]["estimate"]) == (1, 0)
     assert "always picks the output that is shown first" in found["position_bias"]
+
+
+@pytest.mark.parametrize(("differing", "status"), [(9, "blocked"), (1, "pass")])
+def test_the_place_cannot_hide_a_loss_on_a_few_pairs_that_differ(project, differing, status):
+    gates = {"no_worse": GATES["no_worse"] | {"non_inferior": 0.07}}
+    voted(project, both_orders(["a"] * differing + ["tie"] * (100 - differing)), 100, **COMPARED, gates=gates)
+    old = [row | {"output": f"Reply {n}."} for n, row in enumerate(outputs("old", range(100)))]
+    new = [row | {"system": "new"} | ({"output": "Bad."} if n < differing else {}) for n, row in enumerate(old)]
+    summary = project.write("outputs.jsonl", old + new).evaluate()
+    assert statuses(summary) == [status]
+    assert summary["comparisons"]["c"]["position_room"] == pytest.approx(differing / 100)
 
 
 def test_votes_in_one_order_pass_no_gate_unless_that_is_accepted(project):

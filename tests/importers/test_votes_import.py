@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 from support.projects import Project, outputs
-from support.votes import both_orders
+from support.votes import PEOPLE, both_orders, voted, votes
+
+from eval_assets.instruments.questions import Wording
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "preferences"
 
@@ -45,3 +47,75 @@ def test_the_public_votes_need_no_option(project):
     assert imported(other, PUBLIC / "llmbar").exit_code == 0
     falcon = other.evaluate()["preferences"]["Falcon"]
     assert (falcon["against"]["people"]["estimate"], falcon["consistency"]["estimate"]) == pytest.approx((0.74, 0.52))
+
+
+def given(files, name, rows):
+    return files.write(name, rows).dir / name
+
+
+def said(result):
+    return " ".join(result.output.split())
+
+
+def cast(project):
+    project.evaluate()
+    return dict(project.query("SELECT instrument, count(winner) FROM votes GROUP BY 1"))
+
+
+def test_votes_without_texts_are_still_held_to_their_order(project, files):
+    imported(project, given(files, "v.csv", both_orders(["a"] * 20)))
+    summary = project.evaluate()
+    assert summary["comparisons"]["new_vs_old"]["by_position"] == 1
+    assert summary["preferences"]["v"]["consistency"]["estimate"] == 0
+
+
+@pytest.mark.parametrize("commands", [[[0, 1]], [[0], [1]], [[1, 0]]])
+def test_a_growing_export_counts_once_under_any_name_and_in_any_number_of_commands(project, files, commands):
+    first = votes(["a"] * 3, rater="Gemma") + votes(["b"], rater="bo")
+    exports = [given(files, "may.csv", first), given(files, "june.csv", first + votes(["a"] * 2, rater="cy"))]
+    for command in commands:
+        assert "by people" in imported(project, *(exports[at] for at in command)).stdout
+    assert list(cast(project).values()) == [6]
+
+
+def test_what_may_be_a_repeat_or_a_new_vote_is_refused_with_a_way_on(project, files):
+    def unnamed(winners):
+        return [{name: cell for name, cell in row.items() if name != "rater"} for row in votes(winners)]
+
+    imported(project, given(files, "crowd.csv", unnamed(["a", "b"])))
+    imported(project, given(files, "crowd.csv", votes(["a"])))
+    batch = given(files, "late.csv", unnamed(["a", "a"]))
+    assert "may belong with those of 'crowd'" in said(imported(project, batch))
+    assert "--rater NAME" in said(imported(project, batch, "--instrument", "crowd"))
+    assert "2 votes" in imported(project, batch, "--instrument", "crowd", "--rater", "late").stdout
+    assert "'Ann' gave another answer" in said(imported(project, given(files, "crowd.csv", votes(["b"], rater="Ann"))))
+    mixed = given(files, "all.csv", votes(["a"], rater="gpt-4o") + votes(["a"], rater="dee"))
+    assert "'gpt-4o' looks like a judge model" in said(imported(project, mixed))
+    assert cast(project) == {"crowd": 5}
+
+
+def test_the_same_answer_on_a_new_question_or_text_is_a_new_vote(project, files):
+    project, rows = Project(project.root), votes(["a", "b"])
+    settings = {"rubric": {"overall": "Kinder?"}, "instruments": {"crowd": PEOPLE}}
+    voted(project, rows, 2, **settings).evaluate()
+    project.configure(**settings | {"rubric": {"overall": "Truer?"}})
+    asked = Wording(criterion="overall", text="Truer?", scale="0 to 1").hash
+    again = given(files, "crowd.csv", rows + votes(["a", "b"], question_hash=asked))
+    assert "2 votes by people; it had the other 2 already" in said(imported(project, again))
+    assert "0 votes" in said(imported(project, again))
+    assert cast(project) == {"crowd": 2}
+    changed = [row | {"output": "Rewritten."} for row in outputs("new", range(2))] + outputs("old", range(2))
+    project.write("outputs.jsonl", changed).cli("freeze", "demo")
+    assert cast(project) == {"crowd": 0}
+    ((a_hash, b_hash),) = project.query("SELECT DISTINCT a_hash, b_hash FROM votes WHERE item_id = 'i0'")
+    anew = rows + votes(["a"], question_hash=asked, a_hash=a_hash, b_hash=b_hash)
+    assert "1 vote by people; it had the other 2" in said(imported(project, given(files, "crowd.csv", anew)))
+
+
+def test_another_models_votes_do_not_join_the_weekly_judges(project, files):
+    compared = {"c": {"a": "$candidate", "b": "old", "instrument": "judge"}}
+    judge = {"judge": PEOPLE | {"kind": "model"}}
+    project = voted(Project(project.root), votes(["a"], rater="gpt-4o"), 2, instruments=judge, comparisons=compared)
+    assert "Instrument judge: 1" in said(imported(project, given(files, "w.csv", votes({1: "a"}, rater="gpt-4o"))))
+    other = said(imported(project, given(files, "w.csv", votes(["b"], rater="claude-3-haiku"))))
+    assert "Instrument claude-3-haiku: 1" in other and "no comparison" in other

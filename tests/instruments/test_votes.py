@@ -86,3 +86,16 @@ def test_votes_cannot_stand_where_scores_are_needed(project):
     voted(project, votes(["a"]), 1, gates={"good": {"system": "new", "instrument": "crowd", "at_least": 0.5}})
     with pytest.raises(InputError, match="this needs scores, and 'crowd' gives votes"):
         project.evaluate()
+
+
+def test_a_random_sample_must_be_able_to_name_items_whose_ids_differ(project):
+    shifted = [row | {"item_id": f"i{n if n < 6 else 17 - n}"} for n, row in enumerate(outputs("old", range(12)))]
+    settings = {"instruments": {"crowd": PEOPLE | {"sampling": "random"}}}
+    voted(project, votes(["a"] * 6), 12, **settings, comparisons={"c": {"a": "new", "b": "old", "instrument": "crowd"}})
+    with pytest.raises(InputError, match="different ids for 6 of the items"):
+        project.write("outputs.jsonl", outputs("new", range(12)) + shifted).evaluate()
+    rows = [row | {"b_item_id": row["item_id"]} for row in votes(["a"] * 8)]
+    rows[7]["b_item_id"] = "i10"
+    assert (
+        "Items that lack votes: 1 absent" in project.write("votes.csv", rows).evaluate()["comparisons"]["c"]["reason"]
+    )

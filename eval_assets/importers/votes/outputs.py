@@ -39,16 +39,17 @@ class Gathering:
         bare = [row for file in read.votes if not file.has_texts for row in file.rows]
         # Outputs with no text stand in only where the suite has no texts at all, so that a misspelt name is noticed.
         has_texts = any(output for _, output in self._texts.values())
-        ids = {asked: item for (_, item), (asked, _) in sorted(self._texts.items(), reverse=True)}
+        ids = {(system, asked): item for (system, item), (asked, _) in sorted(self._texts.items(), reverse=True)}
         known = {item for _, item in self._texts}
         for row in bare:
             if "item_id" not in row:
                 # A column such as `prompt` may hold the item's id, or its text.
                 asked = row["input"] and row["input"].strip()
-                row["item_id"] = asked if asked in known else ids.get(row["input"], asked)
-            for system in () if has_texts else filter(None, (row["a"], row["b"])):
-                if item := row["item_id"]:
-                    self._add(system, Answer(item, row.get("input") or item, ""))
+                own = [None if asked in known else ids.get((row[side], row["input"])) for side in "ab"]
+                row["item_id"], row["b_item_id"] = own[0] or asked, row.get("b_item_id") or own[1]
+            for name, own_id in (row["a"], row["item_id"]), (row["b"], row.get("b_item_id") or row["item_id"]):
+                if name and own_id and not has_texts:
+                    self._add(name, Answer(own_id, row.get("input") or row["item_id"] or own_id, ""))
         notes += [NO_TEXTS] if bare and not has_texts else []
 
     def _add_beside(self, row: Row) -> None:
@@ -58,7 +59,7 @@ class Gathering:
         if not (stem and row["a"] and row["b"] and row["a"] != row["b"]):
             return
         for number in count(1):
-            row["item_id"] = item = stem if number == 1 else f"{stem}#{number}"
+            row["item_id"] = row["b_item_id"] = item = stem if number == 1 else f"{stem}#{number}"
             sides = {
                 str(row[side]): Answer(item, row.get("input") or stem, row[f"{side}_output"] or "") for side in "ab"
             }

@@ -43,6 +43,7 @@ _OF_VOTES = {name: [name] for name in COLUMNS} | {
 @dataclass(frozen=True)
 class VoteFile:
     stem: str
+    shown: str
     rows: list[Row]
     """Each has the columns that the file has, under our names."""
     places: list[str]
@@ -84,7 +85,7 @@ def _read(tables: Sequence[Table], given: Mapping[str, str]) -> Read:
             _require(table, columns, "a", "b", "input" if "input" in columns else "item_id")
             places, rows = _rows(table, columns)
             has_texts = "a_output" in columns and "b_output" in columns
-            read.votes.append(VoteFile(table.sheet or table.source.path.stem, rows, places, has_texts))
+            read.votes.append(VoteFile(table.sheet or table.source.path.stem, table.shown, rows, places, has_texts))
             continue
         columns = _find(table, _OF_OUTPUTS, given)
         _require(table, columns, *(("item_id", "system") if "output" in columns else ("winner",)))

@@ -14,14 +14,14 @@ from eval_assets.errors import InputError
 from eval_assets.files import replacing
 from eval_assets.instruments.questions import Loss, Questions, Rewording
 from eval_assets.instruments.renaming import follow_rename, lock_files
-from eval_assets.instruments.votes.sample import add_unanswered, drawn_pairs, drop_outside
+from eval_assets.instruments.votes.sample import PAIR, add_unanswered, drawn_pairs, drop_outside, require_whole_frame
 from eval_assets.readers import known_outputs
 from eval_assets.readers.text import person
 from eval_assets.readers.votes import ReadVotes, left_out_of, load_votes
 from eval_assets.store import ledger
 from eval_assets.suite import OVERALL, Suite
 
-_VOTER = "item_id, a, b, rater"
+_VOTER = "item_id, b_item_id, a, b, rater"
 _KEY = f"{_VOTER}, a_hash, b_hash"
 _COLUMNS = dict.fromkeys([*_KEY.split(", "), "question"], "VARCHAR") | {"place": "BIGINT", "votes": "BIGINT"}
 
@@ -59,7 +59,12 @@ class VoteLock:
 
     def _present_rows(self) -> str:
         versions = f"(SELECT (system, item_id, output_hash) FROM {self.outputs})"
-        return f"(FROM {self._locked} WHERE (a, item_id, a_hash) IN {versions} AND (b, item_id, b_hash) IN {versions})"
+        return f"""(FROM {self._locked}
+                    WHERE (a, item_id, a_hash) IN {versions} AND (b, b_item_id, b_hash) IN {versions})"""
+
+    def first_questions(self) -> str:
+        """A table of the `first_question` that each rater was asked about two texts in one order."""
+        return f"(SELECT {_KEY}, arg_min(question, place) AS first_question FROM {self._locked} GROUP BY ALL)"
 
     def load(self, files: Sequence[Path]) -> ReadVotes:
         """A vote that names no question, or no texts, is of those that it first had."""
@@ -67,7 +72,6 @@ class VoteLock:
         present = sql.literal(self.questions.present[OVERALL])
         people = f"SELECT rater AS spelling, {person('rater')} AS rater FROM (SELECT DISTINCT rater FROM {votes.table})"
         spelt = f"(SELECT * EXCLUDE (rater), rater AS spelling FROM {votes.table}) JOIN ({people}) USING (spelling)"
-        first = f"SELECT {_KEY}, arg_min(question, place) AS first_question FROM {self._locked} GROUP BY ALL"
         # The outputs' own lock can call a text unchanged although it is not, as after that lock has lost rows.
         is_other_text = "NOT has_hashes AND first_question IS NULL AND has_voted"
         table = sql.keep(
@@ -77,11 +81,13 @@ class VoteLock:
                 FROM (SELECT *, coalesce(question_hash, first_question, {present}) AS question,
                              CASE WHEN cause = '{Cause.EARLIER_TEXT}' OR ({is_other_text}) THEN '{Cause.EARLIER_TEXT}'
                                   WHEN NOT {self._accepted} THEN '{Cause.OTHER_QUESTION}' END AS outdated
-                      FROM {spelt} LEFT JOIN ({first}) USING ({_KEY})
+                      FROM {spelt} LEFT JOIN {self.first_questions()} USING ({_KEY})
                       LEFT JOIN (SELECT DISTINCT {_VOTER}, true AS has_voted FROM {self._locked}) USING ({_VOTER}))""",
         )
         self._con.execute(f"DROP TABLE {votes.table}")
         self._drawn = drawn_pairs(self._con, self._suite, self._instrument, self.outputs)
+        if not self._drawn and self._suite.config.recorded(self._instrument).sampling == "random":
+            require_whole_frame(self._con, self._instrument, table, self.outputs)
         # These go before the lock is held to, so that a sample which has shrunk is noticed as a loss.
         outside = {"outside_sample": drop_outside(self._con, table, self._drawn)} if self._drawn else {}
         return ReadVotes(table, left_out_of(self._con, table, votes.left_out["removed"]) | outside)
@@ -146,6 +152,6 @@ class VoteLock:
         return self.questions.reword(self._asked, self._asked_twice)
 
     def _asked_twice(self, old: str, new: Sequence[str]) -> bool:
-        twice = f"""FROM {self._present_rows()} SELECT item_id, least(a, b), greatest(a, b) GROUP BY ALL
+        twice = f"""FROM {self._present_rows()} SELECT {PAIR} GROUP BY ALL
                     HAVING bool_or(question = '{old}') AND bool_or(list_contains({sql.literals(new)}, question))"""
         return bool(self._con.execute(f"{twice} LIMIT 1").fetchall())

@@ -35,6 +35,7 @@ class Verification:
     """It is verified exactly when there are none."""
     stages: int = 0
     ratings: int = 0
+    votes: int = 0
     today: Comparison | None = None
     """For a bundle of another build, how it compares with what today's methods give."""
     page_intervals: int = 0
@@ -90,6 +91,7 @@ def _check(archive: Archive, release: Release, scratch: Path, found: Verificatio
             return None
         found.stages = sum(not is_given(record) for record in again.records.values())
         found.ratings = sum(record.tables.get("ratings", 0) for record in again.records.values())
+        found.votes = sum(record.tables.get("votes", 0) for record in again.records.values())
         if release.same_build:
             found.differences += same_build.differences(
                 con, released, release, again, hashes_hold=not found.differences

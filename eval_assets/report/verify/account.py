@@ -29,8 +29,8 @@ def account(found: Verification) -> Iterator[str]:
         yield from _scope(found, today)
     else:
         yield (
-            f"{about.suite}: verified. {found.stages} stages and the page were recomputed from {found.ratings:,} "
-            f"ratings, as released at {about.made_at}."
+            f"{about.suite}: verified. {found.stages} stages and the page were recomputed from {_given(found)}, "
+            f"as released at {about.made_at}."
         )
     if found.held:
         yield f"{found.held} is the same as the page in the bundle."
@@ -47,6 +47,11 @@ def changes(today: Comparison) -> Iterator[str]:
     yield from _listed("Decisions that today's methods would change", today.decisions)
 
 
+def _given(found: Verification) -> str:
+    ratings, votes = f"{found.ratings:,} ratings", count(found.votes, "vote")
+    return f"{ratings} and {votes}" if found.ratings and found.votes else votes if found.votes else ratings
+
+
 def _listed(title: str, lines: Sequence[str]) -> list[str]:
     return [f"{title}:", *(f"  {line}" for line in lines)] if lines else []
 
@@ -55,7 +60,7 @@ def _scope(found: Verification, today: Comparison) -> Iterator[str]:
     listed = today.bounds or today.decisions or today.unchecked
     checked = [
         "Every file, row and text matches its hash, and the page shows the bundle's fingerprint.",
-        f"The per-item scores and {count(today.estimates, 'estimate')} were recomputed from {found.ratings:,} ratings.",
+        f"The per-item scores and {count(today.estimates, 'estimate')} were recomputed from {_given(found)}.",
         f"Every {'other ' if listed else ''}bound and decision is what today's methods give.",
         f"The page gives an estimate with its bounds {count(found.page_intervals, 'time')}, each among the results.",
     ]

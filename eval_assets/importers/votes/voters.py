@@ -1,0 +1,135 @@
+"""Which instrument each imported vote belongs to. People vote as one, and each judge model as its own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from eval_assets.errors import InputError
+from eval_assets.importers import placing
+from eval_assets.importers.addition import Addition
+from eval_assets.importers.options import Options
+from eval_assets.importers.tabular.layout import names_a_model
+from eval_assets.importers.tabular.roles import words_of
+from eval_assets.importers.votes.reading import Row, VoteFile
+from eval_assets.readers.limits import quoted
+from eval_assets.readers.ratings import UNNAMED_RATER
+from eval_assets.readers.text import same_person
+from eval_assets.readers.votes import load_votes
+from eval_assets.suite import RecordedVotes, Suite
+from eval_assets.suite.families import family_of
+
+_DATE = re.compile(r"[\W_]*\d{4}[\d\W_]*$")
+_PLACE = ("item_id", "a", "b")
+Seen = dict[str, set[tuple[str | None, ...]]]
+"""By person, the pairs that they voted on."""
+
+
+def files_of(suite: Suite, instrument: str) -> list[Path]:
+    labels = [path for path in [suite.labels_file(instrument)] if path.exists()]
+    return list(dict.fromkeys([*placing.files_so_far(suite, suite.config.recorded(instrument).ratings), *labels]))
+
+
+class Voters:
+    """Takes the files in turn, so that one command with several does as several commands would."""
+
+    def __init__(self, addition: Addition, options: Options) -> None:
+        self._options, self._has_roles, suite = options, addition.has_roles, addition.before
+        recorded = suite.config.of_kind(RecordedVotes) if suite else {}
+        self.kinds = {name: str(instrument.kind) for name, instrument in recorded.items()}
+        """Of the suite's instruments of votes, and those that it is to get."""
+        self._seen: dict[str, Seen] = defaultdict(lambda: defaultdict(set))
+        if not suite or options.instrument:
+            return
+        for name in recorded:
+            votes = load_votes(addition.con, suite, name, files_of(suite, name), addition.earlier.known).table
+            rows = addition.con.execute(f"SELECT DISTINCT rater, {', '.join(_PLACE)} FROM {votes}").fetchall()
+            for rater, *place in rows:
+                self._seen[name][same_person(rater)].add(tuple(place))
+
+    def split(self, file: VoteFile) -> dict[str, list[int]]:
+        """The positions of the file's rows, by instrument."""
+        by_rater: dict[str | None, list[int]] = defaultdict(list)
+        for position, row in enumerate(file.rows):
+            by_rater[row.get("rater")].append(position)
+        kind = self._kind(file, [rater for rater in by_rater if rater])
+        found: dict[str, list[int]] = defaultdict(list)
+        common = self._options.instrument or (self._of_people(file) if kind == "human" else None)
+        for rater, positions in by_rater.items():
+            name = common or (self._of_judge(rater, len(by_rater)) if rater else self._of_unnamed_judge(file))
+            self.kinds.setdefault(name, kind)
+            self._seen[name][same_person(rater or UNNAMED_RATER)].update(_place(file.rows[at]) for at in positions)
+            found[name] += positions
+        return {name: sorted(positions) for name, positions in found.items()}
+
+    def _of_kind(self, kind: str) -> list[str]:
+        return [name for name, own in self.kinds.items() if own == kind]
+
+    def _holding(self, rater: str) -> list[str]:
+        return [name for name in self.kinds if same_person(rater) in self._seen[name]]
+
+    def _kind(self, file: VoteFile, raters: Sequence[str]) -> str:
+        if kind := self._options.kind or self.kinds.get(self._options.instrument or ""):
+            return kind
+        if not raters and file.stem in self.kinds:
+            return self.kinds[file.stem]
+        names = raters or [file.stem]
+        known = [{self.kinds[holder] for holder in self._holding(name)} for name in names]
+        if all(known) and len(kinds := set.union(*known)) == 1:
+            return kinds.pop()
+        return _guess_kind(file, names)
+
+    def _of_people(self, file: VoteFile) -> str:
+        if file.stem in self.kinds or not (people := self._of_kind("human")):
+            return file.stem
+        cast = {(same_person(rater), _place(row)) for row in file.rows if (rater := row.get("rater"))}
+        continued = [name for name in people if any(place in self._seen[name].get(who, ()) for who, place in cast)]
+        # A suite with roles gets new votes every week, under new file names.
+        if len(fitting := continued or (people if self._has_roles else [])) == 1:
+            return fitting[0]
+        raise _undecided(file, continued or people)
+
+    def _of_judge(self, rater: str, judges: int) -> str:
+        models = self._of_kind("model")
+        if rater in self.kinds:
+            return rater
+        if len(holding := [name for name in self._holding(rater) if name in models]) == 1:
+            return holding[0]
+        is_awaited = self._has_roles and judges == len(models) == 1 and not self._seen[models[0]]
+        return models[0] if is_awaited else rater
+
+    def _of_unnamed_judge(self, file: VoteFile) -> str:
+        """Only the file's name says which model it was, and a date in that may be the model's or the export's."""
+        stem = _DATE.sub("", file.stem)
+        alike = [name for name in self._of_kind("model") if self._has_roles or _DATE.sub("", name) == stem]
+        if alike and file.stem not in self.kinds:
+            raise _undecided(file, alike)
+        return file.stem
+
+
+def _place(row: Row) -> tuple[str | None, ...]:
+    return tuple(row[name] for name in _PLACE)
+
+
+def _guess_kind(file: VoteFile, names: Sequence[str]) -> str:
+    models = [name for name in names if "@" not in name and names_a_model(name)]
+    if models and (len(models) == len(names) or {"judge", "judges"} & set(words_of(file.stem))):
+        return "model"
+    if models:
+        other = next(name for name in names if name not in models)
+        raise InputError(
+            f"In {file.shown}, {quoted(models[0])} looks like a judge model, and {quoted(other)} does not. Pass "
+            "--kind model or --kind human if all its raters are one kind. Otherwise give each kind a file."
+        )
+    if all(map(family_of, names)):
+        raise InputError(
+            f"In {file.shown}, {quoted(names[0])} may be a person or a model. Pass --kind human or --kind model."
+        )
+    return "human"
+
+
+def _undecided(file: VoteFile, instruments: Collection[str]) -> InputError:
+    return InputError(
+        f"The votes in {file.shown} may belong with those of {' or '.join(map(quoted, instruments))}, or be another "
+        "instrument's. Import it with --instrument NAME: that name to add them, or a new one to keep them apart."
+    )
