@@ -214,8 +214,9 @@ function actionFor(event) {
   const { target } = event;
   // On a keyboard of another alphabet, a key counts as the Latin letter that shares it.
   const key = (/^[^ -~]$/.test(event.key) && event.code.startsWith("Key") ? event.code.slice(3) : event.key).toLowerCase();
+  // Windows reports AltGr, which types letters, as Ctrl and Alt. Safari marks the key that ends a composition by 229 alone.
+  if (event.altKey || event.isComposing || event.keyCode === 229) return null;
   if (event.ctrlKey || event.metaKey) return key === "s" && save;
-  if (event.altKey || event.isComposing) return null;
   if (target === element("comment")) {
     return (key === "escape" || (key === "enter" && !event.shiftKey)) && (() => focusOn(current));
   }
@@ -224,10 +225,12 @@ function actionFor(event) {
   if (button) return () => choose(current, button.value);
   const several = tasks[place].asks.length > 1;
   const isMistyped = !boxes[current].querySelector(".flag").hidden;
+  const movesCaret = inField && target.value !== "";
+  const onEnter = () => (event.shiftKey ? move(-1) : (inField && stepQuestion(1)) || move(1));
   return {
-    enter: !target.matches("button, summary") && (() => isMistyped || (inField && stepQuestion(1)) || move(1)),
-    arrowright: () => move(1),
-    arrowleft: () => move(-1),
+    enter: !target.matches("button, summary") && (() => isMistyped || onEnter()),
+    arrowright: !movesCaret && (() => move(1)),
+    arrowleft: !movesCaret && (() => move(-1)),
     arrowdown: several && (() => stepQuestion(1)),
     arrowup: several && (() => stepQuestion(-1)),
     backspace: !inField && (() => choose(current, "")),

@@ -123,6 +123,19 @@ def test_without_storage_the_page_says_so_and_goes_on_from_a_saved_file(page, re
     assert sorted(stored(review, "overall").values()) == ["15", "72.5", "n/a"] and asked == ["beforeunload"]
 
 
+def test_the_keys_that_edit_a_number_or_a_comment_stay_in_it(page, review):
+    tab = visit(page, export(review, instrument="overall"))
+    press(tab, "9 0 Enter 5 ArrowLeft ArrowLeft 7 ArrowRight ArrowRight . 2 9 Shift+ArrowLeft 5 Home Delete 6 End c")
+    press(tab, "s n ArrowLeft u Home Delete End Shift+Enter e ArrowUp ArrowDown Backspace ?")
+    alt_gr = {"key": "ś", "code": "KeyS", "ctrlKey": True, "altKey": True, "bubbles": True, "cancelable": True}
+    assert tab.evaluate("keys => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', keys))", alt_gr)
+    assert tab.inner_text("h1") == "Output 2 of 6" and tab.input_value("#comment") == "un\n?"
+    press(tab, "Escape Enter ArrowLeft Shift+Enter")
+    assert tab.inner_text("h1") == "Output 1 of 6"
+    review.labels("import", "overall", save(tab, review))
+    assert sorted(stored(review, "overall").values()) == ["65.25", "90"]
+
+
 def test_markup_stays_text_and_the_source_names_no_system_or_verdict(page, review):
     talk = [{"role": "system", "content": "You are zebra."}, {"role": "user", "content": MARKUP}]
     row = {"item_id": "item-77", "system": "zebra", "input": talk, "output": MARKUP, "verdict": "secret"}
@@ -154,6 +167,8 @@ def test_a_lead_is_asked_only_what_raters_differ_on(page, review):
     first = review.sheet()[0] | {"true": "pass"}
     review.deliver([first | {"clear": "1"}, first | {"clear": "5", "rater": "bo"}])
     tab = visit(page, export(review, "--disagreements"))
+    tab.set_viewport_size({"width": 375, "height": 667})
+    assert tab.is_visible("#guide p >> nth=0") and tab.locator("#task").bounding_box()["y"] < 667 / 2
     assert tab.locator(".question:visible").count() == 1 and "clear: 1, 5" in tab.inner_text("#task")
     press(tab, "4")
     assert "Rulings by ann: 1" in review.labels("import", "people", save(tab, review), "--final")
