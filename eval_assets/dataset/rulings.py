@@ -40,6 +40,17 @@ def with_rulings(inputs: Inputs, config: Scoring, instrument: str) -> str:
         WHERE {vanished} OR ({ANSWERED} AND (system, item_id) NOT IN (SELECT (system, item_id) FROM finished)))"""
 
 
+def disputes(said: str) -> str:
+    """A query for each question on which raters' answers differ or a lead has ruled, with `is_ruled`.
+
+    `said` holds one instrument's ratings and marked rulings. A ruling that vanished does not open its question again.
+    """
+    return f"""
+        SELECT system, item_id, criterion, bool_or({IS_RULING}) AS is_ruled FROM {said}
+        WHERE {ANSWERED} OR (cause = '{Cause.VANISHED}' AND {IS_RULING})
+        GROUP BY ALL HAVING count(DISTINCT [score]) > 1 OR is_ruled"""
+
+
 def beside_rulings(inputs: Inputs, *assets: str) -> str:
     """All that was said, for a reader: the ratings of these assets, and each ruling under its lead's marked name."""
     ratings = inputs.table(RATINGS, *assets)

@@ -53,8 +53,7 @@ def import_labels(
     """
     delivery, problems, files = Delivery(), list[str](), dict[Path, Returned]()
     with opened(suite, name) as desk:
-        if final:
-            disputes.for_rulings(desk)
+        rulable = disputes.rulable(disputes.for_rulings(desk)) if final else None
         labels = desk.labels_file.read(desk.con, suite, name)
         for path in paths:
             try:
@@ -62,7 +61,7 @@ def import_labels(
             except InputError as error:
                 problems += error.problems
         _keep_last_saved(list(files.values()))
-        delivered = _gather(desk, files, labels, delivery, problems)
+        delivered = _gather(desk, files, labels, delivery, problems, rulable)
         problems += _merge(labels, delivered, delivery, overwrite=overwrite)
         if final and not problems:
             problems += disputes.rival_rulings(desk, labels, ((place, vote) for vote, (place, _) in delivered.items()))
@@ -76,14 +75,25 @@ def import_labels(
 
 
 def _gather(
-    desk: AnyDesk, files: Mapping[Path, Returned], labels: Mapping[Vote, Label], delivery: Delivery, problems: list[str]
+    desk: AnyDesk,
+    files: Mapping[Path, Returned],
+    labels: Mapping[Vote, Label],
+    delivery: Delivery,
+    problems: list[str],
+    rulable: Container[tuple[Unit, str]] | None,
 ) -> dict[Vote, tuple[str, Label]]:
-    """Each vote in the files, with its place. What does not count goes into `delivery` or `problems`."""
+    """Each vote in the files, with its place. What does not count goes into `delivery` or `problems`.
+
+    For a lead's files, `rulable` holds the questions that count, since a sheet has a column for the others too.
+    """
     spelling, sample = {same_person(vote.rater): vote.rater for vote in labels}, desk.sample()
     delivered: dict[Vote, tuple[str, Label]] = {}
     for path, returned in files.items():
         try:
             for place, unit, vote, label in _labels(desk, path, returned):
+                if rulable is not None and (unit, vote.criterion) not in rulable:
+                    returned.left_out["answers to questions on which the raters do not differ, so take no ruling"] += 1
+                    continue
                 vote = vote._replace(rater=spelling.setdefault(same_person(vote.rater), vote.rater))
                 vote = _as_before(vote, (delivered, labels), desk.lock.questions)
                 delivery.outside_sample += bool(sample) and unit not in sample and vote not in delivered

@@ -66,3 +66,15 @@ def test_a_ruling_that_vanishes_leaves_a_gap_and_one_of_an_earlier_text_does_not
     assert "accepted the loss of 1" in disputed.cli("freeze", disputed.name).output
     disputed.deliver([row | {"good": "pass"} for row in disputed.sheet("people", "ann", "--system", "alpha")])
     assert scores(disputed)[:2] == ["0.5", "1.0"]
+
+
+def test_a_lead_cannot_overrule_raters_who_agree(review):
+    review.start(items=2, rubric={"scale": "pass_fail", "criteria": {"good": "Is right.", "brief": "Is short."}})
+    first = review.sheet()[0] | {"good": "pass", "brief": "pass"}
+    review.deliver([first, first | {"rater": "bo", "good": "fail"}])
+    [row] = review.sheet("people", "lee", "--disagreements")
+    printed = review.deliver([row | {"good": "fail", "brief": "fail"}], "--final")
+    assert "raters do not differ" in printed and "Rulings by lee: 1" in printed
+    review.deliver([first | {"rater": "bo"}], "--replace")
+    review.deliver([row | {"good": "pass"}], "--final", "--replace")
+    assert [(r["criterion"], r["score"]) for r in review.stored() if "lee" in r["rater"]] == [("good", "pass")]
