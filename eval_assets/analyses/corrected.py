@@ -81,7 +81,8 @@ class Correcting(Estimating[CorrectedScore]):
                 confidence=config.confidence,
                 clusters=grid.clusters(cells),
             )
-            finding, fallback = as_finding(corrected.interval), None if corrected.used_judge else corrected.reason
+            finding = as_finding(corrected.interval, mixed_graders=labels_only.mixed_graders)
+            fallback = None if corrected.used_judge else corrected.reason
         result = CorrectedScore(
             **finding.core(),
             **asked.model_dump(),

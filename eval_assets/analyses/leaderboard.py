@@ -101,8 +101,7 @@ class Ranking(Estimating[Boards]):
 
         def pair(d: Design) -> Pair:
             finding = measurer(d.key).between(d, {(d.a, name): 1}, {(d.b, name): 1}) if d.design else blocked(d.reason)
-            known = finding.core()
-            known["mixed_graders"] = graders.mixed(name, d.a, d.b)
+            known = graders.flagged(finding, name, d.a, d.b).core()
             return Pair(**known, a=d.a, b=d.b, design=d.design, basis=d.basis)
 
         pairs, sign = list(map(pair, designs)), phrases.good_side(config, name)

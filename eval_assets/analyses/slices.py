@@ -10,7 +10,7 @@ from eval_assets.analyses.comparison import COMPARISONS, Comparison, ComparisonG
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.analyses.scores import SCORES, Scored
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, output_column, require_column
-from eval_assets.dataset.items import ITEMS, items_needs
+from eval_assets.dataset.items import GRADERS, ITEMS, items_needs
 from eval_assets.dataset.ratings import ratings_asset
 from eval_assets.display import phrases
 from eval_assets.display.figures import Figure, figure, row
@@ -20,6 +20,7 @@ from eval_assets.errors import InputError
 from eval_assets.results import Json, as_row
 from eval_assets.scoring.design import Design, Key
 from eval_assets.scoring.finding import FINDING_COLUMNS, Finding
+from eval_assets.scoring.graders import Graders
 from eval_assets.scoring.grid import Grid, load_grid
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.store.tables import TableSpec, texts
@@ -78,14 +79,17 @@ class Slicing(Estimating[Sliced]):
         confidence = stats.simultaneous_confidence(self.scoring.confidence, len(values))
         overall, result = inputs.result(SCORES.key, Scored), Sliced({column: {} for column in self.columns})
         rows: list[Json] = []
+        graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
         for column, value in values:
-            part = self._slice(column, value, confidence, overall, inputs)
+            part = self._slice(column, value, confidence, overall, graders, inputs)
             if findings := [*part.each_score(), *part.comparisons.values()]:
                 result.slices[column][value] = part
                 rows += map(as_row, findings)
         return Product(result, {SLICE_ROWS: rows})
 
-    def _slice(self, column: str, value: str, confidence: float, overall: Scored, inputs: Inputs) -> Slice:
+    def _slice(
+        self, column: str, value: str, confidence: float, overall: Scored, graders: Graders, inputs: Inputs
+    ) -> Slice:
         # Outputs of the same items that are outside the slice stay, so that they do not look absent.
         items = sql.keep(
             inputs.con,
@@ -111,8 +115,10 @@ class Slicing(Estimating[Sliced]):
                 return net if net.n or net.missing else None
             pair = asked.measurer(config, grid(asked.instrument, asked.criterion, design.key), confidence)
             a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
-            is_due = (pair.grid.columns[a].due | pair.grid.columns[b].due).any()
-            return pair.between(design, {a: 1}, {b: 1}) if is_due else None
+            if not (pair.grid.columns[a].due | pair.grid.columns[b].due).any():
+                return None
+            difference = pair.between(design, {a: 1}, {b: 1})
+            return graders.flagged(difference, asked.instrument, asked.a, asked.b, asked.criterion)
 
         for system, name in (cell for cell, score in cells.items() if score.ok):
             scores = Measurer(config, grid(name, None, "item_hash"), confidence=confidence)

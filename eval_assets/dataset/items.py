@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS, REMOVED_OUTPUTS, FrozenSet
-from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES, ratings_asset, ratings_assets
-from eval_assets.dataset.rulings import with_rulings
+from eval_assets.dataset.ratings import DRAWN, SAMPLES, ratings_asset, ratings_assets
+from eval_assets.dataset.rulings import IS_RULING, beside_rulings, disputes, with_rulings
 from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.scoring.combining import output_scores, panel_scores, rater_scores
@@ -28,13 +28,15 @@ ITEMS = TableSpec(
     | numbers("score")
     | {"covered": "BOOLEAN", "changed": "BOOLEAN"}
     | texts("cause")
-    | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]"}
+    | {"criteria": "MAP(VARCHAR, DOUBLE)", "not_applicable": "VARCHAR[]", "ruled": "VARCHAR[]", "disputed": "VARCHAR[]"}
     | counts("raters", "unfinished_raters", "lost_labels")
     | texts("prompt_version", "output_hash")
     | numbers("risk_share"),
     preview="system, item_id, instrument, score, cause, raters",
 )
-GRADERS = TableSpec("graders", texts("system", "instrument", "criterion", "grader") | counts("outputs"))
+GRADERS = TableSpec(
+    "graders", texts("system", "instrument", "criterion", "grader") | counts("outputs") | {"is_lead": "BOOLEAN"}
+)
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,25 @@ class Tabulating(Stage[Covered]):
     def _graders(self, mine: str, inputs: Inputs) -> str:
         config, parts = self.scoring, []
         for name in (name for name, instrument in config.instruments.items() if not instrument.members):
-            ratings = f"(FROM {inputs.table(RATINGS, ratings_asset(config, name))} WHERE {mine})"
-            parts.append(count_graders(ratings, len(config.grading(name).criteria)))
+            said = f"(SELECT *, {IS_RULING} AS is_lead FROM {self._said(name, mine, inputs)})"
+            parts.append(count_graders(said, len(config.grading(name).criteria)))
         return " UNION ALL ".join(parts)
+
+    def _said(self, member: str, mine: str, inputs: Inputs) -> str:
+        return f"(FROM {beside_rulings(inputs, ratings_asset(self.scoring, member))} WHERE {mine})"
+
+    def _with_disputes(self, scored: str, instrument: str, mine: str, inputs: Inputs) -> str:
+        """With the criteria that a lead has `ruled` on, and those still `disputed`, once for each member."""
+        people = [member for member in self.scoring.members(instrument) if self.scoring.kind(member) == "human"]
+        if not people:
+            return f"SELECT *, []::VARCHAR[] AS ruled, []::VARCHAR[] AS disputed FROM ({scored})"
+        questions = " UNION ALL ".join(disputes(self._said(member, mine, inputs)) for member in people)
+        return f"""
+            SELECT * REPLACE (coalesce(list_sort(ruled), []) AS ruled, coalesce(list_sort(disputed), []) AS disputed)
+            FROM ({scored}) LEFT JOIN (
+                SELECT system, item_id, list(criterion) FILTER (is_ruled) AS ruled,
+                       list(criterion) FILTER (NOT is_ruled) AS disputed
+                FROM ({questions}) GROUP BY ALL) USING (system, item_id)"""
 
     def _rows(self, mine: str, outputs: str, inputs: Inputs) -> str:
         parts = []
@@ -125,6 +143,7 @@ class Tabulating(Stage[Covered]):
             scored = members[0]
             if len(members) > 1:
                 scored = panel_scores(" UNION ALL ".join(f"({rows})" for rows in members), len(members), grading)
+            scored = self._with_disputes(scored, name, mine, inputs)
             order = {c: i for i, c in enumerate(sorted(grading.criteria))}
             values = ", ".join(f"c{i}" for i in order.values())
             skipped = ", ".join(f"CASE WHEN na{i} THEN {sql.literal(c)} END" for c, i in order.items())
@@ -133,7 +152,7 @@ class Tabulating(Stage[Covered]):
                            CASE WHEN covered THEN cause END AS cause,
                            map({sql.literals(order)}, [{values}]) AS criteria,
                            list_filter([{skipped}], lambda name: name IS NOT NULL) AS not_applicable,
-                           raters, unfinished_raters, lost_labels, prompt_version, risk_share
+                           ruled, disputed, raters, unfinished_raters, lost_labels, prompt_version, risk_share
                     FROM ({scored}) JOIN {outputs} AS mine USING (system, item_id)"""
             )
         return " UNION ALL ".join(parts)

@@ -31,6 +31,9 @@ class Column:
     missing: Floats
     skipped: Floats
     """Those that are n/a: on the grid's criterion, if it has one."""
+    ruled: Floats
+    disputed: Floats
+    """These two count questions: those that a lead has ruled on, and those on which raters still differ."""
     causes: dict[str, int]
     """Why scores are missing, with the number of outputs."""
     lost: int
@@ -92,15 +95,17 @@ def load_grid(
     With `same_outputs`, a repeat that has no score under one instrument has none under the others either.
     """
     scale = config.grading(cells[0][1]).scale_of(criterion)
-    score = "score"
+    score, asked = "score", "true"
     skipped = f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
     if criterion is not None:
-        score = f"criteria[{sql.literal(criterion)}]"
+        score, asked = f"criteria[{sql.literal(criterion)}]", f"name = {sql.literal(criterion)}"
         skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
     wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
     rows = f"""
         SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels, risk_share,
                CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped,
+               len(list_filter(ruled, lambda name: meant AND {asked})) AS ruled,
+               len(list_filter(disputed, lambda name: meant AND {asked})) AS disputed,
                CASE WHEN changed AND cause = '{Cause.ABSENT}' THEN '{Cause.EARLIER_TEXT}'
                     ELSE coalesce(cause, '{Cause.ABSENT}') END AS cause
         FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
@@ -118,6 +123,7 @@ def load_grid(
                    count(*) FILTER (covered) AS covered, count(value) AS scored,
                    count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
                    count(*) FILTER (meant AND value IS NULL AND skipped) AS skipped,
+                   sum(ruled)::BIGINT AS ruled, sum(disputed)::BIGINT AS disputed,
                    max(lost_labels) AS lost, coalesce(min(risk_share), 1) AS risk_share
             FROM ({rows}) GROUP BY item, cell"""
     ).fetchnumpy()
@@ -128,7 +134,7 @@ def load_grid(
         table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
         return table
 
-    counts = ("outputs", "covered", "scored", "missing", "skipped")
+    counts = ("outputs", "covered", "scored", "missing", "skipped", "ruled", "disputed")
     tables = {name: spread(name, 0.0) for name in counts}
     causes: dict[int, dict[str, int]] = {}
     if tables["missing"].any():

@@ -12,6 +12,7 @@ import numpy as np
 from eval_assets.scoring import gaps
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Finding, as_finding, blocked
+from eval_assets.scoring.graders import partly_ruled
 from eval_assets.scoring.grid import Cell, Grid
 from eval_assets.scoring.quantiles import outputs_of
 from eval_assets.stats import Interval, Term, contrast_interval, quantile_interval, unbounded_interval
@@ -198,6 +199,7 @@ class Measurer:
         return as_finding(
             interval,
             not_applicable=marked,
+            mixed_graders=partly_ruled(self.grid, cells),
             unit=self.grid.scale.unit if isinstance(self.grid.scale, OpenScale) else None,
             dropped=tilts or bool(self.drop and (interval.missing or lacking)),
             targeted=any(self.config.sampling(instrument) == "targeted" for _, instrument in columns),

@@ -93,7 +93,7 @@ class Comparing(Estimating[Compared]):
             )
             finding = asked.measurer(self.scoring, grid).between(design, {a: 1}, {b: 1})
             graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
-            finding = replace(finding, mixed_graders=graders.mixed(asked.instrument, asked.a, asked.b, asked.criterion))
+            finding = graders.flagged(finding, asked.instrument, asked.a, asked.b, asked.criterion)
         else:
             finding = blocked(design.reason, self._difference_of_means(inputs))
         items = design.shared + max(design.only_a, design.only_b)
