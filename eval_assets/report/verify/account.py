@@ -48,8 +48,8 @@ def changes(today: Comparison) -> Iterator[str]:
 
 
 def _given(found: Verification) -> str:
-    ratings, votes = f"{found.ratings:,} ratings", count(found.votes, "vote")
-    return f"{ratings} and {votes}" if found.ratings and found.votes else votes if found.votes else ratings
+    numbers = {"rating": found.ratings, "vote": found.votes}
+    return " and ".join(count(number, noun) for noun, number in numbers.items() if number) or "the outputs alone"
 
 
 def _listed(title: str, lines: Sequence[str]) -> list[str]:
