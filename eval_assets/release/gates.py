@@ -156,10 +156,7 @@ def _obstacle(gate: MeasureGate, finding: Finding) -> str | None:
             "in this order, add `accept: [position_bias]`."
         )
     if finding.mixed_graders and "mixed_graders" not in gate.accept:
-        return (
-            f"{finding.mixed_graders} The difference may be the graders' own. Have both sides graded alike (for a "
-            "live judge, re-judge and pin), or add `accept: [mixed_graders]`."
-        )
+        return f"{finding.mixed_graders} Or add `accept: [mixed_graders]`."
     return None
 
 

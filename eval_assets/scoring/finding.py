@@ -41,7 +41,7 @@ class Finding(Interval):
     not_applicable: IfAny[int] = 0
     """How many items have an output marked n/a."""
     mixed_graders: IfAny[str | None] = None
-    """Who graded each side, if that differs."""
+    """Who graded each side, if that differs; or that only some disputes are ruled. It ends with the cure."""
     one_order: IfAny[str | None] = None
     """For votes: which system was shown first, if that leans to one of them."""
     by_position: IfKnown[float] = None
