@@ -74,6 +74,6 @@ def _item_lines(words: "Wording", item: "PairedItem", whole: bool) -> Iterator[s
     for system, side in ((words.pair.b, item.b), (words.pair.a, item.a)):
         if side:
             texts.append((system, side.output or ""))
-            texts += [("", f"{who}: {text}") for who, text in words.reasons(item, side)]
+            texts += [("", f"{who}: {text}" if text else who) for who, text in words.reasons(item, side)]
     yield f"\n  {_heading(words, item)}"
     yield from labelled_texts(texts, whole)

@@ -13,6 +13,8 @@ RULED_BY = " (final ruling)"
 """In files and locks, a ruling is a rating whose rater's name ends in this, so it has the lineage of any rating."""
 IS_RULING = f"ends_with(lower(rater), {sql.literal(RULED_BY)})"
 ANSWERED = f"(score IS NOT NULL OR cause IS NOT DISTINCT FROM '{Cause.NOT_APPLICABLE}')"
+EXPLAINS = f"rationale IS NOT NULL OR bool_or({IS_RULING}) OVER (PARTITION BY system, item_id, instrument, criterion)"
+"""For QUALIFY: the ratings that account for a score. A ruling and the votes that it replaced need no words."""
 
 
 def with_rulings(inputs: Inputs, config: Scoring, instrument: str) -> str:
@@ -58,3 +60,8 @@ def beside_rulings(inputs: Inputs, *assets: str) -> str:
         return ratings
     marked = f"SELECT * REPLACE (rater || {sql.literal(RULED_BY)} AS rater) FROM {inputs.table(RULINGS, *assets)}"
     return f"(FROM {ratings} UNION ALL BY NAME {marked})"
+
+
+def beside_standing_rulings(inputs: Inputs, *assets: str) -> str:
+    """For a reader who is not shown causes, and would take a ruling that no longer counts for one that does."""
+    return f"(FROM {beside_rulings(inputs, *assets)} WHERE {ANSWERED} OR NOT {IS_RULING})"

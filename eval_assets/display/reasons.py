@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eval_assets.dataset.ratings import ratings_assets
-from eval_assets.dataset.rulings import beside_rulings
+from eval_assets.dataset.rulings import EXPLAINS, IS_RULING, beside_standing_rulings
 from eval_assets.display import phrases
 from eval_assets.display.units import score_text
 from eval_assets.engine import Inputs
@@ -28,14 +28,19 @@ class Reason:
 
 
 def read_reasons(
-    inputs: Inputs, config: Scoring, instrument: str, where: str, ratings: str | None = None
+    inputs: Inputs, config: Scoring, instrument: str, where: str, ratings: str | None = None, *, brief: bool = False
 ) -> dict[str, list[Reason]]:
-    """By `item_id`, with the worst score first. `where` is a condition on ratings that picks those of one system."""
-    found, ratings = defaultdict(list), ratings or beside_rulings(inputs, *ratings_assets(config, [instrument]))
+    """By `item_id`: rulings first, then the worst score. `where` picks ratings of one system.
+
+    `brief` leaves out the ratings that have no rationale, unless a lead ruled on their question.
+    """
+    found = defaultdict(list)
+    ratings = ratings or beside_standing_rulings(inputs, *ratings_assets(config, [instrument]))
     for row in inputs.rows(
         f"""SELECT item_id, criterion, instrument, rater, score, rationale AS text
-            FROM {ratings} WHERE {where}
-            ORDER BY {phrases.good_side(config, instrument)} * score, criterion, instrument, rater, text"""
+            FROM {ratings} WHERE {where} {f"QUALIFY {EXPLAINS}" if brief else ""}
+            ORDER BY NOT {IS_RULING}, {phrases.good_side(config, instrument)} * score,
+                     criterion, instrument, rater, text"""
     ):
         found[row.pop("item_id")].append(Reason(**row))
     return found

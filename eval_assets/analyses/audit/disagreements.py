@@ -8,7 +8,8 @@ from eval_assets.analyses.audit.model import ASSET, Audit
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.holdout import is_held_out
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import RATINGS, ratings_assets
+from eval_assets.dataset.ratings import ratings_assets
+from eval_assets.dataset.rulings import IS_RULING, beside_standing_rulings, with_rulings
 from eval_assets.digits import TIE
 from eval_assets.display.reasons import Reason
 from eval_assets.engine import Inputs
@@ -68,14 +69,17 @@ def largest(config: Scoring, people: str, judge: str, inputs: Inputs, most: int 
             FROM ({stored_rows(judge, inputs)}) ORDER BY place {"" if most is None else f"LIMIT {most}"}""",
     )
     by_people = f"list_contains({sql.literals(config.members(people))}, instrument)"
+    members = dict.fromkeys([*config.members(judge), *config.members(people)])
+    counted = " UNION ALL BY NAME ".join(f"FROM {with_rulings(inputs, config, member)}" for member in members)
+    differing = f"""SELECT place, system, item_id, criterion FROM ({counted}) JOIN {chosen} USING (system, item_id)
+                    GROUP BY ALL
+                    HAVING avg(score) FILTER ({by_people}) IS DISTINCT FROM avg(score) FILTER (NOT {by_people})"""
     reasons = defaultdict(list)
     for row in inputs.rows(
         f"""SELECT place, instrument, rater, criterion, score, rationale AS text
-            FROM {inputs.table(RATINGS, *ratings_assets(config, [judge, people]))} JOIN {chosen} USING (system, item_id)
-            WINDOW alike AS (PARTITION BY place, criterion)
-            QUALIFY avg(score) FILTER ({by_people}) OVER alike
-                IS DISTINCT FROM avg(score) FILTER (NOT {by_people}) OVER alike
-            ORDER BY {by_people}, criterion, instrument, rater"""
+            FROM {beside_standing_rulings(inputs, *ratings_assets(config, [judge, people]))}
+            JOIN ({differing}) USING (system, item_id, criterion)
+            ORDER BY {by_people}, NOT {IS_RULING}, criterion, instrument, rater"""
     ):
         reasons[row.pop("place")].append(Reason(**row))
     rows = inputs.rows(

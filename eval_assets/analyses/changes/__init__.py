@@ -111,7 +111,7 @@ def _shown(found: Findings, inputs: Inputs, name: str, changed: Changed) -> Show
 
 def _summary_row(words: Wording, item: PairedItem) -> list[str]:
     assert item.a and item.b
-    why = [*(f"{move}." for move in words.moves(item)), *(str(text) for _, text in words.reasons(item, item.a)[:1])]
+    why = [*(f"{move}." for move in words.moves(item)), *(text or who for who, text in words.reasons(item, item.a)[:1])]
     texts = item.input or item.context, item.b.output, item.a.output
     return [item.item_id, *map(excerpt, texts), words.change(item), excerpt(" ".join(why))]
 

@@ -123,8 +123,9 @@ class _Answers:
         ):
             self.outputs[row["item_key"]][row["item_id"]] = row
         asked = f"list_contains({sql.literals(self._criteria)}, criterion)"
-        given = f"{own} AND rationale IS NOT NULL AND {asked} AND item_id IN (SELECT item_id FROM {scored})"
-        self._reasons = read_reasons(inputs, config, pairing.instrument, given, votes.as_ratings() if votes else None)
+        given = f"{own} AND {asked} AND item_id IN (SELECT item_id FROM {scored})"
+        ratings = votes.as_ratings() if votes else None
+        self._reasons = read_reasons(inputs, config, pairing.instrument, given, ratings, brief=True)
 
     def criteria(self, key: str) -> dict[str, float]:
         """The item's mean on each criterion that has a score."""

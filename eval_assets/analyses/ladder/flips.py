@@ -8,7 +8,8 @@ from eval_assets.analyses.ladder.model import Decomposed, Ladder
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.holdout import is_held_out
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import RATINGS, ratings_assets
+from eval_assets.dataset.ratings import ratings_assets
+from eval_assets.dataset.rulings import EXPLAINS, IS_RULING, beside_standing_rulings
 from eval_assets.digits import TIE
 from eval_assets.display.reasons import in_words, read_reasons
 from eval_assets.engine import Inputs
@@ -44,13 +45,15 @@ def load_pairs(ladder: Ladder, inputs: Inputs) -> str:
 
 def flips_query(config: Scoring, ladder: Ladder, pairs: str, inputs: Inputs) -> str:
     worst_first = "score" if config.grading(ladder.rungs[0]).better == "higher" else "-score"
+    verdict = "format('{} ({}, {})', criterion, rater, coalesce(format('{:g}', score), cause))"
     said = " UNION ALL ".join(
         f"""SELECT {sql.literal(rung)} AS rung, item_id,
-                   string_agg(format('{{}} ({{}}, {{:g}}): {{}}', criterion, rater, score, rationale), chr(10)
-                              ORDER BY {worst_first}, criterion, rater, rationale) AS rationale
-            FROM {inputs.table(RATINGS, *ratings_assets(config, [rung]))}
-            WHERE rationale IS NOT NULL AND system = {sql.literal(ladder.system)}
-                AND item_id IN (SELECT item_id FROM {pairs} WHERE direction IS NOT NULL)
+                   string_agg(concat_ws(': ', {verdict}, rationale), chr(10)
+                              ORDER BY NOT {IS_RULING}, {worst_first}, criterion, rater, rationale) AS rationale
+            FROM (FROM {beside_standing_rulings(inputs, *ratings_assets(config, [rung]))}
+                  WHERE system = {sql.literal(ladder.system)}
+                      AND item_id IN (SELECT item_id FROM {pairs} WHERE direction IS NOT NULL)
+                  QUALIFY {EXPLAINS})
             GROUP BY 2"""
         for rung in ladder.rungs
     )
