@@ -7,7 +7,7 @@ from eval_assets.errors import InputError
 from eval_assets.importers.placing import free_name, open_glob, ratings_pattern
 from eval_assets.importers.row_files import ENDINGS
 from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
-from eval_assets.importers.system_runs import SystemRun
+from eval_assets.importers.system_runs import ASSERTIONS, SystemRun
 from eval_assets.readers.headers import squashed
 from eval_assets.readers.limits import quoted
 from eval_assets.suite import Recorded, Scale, SuiteConfig
@@ -68,7 +68,8 @@ def declare_instruments(
         families = {family for scorer in scorers for judge in scorer.judges if (family := family_of(judge))}
         methods = {scorer.method for scorer in scorers}
         if config and scorer_name in names:
-            if config.recorded(names[scorer_name]).method and any(scorer.judges for scorer in scorers):
+            method = config.recorded(names[scorer_name]).method
+            if method not in (None, ASSERTIONS) and any(scorer.judges for scorer in scorers):
                 editor.set(["instruments", names[scorer_name], "method"], None)
             if config.kind(names[scorer_name]) == "code" and any(scorer.judges for scorer in scorers):
                 editor.set(["instruments", names[scorer_name], "kind"], "model")
@@ -82,7 +83,7 @@ def declare_instruments(
                 editor.set(["rubric", key], value)
         own = {key: value for key, value in rubric.items() if shared.get(key) != value}
         # The tool's own verdicts stay the scores, since it may clean a text in ways that our checks do not.
-        is_code = None not in methods and not any(scorer.judges or scorer.kind == "human" for scorer in scorers)
+        is_code = not (methods & {None, ASSERTIONS} or any(s.judges or s.kind == "human" for s in scorers))
         instrument = {
             "kind": "code" if is_code else scorers[0].kind,
             "family": ", ".join(sorted(families)),

@@ -9,6 +9,8 @@ from eval_assets.causes import Cause
 from eval_assets.suite import Scale
 
 STRING_MATCH, CODE = "string match", "code check"
+ASSERTIONS = "promptfoo assertions"
+"""The method of a score that is not a judge's alone, although a model may have had a part in it."""
 PARTS = " / "
 """What joins a provider and a prompt in a system's name."""
 

@@ -166,3 +166,10 @@ def test_a_list_that_a_test_took_whole_is_one_test(project, results):
     test = {"vars": {"q": ["a", "b"]}}
     project.imports("promptfoo", results(result(0, 0, "m", "p", True, testCase=test), config={"tests": [test]}))
     assert project.scores("passed") == [1]
+
+
+def test_a_score_from_checks_and_a_model_together_is_not_called_a_judge(project, results):
+    test = {"vars": {"q": "Why?"}, "assert": [{"type": "llm-rubric"}, {"type": "regex"}]}
+    project.imports("promptfoo", results(result(0, 0, "m", "p", True, testCase=test)))
+    passed = project.config.instruments["passed"]
+    assert (passed.kind, passed.role) == ("model", "promptfoo assertions")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from eval_assets.causes import Cause
-from eval_assets.importers.system_runs import CODE, STRING_MATCH, Answer, Recount, Scorer
+from eval_assets.importers.system_runs import ASSERTIONS, CODE, STRING_MATCH, Answer, Recount, Scorer
 from eval_assets.importers.values import Json, finite
 
 PASSED, SCORE = "passed", "score"
@@ -63,6 +63,8 @@ def scorer_of(results: Iterable[Json], metric: str | None = None) -> Scorer:
                 scorer.judges.add(name)
     if kinds and all(_MATCHES.fullmatch(kind) or _CODE.fullmatch(kind) for kind in kinds):
         scorer.method = STRING_MATCH if all(map(_MATCHES.fullmatch, kinds)) else CODE
+    elif not all(_asks_a_model({"type": kind}) for kind in kinds):
+        scorer.method = ASSERTIONS
     return scorer
 
 
