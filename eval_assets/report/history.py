@@ -49,7 +49,7 @@ class Bundled:
             rows = sorted(r.content_hash for r in map(Record.model_validate, lineage.values()) if is_given(r))
             gates = {name: [g["status"], g.get("floor"), g.get("ceiling")] for name, g in results["gates"].items()}
             identity = value_hash([rows, gates, sorted(set(_intervals(results)))])
-            statuses = Counter(status for status, *_ in gates.values())
+            statuses = Counter("waived" if g.get("waived") else g["status"] for g in results["gates"].values())
             return cls(
                 manifest["made_at"], manifest.get("fingerprint", ""), results.get("candidate"), statuses, identity
             )

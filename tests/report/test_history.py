@@ -1,5 +1,6 @@
 import re
 
+from support import weeks
 from support.reports import Page, two_systems
 
 from eval_assets.report import withdraw
@@ -33,3 +34,9 @@ def test_a_promoted_report_stands_for_its_result_and_a_page_without_a_bundle_is_
     assert linked(released) == [promoted / "report.html", promoted / "bundle.zip", early]
     assert sorted(history.iterdir()) == [promoted, early, history / "index.html"]
     assert "2020-01-02 03:04 UTC" in Page(history / "index.html").text
+
+
+def test_a_first_release_is_listed_as_waived(project):
+    weeks.ship(weeks.start(project), "v1")
+    text = Page(project.reports / "history" / "index.html").text
+    assert "1 waived" in text and "blocked" not in text
