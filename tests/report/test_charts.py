@@ -5,6 +5,7 @@ from support.reports import HOSTILE
 
 from eval_assets.analyses.ladder.figures import waterfall
 from eval_assets.analyses.ladder.model import Decomposed, Step
+from eval_assets.digits import interval_text
 from eval_assets.display.charts import PAPER, forest_svg
 from eval_assets.scoring.finding import Finding, blocked
 
@@ -49,3 +50,8 @@ def test_each_step_of_a_waterfall_starts_where_the_last_ended():
     assert place(rise, "x") == place(fall, "x")
     assert place(rise, "x") + place(rise, "width") == pytest.approx(place(last, "cx"), abs=0.1)
     assert "3 down, 1 up" in svg
+
+
+def test_a_bound_next_to_zero_gets_more_digits_only_where_zero_decides_something():
+    assert interval_text(0, -1e-7, 0.836764) == "0.000 [0.000, 0.837]"
+    assert interval_text(0.4, -1e-7, 0.8, [0.0]) == "0.4000000 [-0.0000001, 0.8000000]"
