@@ -10,7 +10,7 @@ from typing import Self
 
 from eval_assets.engine import Engine, Need, Node, Run
 from eval_assets.engine.ahead import usable_cores, work_ahead
-from eval_assets.engine.engine import Standing, code_hash, plain_errors
+from eval_assets.engine.engine import RUN_AGAIN, Standing, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.release import TABLES
 from eval_assets.release.decision import Summary
@@ -145,7 +145,7 @@ class SuiteRun:
             for name, standing in shown.items():
                 has_inputs = all(isinstance(shown[need.asset], Record) for need in engine.nodes[name].needs)
                 if isinstance(standing, Record) and not (has_inputs and standing.version == before.get(name)):
-                    shown[name] = f"{name} awaits a run. Materialize the whole suite, or run `eval-assets run`."
+                    shown[name] = f"{name} awaits a run. {RUN_AGAIN}"
             if not self._is_shown():
                 self._show()
                 if explain and state:

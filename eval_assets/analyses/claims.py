@@ -61,6 +61,8 @@ class Target:
     """For a difference between systems, the side of zero on which the first is worse."""
     outlook: str | None = None
     """What would settle an inconclusive gate, where no number of further items need do so."""
+    is_reversed: bool = False
+    """Whether pages show the number with the other sign. Its bounds must then lie evenly about zero."""
 
     @property
     def place(self) -> tuple[str, str]:

@@ -28,6 +28,8 @@ class Measure:
     """That of the scores behind it. None for a coefficient."""
     signed: bool = False
     """Whether it is a difference."""
+    meaning: str = ""
+    """How to read it, where its label does not say."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,13 @@ class Estimating(Stage[R]):
     def facts(self, result: R) -> Facts:
         named = [(f"{t.name}, {m.label}", m.finding) for t in self.topics(result) for m in t.measures][:MOST_PLOTTED]
         return {key: value for name, finding in named for key, value in bounds_facts(finding, f"{name}: ").items()}
+
+
+def negated(finding: Finding) -> Finding:
+    if not finding.ok:
+        return finding
+    estimate, low, high = finding.numbers
+    return replace(finding, estimate=-estimate, low=-high, high=-low)
 
 
 def bounds_facts(finding: Finding, prefix: str = "") -> dict[str, float | None]:

@@ -11,6 +11,7 @@ from eval_assets.display import phrases
 from eval_assets.display.charts import Row
 from eval_assets.display.figures import MOST_ROWS, Figure, figure, row
 from eval_assets.display.pieces import Line, Listing, Remark
+from eval_assets.display.repeats import Told
 from eval_assets.display.units import Units, count
 from eval_assets.scoring.finding import Finding
 from eval_assets.stats.interval import shortage
@@ -95,13 +96,13 @@ class Standings:
                 yield Line(f"and {more:,} more under {name}", "", "in the report and in --json")
 
     def listing(self) -> Listing:
-        rows = []
+        rows, told = [], Told()
         for name, standings, more in self._leading():
             scale = phrases.scale_of(self.config, name)
             label = f"{name}, mean" if scale.is_measure else name
             for standing in standings:
                 score = standing.score
-                notes = [phrases.size(score), *phrases.flags(score)] if score.ok else [score.reason or ""]
+                notes = [phrases.size(score), *phrases.flags(score)] if score.ok else [told.once(score.reason or "")]
                 said = "" if plain_count(score, scale) else ". ".join(note.rstrip(".") for note in notes)
                 rows.append([standing.system, label, score_text(score, scale), standing.rank, said])
             rows += [[f"and {more:,} more", name, "", "", ""]] if more else []

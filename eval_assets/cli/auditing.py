@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, print_document, printable
+from eval_assets.cli.common import HERE, BundleOption, ProjectOption, SuiteOrBundleArgument, print_document, printable
 
 if TYPE_CHECKING:
     from eval_assets.analyses.audit.disagreements import Disagreement
@@ -18,13 +18,14 @@ MOST_OUTPUTS = 10
 
 @app.command()
 def judges(
-    suite: SuiteArgument,
+    suite: SuiteOrBundleArgument,
     judge: Annotated[
         str | None, typer.Argument(metavar="[JUDGE]", help="List the outputs on which this judge and people differ.")
     ] = None,
     project: ProjectOption = HERE,
     whole: Annotated[bool, typer.Option("--all", help="Print every criterion, or every output uncut.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole audit, as JSON.")] = False,
+    bundle: BundleOption = None,
 ) -> None:
     """Measure every judge against people, and say which to use. Exits 1 if the audit is not current."""
     from eval_assets.analyses.audit import current_audit
@@ -32,7 +33,7 @@ def judges(
     from eval_assets.cli.reading import current_results
     from eval_assets.results import dump
 
-    with current_results(project, suite) as (found, inputs):
+    with current_results(project, suite, bundle) as (found, inputs):
         audit, most = current_audit(found, judge), None if whole or as_json else MOST_OUTPUTS
         outputs = largest(found.config, audit.people, judge, inputs, most) if judge else []
     if as_json:

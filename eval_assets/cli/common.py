@@ -12,10 +12,13 @@ from typer.core import TyperGroup
 from eval_assets.errors import EvalAssetsError
 
 if TYPE_CHECKING:
-    from eval_assets.report.snapshot import Snapshot
+    from eval_assets.report.verify.opening import OpenBundle
 
 ProjectOption = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
 SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help="The name of a folder in frozen/.")]
+SuiteOrBundleArgument = Annotated[
+    str, typer.Argument(metavar="SUITE", help="The name of a suite, or the path of its bundle.")
+]
 BundleOption = Annotated[
     Path | None,
     typer.Option("--bundle", metavar="ZIP", help="Read this bundle. Default: the one here, if there is no project."),
@@ -40,13 +43,13 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def reading_bundle(path: Path) -> Iterator["Snapshot"]:
+def reading_bundle(path: Path) -> Iterator["OpenBundle"]:
     from eval_assets.report.verify.opening import opened
 
     with opened(path) as bundle:
         for notice in bundle.short_notices():
             typer.echo(printable(notice), err=True)
-        yield bundle.snapshot
+        yield bundle
 
 
 class PlainErrors(TyperGroup):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eval_assets.cli.common import HERE, ProjectOption, SuiteArgument, print_document, printable
+from eval_assets.cli.common import HERE, BundleOption, ProjectOption, SuiteOrBundleArgument, print_document, printable
 
 if TYPE_CHECKING:
     from eval_assets.analyses.analysis import Findings
@@ -19,19 +19,20 @@ MOST_ITEMS = 10
 
 @app.command()
 def diff(
-    suite: SuiteArgument,
+    suite: SuiteOrBundleArgument,
     comparison: Annotated[
         str | None, typer.Argument(metavar="[COMPARISON]", help="It may be left out if the suite has only one.")
     ] = None,
     project: ProjectOption = HERE,
     whole: Annotated[bool, typer.Option("--all", help="Print every item that changed, with its texts uncut.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every item, as JSON.")] = False,
+    bundle: BundleOption = None,
 ) -> None:
     """List the items of a paired comparison, worst first. Exits 1 if they are not current."""
     from eval_assets.analyses.changes import diffing
     from eval_assets.cli.reading import current_results
 
-    with current_results(project, suite) as (found, inputs):
+    with current_results(project, suite, bundle) as (found, inputs):
         if as_json:
             print_document((), **diffing.diff(found, inputs, comparison).to_dict())
         else:
@@ -47,7 +48,7 @@ def _lines(found: "Findings", inputs: "Inputs", name: str | None, whole: bool) -
     words = Wording(found.config, changed)
     yield f"{name}: {words.says(changed)}"
     titles = {
-        Status.WORSE: f"Worse, worst first ({changed.b} → {changed.a})",
+        Status.WORSE: "Worse, worst first" + f" ({changed.b} → {changed.a})" * words.has_arrows,
         Status.BETTER: "Better",
         Status.MISSING: "With a missing score",
         Status.NOT_COMPARED: "Not compared",

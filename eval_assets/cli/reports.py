@@ -1,17 +1,11 @@
 """Commands that check and explain a report."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from eval_assets.cli.common import HERE, BundleOption, ProjectOption, printable, reading_bundle
-from eval_assets.errors import InputError
-
-if TYPE_CHECKING:
-    from eval_assets.report.snapshot import Snapshot
+from eval_assets.cli.common import HERE, BundleOption, ProjectOption, SuiteOrBundleArgument, printable
 
 app = typer.Typer()
 
@@ -48,7 +42,7 @@ def verify(
 
 @app.command()
 def explain(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", help="The name of a suite, or the path of its bundle.")],
+    suite: SuiteOrBundleArgument,
     name: Annotated[
         str,
         typer.Argument(
@@ -61,35 +55,14 @@ def explain(
     bundle: BundleOption = None,
 ) -> None:
     """Trace a number back to its design, rows, prompt version and source files. Exits 1 if it is not current."""
+    from eval_assets.cli.reading import current_snapshot
     from eval_assets.report.explain import explain as trace
-    from eval_assets.sql import connect
 
-    with _reading(project, suite, bundle) as snapshot, connect() as con:
-        explanations = trace(snapshot, snapshot.inputs(con), name)
+    with current_snapshot(project, suite, bundle) as (snapshot, inputs):
+        explanations = trace(snapshot, inputs, name)
     blocks = []
     for explanation in explanations:
         width = max(len(label) for label, _ in explanation.facts)
         blocks.append("\n".join([explanation.title, *(f"  {k:{width}}  {text}" for k, text in explanation.facts)]))
     typer.echo(printable("\n\n".join(blocks)))
     raise typer.Exit(0 if all(explanation.current for explanation in explanations) else 1)
-
-
-@contextmanager
-def _reading(project: Path, suite: str, bundle: Path | None) -> Iterator["Snapshot"]:
-    from eval_assets.release import project_at
-    from eval_assets.report.snapshot import Snapshot
-    from eval_assets.report.verify.opening import bundle_meant
-    from eval_assets.runs import SuiteRun, reverify
-    from eval_assets.store import Store
-
-    is_path = suite.lower().endswith(".zip") and not (project / "frozen" / suite).is_dir()
-    if bundle := Path(suite) if is_path else bundle or bundle_meant(project, suite):
-        with reading_bundle(bundle) as snapshot:
-            if not is_path and suite != snapshot.suite.name:
-                raise InputError(f"{bundle} is a bundle of the suite {snapshot.suite.name!r}, and not of {suite!r}.")
-            yield snapshot
-        return
-    store = Store(project_at(project).for_reading())
-    reverify(store)
-    with SuiteRun.checking(store.project, suite) as run:
-        yield Snapshot(run.suite, run.store, run.engine.verify_all())

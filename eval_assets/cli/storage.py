@@ -71,8 +71,8 @@ def _checked_store(project: Path, bundle: Path | None) -> Iterator["Store"]:
     from eval_assets.store import Store
 
     if bundle := bundle or bundle_meant(project):
-        with reading_bundle(bundle) as snapshot:
-            yield snapshot.store
+        with reading_bundle(bundle) as opened:
+            yield opened.snapshot.store
         return
     store = Store(project_at(project).for_reading())
     for notice in reverify(store):

@@ -10,6 +10,7 @@ from rich.text import Text
 from eval_assets.analyses import ANALYSES
 from eval_assets.cli.common import printable
 from eval_assets.display.pieces import Line
+from eval_assets.display.repeats import Told
 from eval_assets.release.decision import NO_GATES, Summary
 
 Row = Sequence[str]
@@ -29,13 +30,13 @@ def _sections(summary: Summary) -> Iterator[tuple[str, Iterable[Line]]]:
     yield "Gates", (Line(name, gate.status, gate.waived or gate.reason) for name, gate in summary.gates.items())
 
 
-def _once(label: str, detail: str, said: dict[str, str]) -> str:
+def _once(label: str, detail: str, said: dict[str, str], told: Told) -> str:
     """One cause may block many numbers. `said` maps each sentence so far to what stands for it from then on."""
     if (reason := detail.removeprefix("blocked: ")) in said:
         return detail.replace(reason, said[reason])
     if detail != reason or reason.endswith("."):
         said[reason] = f"as for {label}"
-    return detail
+    return detail if detail == reason else f"blocked: {told.once(reason)}"
 
 
 def _print_table(console: Console, rows: Iterable[Row]) -> None:
@@ -59,7 +60,8 @@ def open_console() -> Console:
 
 
 def print_section(console: Console, title: str, lines: Iterable[Line], said: dict[str, str]) -> None:
-    if shown := [(label, value, _once(label, detail, said)) for label, value, detail in lines]:
+    told = Told()
+    if shown := [(label, value, _once(label, detail, said, told)) for label, value, detail in lines]:
         console.print(Text(f"  {printable(title)}", "bold"))
         _print_table(console, shown)
 

@@ -57,7 +57,9 @@ class Section:
     title: str
     """For the page's list of contents."""
     template: str
-    """A path inside the package. Besides `values`, it gets `config`, `parts`, `phrases`, `units` and `prose`."""
+    """A path inside the package. Besides `values`, it gets `config`, `parts`, `phrases`, `units` and `prose`.
+
+    For the reason that a number is blocked, `cause` is `prose` less what the page has said already."""
     values: Mapping[str, object] = field(default_factory=dict)
 
 

@@ -1,6 +1,7 @@
 """The templates of every page. A page extends display/base.html, and so has the one style sheet."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 import yaml
@@ -9,12 +10,19 @@ from markupsafe import Markup, escape
 
 from eval_assets.conversations import read_turns
 from eval_assets.display import phrases, texts, units
+from eval_assets.display.repeats import Told
 from eval_assets.judging.cost import show_dollars
 
 
 def prose(text: str) -> Markup:
     """Escapes a message and sets its `code`."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def causes() -> Callable[[str], Markup]:
+    """For one page's `cause`, which writes why something is blocked, less what the page has said already."""
+    told = Told()
+    return lambda text: prose(told.once(text))
 
 
 @cache
@@ -33,6 +41,7 @@ def templates() -> Environment:
         "phrases": phrases,
         "units": units,
         "prose": prose,
+        "cause": prose,
         "read_turns": read_turns,
         "anchor": texts.anchor,
         "command": texts.command,

@@ -27,6 +27,8 @@ from eval_assets.suite import Suite
 
 Standing = Record | str
 """An asset's current record, or why it has none."""
+RUN_AGAIN = "Materialize the whole suite, or run `eval-assets run`."
+"""The end of each such reason that a run would mend. It starts with the name of the asset that fell behind."""
 
 
 @cache
@@ -168,7 +170,7 @@ class Engine:
             if changed
             else "is not materialized from the present files"
         )
-        return f"{node.name} {what}. Materialize the whole suite, or run `eval-assets run`."
+        return f"{node.name} {what}. {RUN_AGAIN}"
 
     def _identify(self, node: Node, upstream: Mapping[str, Record]) -> _Identity:
         show = self.suite.project.show

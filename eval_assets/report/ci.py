@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.analysis import Findings
 from eval_assets.display.pieces import Listing, Remark
+from eval_assets.display.repeats import Told
 from eval_assets.engine import Inputs
 from eval_assets.release.decision import NO_GATES, Summary
-from eval_assets.report.accounts import gate_accounts, headline, state
+from eval_assets.report.accounts import gate_accounts, headline, obstacles, state
 
 # GitHub refuses a comment of over 65,536 characters.
 LONGEST_SUMMARY = 60_000
@@ -42,8 +43,8 @@ def markdown(suite: str, summary: Summary, inputs: Inputs | None = None) -> str:
 def _blocks(suite: str, summary: Summary, inputs: Inputs | None) -> Iterator[str]:
     yield f"## {_text(suite)}: {state(summary)}"
     yield _text(" ".join([headline(summary), *summary.standing()]))
-    if summary.obstacles:
-        yield "\n".join(f"- {_text(reason)}" for reason in summary.obstacles)
+    if reasons := obstacles(summary):
+        yield "\n".join(f"- {_text(reason)}" for reason in map(Told().once, reasons))
     if gates := gate_accounts(summary):
         yield _table(["Gate", "Status", "Finding"], [(gate.name, gate.status, gate.text) for gate in gates])
     for piece in _pieces(summary.findings, inputs) if summary.findings and inputs else ():

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from eval_assets import sql
 from eval_assets.analyses.analysis import Findings
 from eval_assets.analyses.claims import MeasureGate, OutcomeGate
-from eval_assets.analyses.measures import Topic
+from eval_assets.analyses.measures import Measure, Topic
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import Rated, rated_table, ratings_assets
 from eval_assets.dataset.votes import VOTES
 from eval_assets.display import phrases
+from eval_assets.display.charts import Plot
 from eval_assets.display.units import Units, count
 from eval_assets.engine import Inputs
 from eval_assets.errors import InputError
@@ -19,7 +20,6 @@ from eval_assets.release.decision import Summary
 from eval_assets.report.accounts import gate_accounts
 from eval_assets.report.publish import REPORT
 from eval_assets.report.snapshot import Snapshot
-from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.suite.names import suggestion
 
@@ -33,6 +33,7 @@ class _Subject:
     asset: str
     topic: Topic
     facts: Sequence[Fact] = ()
+    plot: Plot | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Explanation:
     facts: list[Fact]
     current: bool
     topic: Topic
+    plot: Plot | None
+    """For a gate that could be checked, its interval against its thresholds."""
 
 
 def explain(snapshot: Snapshot, inputs: Inputs, name: str) -> list[Explanation]:
@@ -52,7 +55,10 @@ def explain(snapshot: Snapshot, inputs: Inputs, name: str) -> list[Explanation]:
     if not found:
         names = {key for key, _ in subjects}
         raise InputError(f"{snapshot.suite.name} has no number named {name!r}. {suggestion(name, names)}")
-    return [Explanation(s.title, list(_facts(snapshot, s, inputs)), s.asset in inputs.records, s.topic) for s in found]
+    return [
+        Explanation(s.title, list(_facts(snapshot, s, inputs)), s.asset in inputs.records, s.topic, s.plot)
+        for s in found
+    ]
 
 
 def topic_of_gate(found: Findings, name: str) -> tuple[str, str]:
@@ -71,7 +77,7 @@ def _subjects(summary: Summary) -> Iterator[tuple[str, _Subject]]:
         asset, name = topic_of_gate(found, account.name)
         topic = topics.get((asset, name), Topic(name, f"the asset {asset}", []))
         facts = [("Status", f"{account.status}. {account.text}"), ("Rests on", topic.title)]
-        yield account.name, _Subject(f"The gate {account.name}", asset, topic, facts)
+        yield account.name, _Subject(f"The gate {account.name}", asset, topic, facts, account.plot)
     for (asset, _), topic in topics.items():
         subject = _Subject(topic.title, asset, topic, [topic.note] if topic.note else [])
         yield from ((name, subject) for name in (*topic.aliases, topic.name))
@@ -83,7 +89,7 @@ def _facts(snapshot: Snapshot, subject: _Subject, inputs: Inputs) -> Iterator[Fa
         yield "Not current", record
         return
     suite, config, topic = snapshot.suite, snapshot.suite.config, subject.topic
-    yield from ((measure.label, _number(measure.finding)) for measure in topic.measures)
+    yield from ((measure.label, _number(measure)) for measure in topic.measures)
     designs = {phrases.design(measure.finding) for measure in topic.measures}
     yield from (("Design", design) for design in sorted(designs) if design)
     yield "Asset", f"{record.asset}, version {record.version}, made by run {record.run_id} at {record.created_at}"
@@ -104,12 +110,12 @@ def _facts(snapshot: Snapshot, subject: _Subject, inputs: Inputs) -> Iterator[Fa
     yield "Source", suite.project.show(suite.dir / "suite.yaml")
 
 
-def _number(finding: Finding) -> str:
-    if not finding.ok:
+def _number(measure: Measure) -> str:
+    if not (finding := measure.finding).ok:
         return f"{_PLAIN.interval(finding)}. {finding.reason}"
     estimate, span = _PLAIN.parts(finding)
     said = f"{estimate}, {phrases.level(finding.confidence)} interval {span}; {phrases.size(finding)}"
-    return " ".join([f"{said}; {finding.method}.", *phrases.flags(finding)])
+    return " ".join([f"{said}; {finding.method}.", *phrases.flags(finding), measure.meaning]).rstrip()
 
 
 def _rows(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:

@@ -58,7 +58,8 @@ class ProjectSource:
         project = self.project.for_reading()
         found, store = project.suite(suite), _UntouchedStore(project)
         # Without `reread` no stage runs, so nothing is written and none of a suite's own code is loaded.
-        return Snapshot(found, store, Engine(found, suite_nodes(found), store, READING).verify_all(reread=False))
+        standings = Engine(found, suite_nodes(found), store, READING).verify_all(reread=False)
+        return Snapshot.of_project(found, store, standings)
 
     def released_page(self, snapshot: Snapshot) -> str | None:
         is_current = isinstance(snapshot.standings[REPORT], Record)

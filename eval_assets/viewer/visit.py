@@ -16,6 +16,7 @@ from eval_assets.display.pieces import Section
 from eval_assets.display.rendering import templates
 from eval_assets.engine import Inputs
 from eval_assets.errors import InputError, RefusedError
+from eval_assets.report.accounts import has_run
 from eval_assets.report.snapshot import Snapshot
 from eval_assets.suite import SuiteConfig
 from eval_assets.suite.names import suggestion
@@ -59,8 +60,10 @@ class Visit:
     @property
     def tabs(self) -> dict[str, str]:
         """By page, the titles of those that have something to show."""
+        if not has_run(self.snapshot.summary):
+            return {"": "Decision"}
         is_alone = FROZEN in self.inputs.records and len(self.systems) < 2
-        compare = {"compare": "Compare"} if self.config.scorers() and not is_alone else {}
+        compare = {} if is_alone else {"compare": "Compare"}
         return {"": "Decision", **compare, "outputs": "Outputs", "report": "Report"}
 
     def link(self, page: str = "", /, **query: object) -> str:

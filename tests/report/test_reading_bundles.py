@@ -63,3 +63,19 @@ def test_of_two_bundles_neither_is_taken_for_granted(released, downloads):
     result = command("sql", "FROM items")
     assert result.exit_code == 2
     assert "several bundles here: a.zip, b.zip" in result.stderr
+
+
+def test_a_bundle_lists_the_items_that_its_project_does(released, downloads):
+    shutil.copy(released.reports / "bundle.zip", "week 12.zip")
+    listed = released.cli("diff", "demo", "ab", "--all").stdout
+    assert command("diff", "demo", "ab", "--all").stdout == listed != ""
+    assert "audit" in command("judges", "week 12.zip").stderr
+
+
+def test_a_page_stands_for_the_bundle_beside_it_unless_it_was_edited(released, downloads):
+    for name in ("bundle.zip", "report.html"):
+        shutil.copy(released.reports / name, name)
+    assert command("explain", "report.html", "wins").exit_code == 0
+    Path("report.html").write_text(Path("report.html").read_text().replace("40.0", "50.0"))
+    result = command("explain", "report.html", "wins")
+    assert (result.exit_code, result.stdout) == (1, "")

@@ -4,10 +4,10 @@ import json
 import re
 
 import pytest
-from support import weeks
+from support import votes, weeks
 from support.conversations import anthropic, chat
 from support.projects import outputs, ratings
-from support.viewer import viewing
+from support.viewer import regressed, viewing
 
 from eval_assets.analyses.ladder import LADDER
 from eval_assets.viewer.marking import marked_outputs, marked_words
@@ -85,13 +85,13 @@ def test_an_item_is_found_by_its_content_and_not_by_its_id(project):
 
 
 def test_an_item_shows_the_votes_on_its_output_from_either_side(project):
-    votes = [
+    cast = [
         {"item_id": "i0", "a": "x", "b": "y", "rater": "ann", "winner": "b", "rationale": "Too curt."},
         {"item_id": "i0", "a": "y", "b": "x", "rater": "bo", "winner": "b", "rationale": "Clearer."},
         {"item_id": "i1", "a": "x", "b": "y", "rater": "cy", "winner": "tie", "rationale": "Alike."},
     ]
     crowd = {"crowd": {"kind": "human", "question": "preference", "ratings": "ratings.csv"}}
-    project.suite(outputs("x", range(2)) + outputs("y", range(2)), votes, rubric=None, instruments=crowd).evaluate()
+    project.suite(outputs("x", range(2)) + outputs("y", range(2)), cast, rubric=None, instruments=crowd).evaluate()
     with viewing(project.root) as viewer:
         text = viewer.get(next(link for link in viewer.get("outputs").links if "/item?" in link)).text
     assert "lost against y, which was shown second · ann Too curt." in text
@@ -120,3 +120,51 @@ def test_the_last_replies_of_two_conversations_are_marked():
         json.dumps(anthropic("Where?", "It left on Friday.")),
     )
     assert marks("".join(marked_outputs(before, after))) == ["Monday", "Friday"]
+
+
+def test_a_gate_on_votes_leads_to_the_worst_loss_with_both_answers_and_the_reasons(project):
+    cast = votes.both_orders(["new"] * 4 + ["old", "tie"], rationale="Ann's reason.")
+    cast += votes.both_orders({0: "old", 4: "old"}, rater="bo", rationale="Bo's reason.")
+    compared = {"ab": {"a": "new", "b": "old", "instrument": "crowd"}}
+    votes.voted(project, cast, 6, comparisons=compared, gates={"wins": {"comparison": "ab", "superior": True}})
+    project.evaluate()
+    with viewing(project.root) as viewer:
+        page = viewer.get(next(link for link in viewer.get("").links if "/compare?" in link))
+        assert "Worse 3 Better 1 Same 2" in viewer.get("compare?a=old&b=new").text
+    assert page.ids == ["i4"]
+    assert all(words in page.text for words in ("new: lost", "new on 4", "old on 4", "Ann's reason.", "Bo's reason."))
+    assert "arrow" not in page.text
+    assert "→" not in project.cli("diff", "demo").stdout
+
+
+def test_a_system_is_not_compared_with_itself(viewer):
+    text = viewer.get("compare?a=new&b=new").text
+    assert "Choose two different systems" in text and "different items" not in text
+
+
+def test_a_fall_on_the_ladder_has_a_minus_sign_everywhere_but_in_the_json(project):
+    gates = {"close": {"gap": "ladder", "at_most": 1}}
+    result = regressed(project, ladder={"system": "new", "rungs": ["judge", "people"]}, gates=gates).evaluate()
+    # People give 3 less than the judge on one item and 1 more on another.
+    with viewing(project.root) as viewer:
+        suite, number = viewer.get("").text, viewer.get("number?name=ladder").text
+    assert "The ladder's gap is \N{MINUS SIGN}0.03" in suite
+    assert "judge to people \N{MINUS SIGN}0.0333" in number
+    assert "+0.03 " not in suite + number
+    assert result["gates"]["close"]["estimate"] == pytest.approx(2 / 60)
+
+
+def test_a_gate_is_drawn_against_its_threshold(project):
+    regressed(project, gates={"good": {"system": "new", "instrument": "judge", "at_least": 3.0}}).evaluate()
+    with viewing(project.root) as viewer:
+        page = viewer.get("number?name=good").html
+    (dashed,) = re.findall(r'<line x1="([\d.]+%)"[^>]*dasharray', page)
+    assert re.search(rf'<text x="{dashed}"[^>]*>3</text>', page)
+
+
+def test_agreement_is_explained(project):
+    regressed(project).write("people.csv", [r for who in "ab" for r in ratings("new", [1, 2, 3] * 20, rater=who)])
+    project.evaluate()
+    with viewing(project.root) as viewer:
+        text = viewer.get("number?name=agreement/people").text
+    assert "Pairs of raters that agree" in text and "100.0%" in text and "at the ordinal level" in text

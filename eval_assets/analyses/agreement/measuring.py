@@ -26,6 +26,15 @@ AGREEMENT_ROWS = TableSpec(
     preview="instrument, against, metric, estimate, low, high, n",
 )
 _NO_PAIRS = "Undefined: no output has two raters."
+_RATE, _BEYOND_CHANCE = Scale(0, 1, pass_fail=True), "1 is perfect agreement, and 0 is no more than chance."
+_METRICS = {
+    "pairwise": ("Pairs of raters that agree", _RATE, "How often two raters give an output the very same score."),
+    "alpha": ("Alpha", None, f"Krippendorff's alpha: {_BEYOND_CHANCE}"),
+    "kappa": ("Kappa", None, _BEYOND_CHANCE),
+    "false_pass": ("False passes", _RATE, "Of the outputs that people fail, the share that the judge passes."),
+    "false_fail": ("False fails", _RATE, "Of the outputs that people pass, the share that the judge fails."),
+}
+_LEVELS = {"nominal": "all misses count alike", "ordinal": "a near miss counts for less than a wide one"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +87,7 @@ class MeasuringAgreement(Estimating[Agreed]):
             found = result.agreement.get(name)
             against = (found and found.against) or {}
             groups = [(None, found.metrics() if found else {}), *against.items()]
-            measures = [Measure(label(metric, who), f) for who, metrics in groups for metric, f in metrics.items()]
+            measures = [_measure(metric, who, f) for who, metrics in groups for metric, f in metrics.items()]
             yield Topic(f"agreement/{name}", f"The agreement of {name}", measures, (), [name, *against])
 
     def facts(self, result: Agreed) -> Facts:
@@ -88,7 +97,15 @@ class MeasuringAgreement(Estimating[Agreed]):
 
 
 def label(metric: str, against: str | None) -> str:
-    return f"{metric} against {against}" if against else metric.capitalize()
+    named = _METRICS[metric][0]
+    return f"{named} against {against}" if against else named
+
+
+def _measure(metric: str, against: str | None, finding: Finding) -> Measure:
+    _, scale, meaning = _METRICS[metric]
+    if isinstance(finding, Alpha) and finding.level:
+        meaning += f" It is at the {finding.level} level, where {_LEVELS[finding.level]}."
+    return Measure(label(metric, against), finding, scale, meaning=meaning)
 
 
 def _rows(result: dict[str, Agreement]) -> Iterator[Json]:

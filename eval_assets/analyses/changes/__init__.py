@@ -77,8 +77,6 @@ class Changes(Analysis[None, dict[str, Changed]]):
 
     def lists(self, found: Findings) -> Iterator[TwoSystems]:
         for name, changed in _listed(found).items():
-            if changed.instrument in found.config.voters():
-                continue
             yield TwoSystems(
                 name=f"{self.key}/{name}",
                 title=f"{name}: {wording.tally(changed)}",

@@ -52,9 +52,21 @@ class Wording:
     def number(self, score: float | None, criterion: str | None) -> str:
         return score_text(score, phrases.scale_of(self.config, self.pair.instrument, criterion))
 
+    @property
+    def has_arrows(self) -> bool:
+        """Votes have no before and after."""
+        return self.pair.instrument not in self.config.voters()
+
+    @property
+    def legend(self) -> str:
+        """How to read each item's `change`."""
+        if self.has_arrows:
+            return f"Each arrow goes from {self.pair.b} to {self.pair.a}."
+        return f"Each item says how {self.pair.a} did in the votes against {self.pair.b}."
+
     def change(self, item: PairedItem) -> str:
         """From b to a, since b is what a is held against."""
-        if self.pair.instrument in self.config.voters():
+        if not self.has_arrows:
             return f"{self.pair.a}: {self.score(item.a)}"
         return f"{self.score(item.b)} → {self.score(item.a)}"
 

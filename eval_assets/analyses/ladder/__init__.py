@@ -15,7 +15,7 @@ from eval_assets.analyses.design import DESIGNS, design_node
 from eval_assets.analyses.ladder import advice, figures
 from eval_assets.analyses.ladder.decomposition import LADDER_ROWS, MARKERS, Decomposing
 from eval_assets.analyses.ladder.flips import FLIPS, largest_flips, step_rows
-from eval_assets.analyses.ladder.model import ASSET, DESIGN_ASSET, Decomposed, Ladder, Span
+from eval_assets.analyses.ladder.model import ASSET, DESIGN_ASSET, GAP, Decomposed, Ladder, Span
 from eval_assets.analyses.ladder.reference import RELIABLE
 from eval_assets.analyses.lists import Opinion, TwoOpinions
 from eval_assets.analyses.measures import HAS_INTERVAL
@@ -46,9 +46,8 @@ class GapGate(MeasureGate):
         system, first, last = _ends(config)
         low, high = phrases.scale_of(config, first).bounds
         units, identity = phrases.units_of(config, first, signed=True), f"gap {system} {first} {last}"
-        return Target(
-            ASSET, LADDER.key, "Gap", "The ladder's gap", units, (low - high, high - low), (system,), identity
-        )
+        span = low - high, high - low
+        return Target(ASSET, LADDER.key, GAP, "The ladder's gap", units, span, (system,), identity, is_reversed=True)
 
     def bounds(self, config: SuiteConfig) -> Bounds:
         return Bounds(-self.at_most, self.at_most)

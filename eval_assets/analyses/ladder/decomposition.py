@@ -15,7 +15,7 @@ from eval_assets.analyses.ladder.family import family_effect
 from eval_assets.analyses.ladder.figures import waterfall
 from eval_assets.analyses.ladder.flips import FLIPS, flips_query, load_pairs
 from eval_assets.analyses.ladder.markers import form_markers
-from eval_assets.analyses.ladder.model import Breakdown, Decomposed, Ladder, Span, Step
+from eval_assets.analyses.ladder.model import GAP, Breakdown, Decomposed, Ladder, Span, Step
 from eval_assets.analyses.ladder.reference import reliability, with_reference
 from eval_assets.analyses.measures import Estimating, Measure, Topic, bounds_facts, has_interval
 from eval_assets.dataset.items import ITEMS
@@ -31,13 +31,16 @@ from eval_assets.scoring.measurer import Measurer
 from eval_assets.store.store import Rows
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
 
+# The preview shows these rows as `Span.move` does. Adding 0 takes the minus sign off a zero.
+_IS_SPAN = "kind IN ('gap', 'step')"
 LADDER_ROWS = TableSpec(
     "ladder",
     texts("kind", "criterion", "from", "to")
     | {"changes": "VARCHAR[]", "established": "BOOLEAN"}
     | counts("down", "up", "more_items")
     | FINDING_COLUMNS,
-    preview='"kind", "from", "to", changes, estimate, low, high, down, up, established',
+    preview=f"""kind, "from", "to", changes, if({_IS_SPAN}, -estimate, estimate) + 0 AS change,
+                if({_IS_SPAN}, -high, low) + 0 AS low, if({_IS_SPAN}, -low, high) + 0 AS high, down, up, established""",
 )
 MARKERS = TableSpec("markers", texts("from", "to", "marker") | numbers("flipped", "others") | FINDING_COLUMNS)
 
@@ -159,17 +162,28 @@ class Decomposing(Estimating[Decomposed]):
         return Decomposed(self.ladder.system, Span(**none, from_=rungs[0], to=rungs[-1]), steps)
 
     def topics(self, result: Decomposed) -> Iterator[Topic]:
-        parts = {"Gap": result.gap, **{f"{step.from_} minus {step.to}": step for step in result.steps}}
-        effects = {"Family effect": result.family_effect, "Sampling effect": result.sampling_effect}
+        spans = {GAP: result.gap, **{f"{step.from_} to {step.to}": step for step in result.steps}}
+        effects = [
+            ("Family effect", result.family_effect, "How much more the swap of judges lowers it than the control."),
+            ("Sampling effect", result.sampling_effect, "The whole suite's score minus the targeted sample's."),
+        ]
         scale = scale_of(self.scoring, result.gap.from_)
-        measures = [Measure(label, part, scale, signed=True) for label, part in {**parts, **effects}.items() if part]
+        measures = [
+            Measure(label, span.move, scale, True, f"It is the score under {span.to} minus that under {span.from_}.")
+            for label, span in spans.items()
+        ]
+        measures += [Measure(label, effect, scale, True, meaning) for label, effect, meaning in effects if effect]
         yield Topic("ladder", f"The ladder of {result.system}", measures, self.ladder.systems, self.ladder.rungs)
+
+    def find(self, result: Decomposed, topic: str, label: str) -> Finding | None:
+        """A gate's result has the gap as the ladder's own does, and not as it is shown."""
+        return result.gap if label == GAP else super().find(result, topic, label)
 
     def facts(self, result: Decomposed) -> Facts:
         family = result.family_effect
         return {
-            **bounds_facts(result.gap, "gap "),
-            **{f"{step.from_} to {step.to}": step.estimate for step in result.steps},
+            **bounds_facts(result.gap.move, "whole change "),
+            **{f"change from {step.from_} to {step.to}": step.move.estimate for step in result.steps},
             **(bounds_facts(family, "family effect ") if family else {}),
             "family preference": family.verdict if family else None,
             "chart": Picture(waterfall(result, scale_of(self.scoring, result.gap.from_)).svg()),

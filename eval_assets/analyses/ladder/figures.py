@@ -50,7 +50,7 @@ def effects(config: Scoring, ladder: Decomposed) -> Figure:
     rows = []
     if family := ladder.family_effect:
         says = (
-            f"What the swap of judges does to {ladder.system}, minus what it does to {family.control}. "
+            f"How far the swap of judges lowers {ladder.system}, minus how far it lowers {family.control}. "
             f"By itself this shows no preference. {phrases.design(family)}"
         )
         rows.append(effect("Swap of judges", family, says if family.ok else ""))

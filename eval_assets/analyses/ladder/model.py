@@ -1,17 +1,19 @@
 """The ladder's settings and its results."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from eval_assets.analyses.agreement.measuring import Alpha
+from eval_assets.analyses.measures import negated
 from eval_assets.results import IfKnown
 from eval_assets.scoring.finding import Difference, Finding
 from eval_assets.suite import Contrast
 from eval_assets.suite.base import Name
 
 ASSET, DESIGN_ASSET = "decomposition", "control_design"
+GAP = "Gap"
 Conclusion = Literal["preference", "other_judge_departs", "cannot_tell", "not_shown", "not_tested"]
 From = Annotated[str, Field(alias="from")]
 
@@ -83,10 +85,7 @@ class Span(Finding):
     @property
     def move(self) -> Finding:
         """The later score minus the earlier, which readers are shown, so that a fall has a minus sign."""
-        if not (found := Finding(**self.core())).ok:
-            return found
-        estimate, low, high = self.numbers
-        return replace(found, estimate=-estimate, low=-high, high=-low)
+        return negated(Finding(**self.core()))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from eval_assets import sql
 from eval_assets.errors import InputError
 from eval_assets.release import Config
 from eval_assets.report.bundle import Manifest, is_given, source_members, table_members
-from eval_assets.report.folder import BUNDLE, PAGE
+from eval_assets.report.folder import PAGE
 from eval_assets.report.verify import hashes, other_build, page, same_build
 from eval_assets.report.verify.archive import Archive, open_bundle
 from eval_assets.report.verify.other_build import Comparison
@@ -44,10 +44,8 @@ class Verification:
 
 def verify(path: Path, held: Path | None = None) -> Verification:
     """`path` is a bundle, or a page with its bundle beside it. `held` is by default the report.html beside it."""
-    if path.suffix.lower() in (".html", ".htm") and path.is_file():
-        path, held = path.with_name(BUNDLE), held or path
-        if not path.exists():
-            raise InputError(f"{held} has no {BUNDLE} beside it. Give both: `eval-assets verify BUNDLE --page PAGE`.")
+    if page.is_page(path):
+        path, held = page.bundle_beside(path), held or path
     elif held and not held.is_file():
         raise InputError(f"{held} is not a file. Give a page, such as reports/SUITE/{PAGE}.")
     elif not held and (path.parent / PAGE).is_file():

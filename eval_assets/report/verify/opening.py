@@ -1,4 +1,4 @@
-"""Opens a bundle as a store in a scratch folder, for `view`, `explain` and `sql`. Only one that verifies is opened."""
+"""Opens a bundle as a store in a scratch folder, for the commands that read results. It must verify."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from eval_assets.errors import InputError, RefusedError
 from eval_assets.report.bundle import is_given
 from eval_assets.report.folder import BUNDLE
 from eval_assets.report.snapshot import Snapshot
-from eval_assets.report.verify import Verification, check_bundle
+from eval_assets.report.verify import Verification, check_bundle, page
 from eval_assets.report.verify.account import account, changes
 from eval_assets.report.verify.archive import open_bundle
 from eval_assets.report.verify.recomputing import Recomputed, given_record
@@ -67,9 +67,13 @@ def bundle_meant(project: Path, suite: str | None = None) -> Path | None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[OpenBundle]:
+    """`path` is a bundle, or a page with its bundle beside it, which must then be that bundle's page."""
+    held = path if page.is_page(path) else None
+    path = page.bundle_beside(held) if held else path
     with TemporaryDirectory(prefix="eval-assets-") as folder:
         scratch = Path(folder).resolve()
         release, found, again = check_bundle(path, scratch)
+        found.differences += page.against_bundle(held, release) if held else ()
         if found.differences or not again:
             raise RefusedError(*account(found), f"No number of {path} is shown. Get another copy.")
         store, about = again.store, release.manifest

@@ -11,10 +11,11 @@ from pathlib import Path
 from eval_assets import sql
 from eval_assets.display.units import MINUS
 from eval_assets.engine import Inputs, Need, Run
+from eval_assets.errors import InputError
 from eval_assets.release.decision import summarize
 from eval_assets.report.bundle import RESULTS
 from eval_assets.report.document import Document
-from eval_assets.report.folder import PAGE, writable
+from eval_assets.report.folder import BUNDLE, PAGE, writable
 from eval_assets.report.pages import render
 from eval_assets.report.verify.differences import MALFORMED, NAMED_PER_ASSET, brief
 from eval_assets.report.verify.other_build import parts
@@ -22,6 +23,7 @@ from eval_assets.report.verify.release import Release
 from eval_assets.store import Store
 from eval_assets.suite import Suite
 
+PAGE_SUFFIXES = (".html", ".htm")
 _CONTEXT = 50
 # Style, tags, and the blocks that quote outputs and rationales.
 _NOT_PROSE = re.compile(r"<(style|pre)\b[^<]*|<[^<>]*>")
@@ -30,6 +32,19 @@ _RANGE = re.compile(rf"(?<![\d.,]){_NUMBER} to {_NUMBER}")
 # As in "+40.0 points (+27.1 to +53.2)", or the same without the brackets.
 _INTERVAL = re.compile(rf"(?<![\d.,]){_NUMBER}(?: points)? \(?{_RANGE.pattern}\)?")
 Numbers = tuple[float, ...]
+
+
+def is_page(path: Path) -> bool:
+    return path.suffix.lower() in PAGE_SUFFIXES and path.is_file()
+
+
+def bundle_beside(page: Path) -> Path:
+    if not (path := page.with_name(BUNDLE)).exists():
+        raise InputError(
+            f"{page} has no {BUNDLE} beside it. Name the bundle itself. To check a page that is kept elsewhere, give "
+            "both: `eval-assets verify BUNDLE --page PAGE`."
+        )
+    return path
 
 
 def against_bundle(held: Path, release: Release) -> Iterator[str]:

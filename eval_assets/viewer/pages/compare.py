@@ -5,7 +5,7 @@ from dataclasses import replace
 from eval_assets import sql
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.changes.pairing import COMPARED, Pairing, Status, paired_items
-from eval_assets.analyses.changes.reading import read_items
+from eval_assets.analyses.changes.reading import contest_of, read_items
 from eval_assets.analyses.changes.wording import Wording
 from eval_assets.analyses.lists import TwoSystems
 from eval_assets.dataset.ratings import ratings_assets
@@ -35,8 +35,11 @@ def compare_page(visit: Visit) -> str:
     pairing, selects = _asked(visit, declared)
     listed = next((listed for listed in declared if _pairing(visit, listed) == pairing), None)
     systems, filters = [pairing.a, pairing.b], Filters.of(visit)
-    items = visit.listable(systems, pairing.instrument, pairing.key)
+    if pairing.a == pairing.b:
+        return visit.render("same_system", system=pairing.a, selects=selects, filters=filters)
     visit.require(*ratings_assets(visit.config, [pairing.instrument]))
+    votes = contest_of(visit.inputs, visit.config, pairing)
+    items = votes.as_items() if votes else visit.listable(systems, pairing.instrument, pairing.key)
     pairs = visit.memory.table(paired_items(items, visit.config, pairing))
     own = f"list_contains({sql.literals(systems)}, system)"
     if filters.are_set:
@@ -76,7 +79,8 @@ def _asked(visit: Visit, declared: list[TwoSystems]) -> tuple[Pairing, list[Sele
     a = a or next(name for name in (*(listed.a for listed in declared), *visit.systems[::-1]) if name != b)
     b = b or next(name for name in (*(listed.b for listed in declared), *visit.systems) if name != a)
     alike = next((_pairing(visit, listed) for listed in declared if {listed.a, listed.b} == {a, b}), None)
-    instrument, criterion = grading_selects(visit, alike.instrument if alike else None)
+    offered = [*visit.config.scorers(), *visit.config.voters()]
+    instrument, criterion = grading_selects(visit, offered, alike.instrument if alike else None)
     pairing = Pairing(a, b, str(instrument.chosen), criterion.chosen)
     systems = [Select("a", "System", visit.systems, a), Select("b", "Against", visit.systems, b)]
     return replace(pairing, key=alike.key) if alike else pairing, [*systems, instrument, criterion]

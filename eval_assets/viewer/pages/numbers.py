@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from eval_assets.analyses.measures import Measure, Topic
+from eval_assets.analyses.measures import Measure
 from eval_assets.display.figures import Figure, figure, row
 from eval_assets.report.explain import Explanation, explain
 from eval_assets.suite import Scale
@@ -60,12 +60,14 @@ def _traced(visit: Visit, explanation: Explanation, name: str) -> Traced:
     return Traced(explanation, lists, scored, scored.read(scored.table, f"LIMIT {FIRST_ROWS}"), all_rows)
 
 
-def figures_of(topic: Topic) -> list[Figure]:
-    """One for each scale among its measures."""
+def figures_of(explanation: Explanation) -> list[Figure]:
+    """A gate's own interval, or else one figure for each scale among the topic's measures."""
+    if explanation.plot:
+        return [Figure(explanation.plot, "The gate passes only if the whole interval clears the dashed threshold.")]
     alike = defaultdict[tuple[Scale | None, bool], list[Measure]](list)
-    for measure in topic.measures:
+    for measure in explanation.topic.measures:
         alike[measure.scale, measure.signed].append(measure)
     return [
-        figure([row(measure.label, measure.finding) for measure in measures], scale, signed=signed)
+        figure([row(m.label, m.finding, m.meaning * m.finding.ok) for m in measures], scale, signed=signed)
         for (scale, signed), measures in alike.items()
     ]

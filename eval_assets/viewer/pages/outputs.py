@@ -15,16 +15,16 @@ from eval_assets.viewer.visit import Visit
 ROWS = 50
 
 
-def grading_selects(visit: Visit, default: str | None = None) -> tuple[Select, Select]:
+def grading_selects(visit: Visit, offered: list[str], default: str | None = None) -> tuple[Select, Select]:
     """The instrument and the criterion that the address asks for."""
-    if not (scorers := visit.config.scorers()):
-        raise InputError("No instrument of this suite gives an output a score of its own.")
-    instrument = visit.choice("instrument", scorers) or default or scorers[0]
+    if not offered:
+        raise InputError("This suite has no instrument.")
+    instrument = visit.choice("instrument", offered) or default or offered[0]
     criteria = list(visit.config.grading(instrument).criteria)
     # On a change of instrument the form still sends the last one's criterion, which this one may not have.
-    criterion = visit.choice("criterion", {name for each in scorers for name in visit.config.grading(each).criteria})
+    criterion = visit.choice("criterion", {name for each in offered for name in visit.config.grading(each).criteria})
     return (
-        Select("instrument", "Scored by", scorers, instrument),
+        Select("instrument", "Scored by", offered, instrument),
         Select("criterion", "Criterion", criteria, criterion if criterion in criteria else None, "All"),
     )
 
@@ -63,7 +63,7 @@ def outputs_page(visit: Visit) -> str:
     systems = Select("system", "System", visit.systems, system, "All")
     if not visit.config.scorers():
         return _unscored_page(visit, systems, filters)
-    instrument, criterion = grading_selects(visit)
+    instrument, criterion = grading_selects(visit, visit.config.scorers())
     scored = ScoredOutputs(visit, [system] if system else visit.systems, str(instrument.chosen), criterion.chosen)
     table, shown = filters.applied(visit, scored.table), visit.choice("show", ["best", "missing"], "tab")
     total, missing = visit.inputs.con.execute(f"SELECT count(*), count(*) - count(value) FROM {table}").fetchall()[0]

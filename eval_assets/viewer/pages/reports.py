@@ -1,6 +1,7 @@
 """The report as it stands now, and the earlier ones."""
 
-from eval_assets.errors import InputError
+from eval_assets.errors import InputError, RefusedError
+from eval_assets.report.accounts import NOT_RUN, has_run
 from eval_assets.report.pages import render
 from eval_assets.report.publish import shown_document
 from eval_assets.viewer.pages.lists import Link
@@ -9,6 +10,8 @@ from eval_assets.viewer.visit import Visit
 
 def report_page(visit: Visit) -> str:
     snapshot = visit.snapshot
+    if not has_run(snapshot.summary):
+        raise RefusedError(NOT_RUN)
     page = visit.source.released_page(snapshot)
     return _under_banner(visit, page or render(shown_document(snapshot.suite, snapshot.standings, visit.inputs)))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.releases import RELEASES
+from eval_assets.display.rendering import causes
 from eval_assets.report import accounts
 from eval_assets.report.document import Document
 from eval_assets.report.explain import topic_of_gate
@@ -34,6 +35,7 @@ def suite_page(visit: Visit) -> str:
         summary=visit.snapshot.summary,
         doc=Document(visit.snapshot.summary, visit.inputs, made_at="", made_by=""),
         accounts=accounts,
+        cause=causes(),
         gate_links=gate_links,
         lists=[link_to(visit, listed) for listed in visit.lists()],
         topics=[(title, own) for title, own in topics if own],
