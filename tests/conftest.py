@@ -49,6 +49,8 @@ def one_database():
     with sql.connect() as con:
         # The files of past tests would otherwise stay in memory.
         con.execute("SET enable_external_file_cache = false")
+        # Small tables are never split among threads, so waking a second one only costs time.
+        con.execute("SET threads = 1")
         yield con
 
 
