@@ -17,8 +17,9 @@ from eval_assets.suite import Scoring, SuiteConfig
 
 def sides_needs(config: SuiteConfig, instrument: str, a: str, b: str) -> list[Need]:
     """What it takes to compare two systems under an instrument, of scores or of votes."""
-    votes = [Need(FROZEN, (a, b)), Need(ratings_asset(config, instrument))] if instrument in config.voters() else []
-    return [*items_needs(config, [a, b]), *votes]
+    votes = [Need(ratings_asset(config, instrument))] if instrument in config.voters() else []
+    outputs = [Need(FROZEN, (a, b))] if votes or config.lead(instrument).references() else []
+    return [*items_needs(config, [a, b]), *outputs, *votes]
 
 
 def _stopped_at(inputs: Inputs, asset: str) -> tuple[float, int | None] | None:

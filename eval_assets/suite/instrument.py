@@ -65,6 +65,10 @@ class Instrument(Model):
         """The columns of the outputs that it names. A bundle keeps them."""
         return []
 
+    def references(self, criterion: str | None = None) -> list[str]:
+        """The columns that hold what an output should be, which must be the same on both sides of a comparison."""
+        return []
+
     def paths(self) -> list[str]:
         """The paths and globs that it names. A bundle hides those that lead out of the project."""
         return []

@@ -219,12 +219,12 @@ def test_only_a_run_starts_a_check_and_the_page_calls_it_no_judge(project):
         {"own": {"python": "c.py:f"}, "exact": {"equals": "expected"}},
         systems={"v2": {"family": "openai"}},
         comparisons={"c": {"a": "v2", "b": "v1", "instrument": "checks"}},
-        gates={"better": {"comparison": "c", "non_inferior": 0.03}}
+        gates={"better": {"comparison": "c", "non_inferior": 0.03, "accept": ["mixed_graders"]}}
         | {"exact": {"system": "v2", "instrument": "checks", "criterion": "exact", "at_least": 0.8}},
     )
     assert project.evaluate()["withheld_because"] == []
     assert not re.findall(r"(?<!No )\bjudge", page_text(project), re.IGNORECASE)
-    assert "On 1 items, the outputs were checked against different values of the column expected" in page_text(project)
+    assert "On 1 item, the two sides were checked against different values of the column expected" in page_text(project)
     with zipfile.ZipFile(project.reports / "bundle.zip") as bundle:
         assert "frozen/demo/c.py" in json.loads(bundle.read("lineage.json"))["checks/checks"]["sources"]
         with bundle.open("tables/outputs/frozen.parquet") as table:
@@ -251,3 +251,20 @@ def test_checks_are_not_judges(project):
         project.configure(**{"instruments": instruments} | settings)
         with pytest.raises(EvalAssetsError, match="judges or people, and 'checks' is neither"):
             project_at(project.root).suite("demo")
+
+
+def test_a_reference_that_was_corrected_for_one_system_alone_blocks_the_gate(project):
+    rows = [
+        row
+        for system, expected in (("v1", "wrong"), ("v2", "Paris"))
+        for row in outputs(system, range(30), output=lambda _: "Paris", expected=lambda _, text=expected: text)
+    ]
+    configure(
+        project,
+        rows,
+        {"exact": {"equals": "expected"}},
+        comparisons={"c": {"a": "v2", "b": "v1", "instrument": "checks"}},
+        gates={"better": {"comparison": "c", "superior": True}},
+    )
+    gate = project.evaluate()["gates"]["better"]
+    assert gate["status"] == "blocked" and "On 30 items" in gate["reason"]

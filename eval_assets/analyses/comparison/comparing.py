@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from eval_assets.analyses.comparison.references import differing_references
 from eval_assets.analyses.contests import net_finding
 from eval_assets.analyses.measures import (
     INTERVALS,
@@ -12,6 +13,7 @@ from eval_assets.analyses.measures import (
     has_interval,
     interval_facts,
 )
+from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.display import phrases
 from eval_assets.display.charts import forest_svg
@@ -94,6 +96,9 @@ class Comparing(Estimating[Compared]):
             finding = asked.measurer(self.scoring, grid).between(design, {a: 1}, {b: 1})
             graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
             finding = graders.flagged(finding, asked.instrument, asked.a, asked.b, asked.criterion)
+            if design.shared and (columns := self.scoring.lead(asked.instrument).references(asked.criterion)):
+                differing = differing_references(inputs.con, inputs.table(OUTPUTS), design.key, columns)
+                finding = replace(finding, mixed_graders=" ".join(differing) or None)
         else:
             finding = blocked(design.reason, self._difference_of_means(inputs))
         items = design.shared + max(design.only_a, design.only_b)

@@ -9,7 +9,7 @@ from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.conversations import read_turns, with_replies
 from eval_assets.conversations.columns import derived
-from eval_assets.dataset.frozen import OUTPUTS, output_column, require_column
+from eval_assets.dataset.frozen import OUTPUTS, require_column
 from eval_assets.dataset.ratings import RATINGS, USABLE, Rated
 from eval_assets.engine import Facts, Inputs, Product, Stage
 from eval_assets.errors import InputError
@@ -18,7 +18,6 @@ from eval_assets.instruments.code.check import Check
 from eval_assets.instruments.code.schemas import Schema
 from eval_assets.instruments.code.settings import Code
 from eval_assets.readers import column_name
-from eval_assets.readers.text import trimmed
 from eval_assets.suite import Suite, SuiteConfig
 from eval_assets.suite.rubric import Rubric
 
@@ -44,7 +43,7 @@ class Checking(Stage[Rated]):
                 FROM ({" UNION ALL ".join(each)})""",
         )
         causes = con.execute(f"SELECT cause, count(*) FROM {ratings} WHERE cause IS NOT NULL GROUP BY 1 ORDER BY 1")
-        result = Rated([RATER], dict(causes.fetchall()), {}, on_record=list(_disputed(con, outputs, self.code)))
+        result = Rated([RATER], dict(causes.fetchall()), {})
         gaps = " ".join(_gaps(con, ratings))
         return Product(result, {RATINGS: f"FROM {ratings}"}, [USABLE.outcome(not gaps, gaps or "Every check ran.")])
 
@@ -95,18 +94,6 @@ def _require_operand(con: sql.Connection, outputs: str, check: Check, setting: s
             f"suite.yaml: `{setting}` could mean the text {word!r}, or the column of that name. "
             f"Write {{{check.key}: {{text: {word}}}}} or {{{check.key}: {{column: {word}}}}}."
         )
-
-
-def _disputed(con: sql.Connection, outputs: str, code: Code) -> Iterator[str]:
-    """An answer that was corrected in a newer system's file alone would pass for a difference between the systems."""
-    for column in dict.fromkeys(code.columns_read()):
-        cell = f"hash({trimmed(output_column(column))})"
-        if items := sql.scalar(
-            con,
-            f"""SELECT count(*) FROM (SELECT item_hash FROM {outputs} GROUP BY 1
-                                      HAVING min({cell}) <> max({cell}) AND min(system) <> max(system))""",
-        ):
-            yield f"On {items:,} items, the outputs were checked against different values of the column {column}."
 
 
 def _gaps(con: sql.Connection, ratings: str) -> Iterator[str]:

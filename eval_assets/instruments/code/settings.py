@@ -80,7 +80,11 @@ class Code(Instrument):
         return "Fill in the column that a check compares with" if Cause.BLANK in causes else None
 
     def columns_read(self) -> list[str]:
-        return [check.operand.column for check in self.checks.values() if check.operand and check.operand.column]
+        return self.references()
+
+    def references(self, criterion: str | None = None) -> list[str]:
+        operands = (check.operand for name, check in self.checks.items() if criterion in (None, name))
+        return [operand.column for operand in operands if operand and operand.column]
 
     def paths(self) -> list[str]:
         named = (path for check in self.checks.values() for path in (check.python or check.file, *(check.files or ())))
