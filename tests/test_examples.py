@@ -25,6 +25,7 @@ def test_the_support_example_has_its_stated_figures(tmp_path):
     assert [round(100 * step["estimate"]) for step in ladder["steps"]] == [7, 2, 9, 5]
     assert [step["changes"] for step in ladder["steps"]] == [["judge"], ["grader"], ["reading"], ["question"]]
     assert all(step["up"] and step["down"] and step["n"] == 60 for step in ladder["steps"])
+    assert all(step["markers"][0]["low"] < step["markers"][0]["high"] for step in ladder["steps"])
     assert summary["agreement"]["overall"]["pairwise"]["estimate"] == pytest.approx(0.78, abs=0.005)
     passed = [
         20 * judge[part]["estimate"]

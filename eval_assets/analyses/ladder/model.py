@@ -41,9 +41,7 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Phrase:
-    """Words that fallen outputs share. They were picked for their contrast, so they have no honest interval."""
-
+class _Form:
     marker: str
     flipped: float
     others: float
@@ -51,8 +49,16 @@ class Phrase:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Marker(Phrase, Finding):
-    """A feature of form, among the outputs that a step marks worse minus among the others."""
+class Phrase(_Form):
+    """Words that fallen outputs share. They were picked for their contrast, so they have no honest interval."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Marker(_Form, Finding):
+    """A feature of form, among the outputs that a step marks worse minus among the others.
+
+    It is no subclass of `Phrase`, since it would then be stored as one and lose its interval.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
