@@ -119,3 +119,11 @@ def test_another_models_votes_do_not_join_the_weekly_judges(project, files):
     assert "Instrument judge: 1" in said(imported(project, given(files, "w.csv", votes({1: "a"}, rater="gpt-4o"))))
     other = said(imported(project, given(files, "w.csv", votes(["b"], rater="claude-3-haiku"))))
     assert "Instrument claude-3-haiku: 1" in other and "no comparison" in other
+
+
+def test_an_id_that_may_be_the_votes_own_is_not_taken_for_the_items(project, files):
+    rows = [{"id": n, "turn": f"Q{n % 8}", "a": "x", "b": "y", "winner": "a"} for n in range(40)]
+    path = files.write("arena.csv", rows).dir / "arena.csv"
+    assert "'turn' repeats" in imported(project, path).stderr
+    assert imported(project, path, "--column", "item_id=turn").exit_code == 0
+    assert project.evaluate()["comparisons"]["x_vs_y"]["n"] == 8

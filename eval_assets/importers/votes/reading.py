@@ -85,6 +85,8 @@ def _read(tables: Sequence[Table], given: Mapping[str, str]) -> Read:
             _require(table, columns, "a", "b", "input" if "input" in columns else "item_id")
             places, rows = _rows(table, columns)
             has_texts = "a_output" in columns and "b_output" in columns
+            if "item_id" not in given and len(tables) == 1:
+                _refuse_own_ids(table, columns, rows)
             read.votes.append(VoteFile(table.sheet or table.source.path.stem, table.shown, rows, places, has_texts))
             continue
         columns = _find(table, _OF_OUTPUTS, given)
@@ -98,6 +100,22 @@ def _read(tables: Sequence[Table], given: Mapping[str, str]) -> Read:
             read.outputs.append((system, answer, place))
     limits.refuse([problem for table in tables for problem in table.problems])
     return read
+
+
+def _refuse_own_ids(table: Table, columns: Mapping[str, int], rows: Sequence[Row]) -> None:
+    """Ids of votes that were taken for ids of items would make many votes on a few prompts count as many items."""
+    if "input" in columns or column_name(table.headers[columns["item_id"]]) != "id":
+        return
+    if len({row["item_id"] for row in rows}) < len(rows):
+        return
+    unread = {str(at): at for at, header in enumerate(table.headers) if header.strip() and at not in columns.values()}
+    cells = _rows(table, unread)[1] if unread else []
+    for key, at in unread.items():
+        if 1 < len({row[key] for row in cells}) <= len(rows) / 2:
+            raise InputError(
+                f"{table.shown}: each vote has an id of its own, while {limits.quoted(table.headers[at])} repeats. Say "
+                "which column tells the items apart, with --column item_id=HEADER. If it is the id, pass that."
+            )
 
 
 def _find(table: Table, usual: Mapping[str, Sequence[str]], given: Mapping[str, str]) -> dict[str, int]:
