@@ -22,7 +22,7 @@ _ACCEPTED = {
     "position_bias": "This gate is set to accept votes that the order of the two outputs may have swayed.",
     "dropped": "This gate is set to accept dropped rows, which may be the worst ones.",
     "same_family": "This gate is set to accept a judge of the system's own family, which may flatter it.",
-    "mixed_graders": "This gate is set to accept different graders on the two sides, who may be what differs.",
+    "mixed_graders": "This gate is set to accept outputs that were not graded alike, which may account for the result.",
 }
 NOT_RUN = "This suite has not been run yet. Run `eval-assets run`."
 
