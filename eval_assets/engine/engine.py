@@ -156,7 +156,7 @@ class Engine:
         changed = []
         if before := last and self.store.record(last):
             if before.code_hash != self.code:
-                return f"{node.name} was made by another release of eval-assets. Run `eval-assets run`."
+                return f"{node.name} was made by another release of eval-assets. {RUN_AGAIN}"
             changed = [
                 path
                 for path in {*before.sources, *identity.sources}

@@ -103,7 +103,7 @@ def gate_accounts(summary: Summary) -> list[GateAccount]:
     """Those that stop the release come first."""
     if not (found := summary.findings):
         return []
-    awaiting = dict.fromkeys(_outdated(summary), "The result that it rests on is not current.")
+    awaiting = dict.fromkeys(_outdated(summary), "Not current.")
     results = {name: replace(g, reason=awaiting.get(g.reason, g.reason)) for name, g in summary.gates.items()}
     accounts = (
         _waived(_account(found.config, name, gate, results[name]), results[name].waived)
