@@ -4,7 +4,7 @@ export DAGSTER_DISABLE_TELEMETRY := 1
 # uv takes seconds where pip takes minutes, but only pip knows of a mirror that is set in pip.conf.
 install = $(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -c constraints.txt -e '$(1)' || $(BIN)/pip install -q -c constraints.txt -e '$(1)'
 
-.PHONY: run ui test lint test-browser test-daemon test-faults test-install test-celery test-llama test-tools
+.PHONY: run ui test lint test-journeys test-browser test-daemon test-faults test-install test-celery test-llama test-tools
 
 run: .venv/installed
 	$(BIN)/eval-assets run
@@ -14,6 +14,9 @@ ui: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-journeys: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m journeys
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ from support.examples import REPOSITORY
 from support.projects import Project, outputs
 from support.reports import page_text
 
+pytestmark = pytest.mark.journeys
+
 ASK_DAGSTER = """
 from eval_assets import build_definitions
 graph = build_definitions(".").resolve_asset_graph()

@@ -14,6 +14,8 @@ from eval_assets.analyses.ladder.model import Conclusion, Decomposed
 from eval_assets.release import project_at
 from eval_assets.results import load
 
+pytestmark = pytest.mark.journeys
+
 
 def judged(leniency):
     """People and the other judge see the truth; the own judge also passes a share of each system's failures."""

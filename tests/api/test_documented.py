@@ -2,11 +2,14 @@ import doctest
 import importlib
 import pkgutil
 
+import pytest
 from support.docs import code_blocks
 from support.projects import Project
 
 import eval_assets.api
 import eval_assets.stats
+
+pytestmark = pytest.mark.journeys
 
 
 def test_the_examples_of_the_python_page_run_in_order(tmp_path, monkeypatch, capsys):

@@ -13,6 +13,8 @@ from support.projects import Project, outputs, passes
 import eval_assets as ea
 from eval_assets.conversations import readable, tools_called
 
+pytestmark = pytest.mark.journeys
+
 ITEMS = 40
 
 

@@ -13,6 +13,8 @@ from support.projects import Project
 
 from eval_assets import build_definitions
 
+pytestmark = pytest.mark.journeys
+
 
 @pytest.fixture
 def live(tmp_path, server):

@@ -12,6 +12,8 @@ from support.projects import QUIET, Project
 import eval_assets
 from eval_assets.errors import EvalAssetsError
 
+pytestmark = pytest.mark.journeys
+
 ITEMS = 40
 WORST = {17: 1, 3: 2, 29: 3}
 SETTINGS = {

@@ -18,6 +18,8 @@ from eval_assets.release import TABLES
 from eval_assets.report.verify import recomputing
 from eval_assets.store import TableSpec
 
+pytestmark = pytest.mark.journeys
+
 FORMAT_1 = Path(__file__).with_name("format_1.zip")
 RATINGS = "tables/ratings/judge.judge.parquet"
 
