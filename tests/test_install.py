@@ -46,4 +46,4 @@ def test_init_then_run_releases_a_report_and_the_ui_starts(tmp_path, wheel, vers
     )
     subprocess.run([command, "verify", *project.glob("reports/support/*.zip")], check=True, cwd=tmp_path)
     with serving(lambda port: subprocess.Popen([command, "ui", "--port", str(port)], cwd=project)) as server:
-        assert "support/report" in server.assets() and len(server.runs()) == 2
+        assert "support/report" in server.assets() and len(server.runs()) == 3
