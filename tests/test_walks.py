@@ -21,6 +21,7 @@ def test_a_short_walk(walk):
     walker = walk(0)
     walker.toggle("confidence")
     walker.run("stages")
+    walker.command("label")
     walker.wander(8, runs=[*RUNS, "stages"])
 
 

@@ -13,7 +13,7 @@ from eval_assets.readers import limits, sample
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.table import Table
 from eval_assets.readers.text import formula_safe, unguarded
-from eval_assets.suite import OVERALL, Suite
+from eval_assets.suite import OVERALL, Recorded, Suite
 
 Unit = tuple[str, str]
 """A system, or a pair of systems, and an item id."""
@@ -41,7 +41,8 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[list[str]]) -> None
 
 
 def has_sample(suite: Suite, instrument: str) -> bool:
-    return suite.config.recorded(instrument).sampling == "random" and suite.sample_file(instrument).exists()
+    recorded = suite.config.of_kind(Recorded).get(instrument)
+    return recorded is not None and recorded.sampling == "random" and suite.sample_file(instrument).exists()
 
 
 def write_sample(suite: Suite, instrument: str, units: Iterable[Unit], reach: Mapping[str, str]) -> None:
