@@ -23,8 +23,8 @@ def _stored(root, suite):
     """The suite's current records, by asset key."""
     states = (json.loads(path.read_bytes() or "{}") for path in root.glob("store/current/*.json"))
     versions = next((set(state["versions"].values()) for state in states if state.get("suite") == suite), set())
-    records = (json.loads(path.read_bytes() or "{}") for path in root.glob("store/records/*.json"))
-    return {_key(suite, record["asset"]): record for record in records if record.get("version") in versions}
+    records = (json.loads(path.read_bytes()) for path in root.glob("store/records/*.json") if path.stem in versions)
+    return {_key(suite, record["asset"]): record for record in records}
 
 
 def _checks(root, suite):
