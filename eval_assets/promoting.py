@@ -54,7 +54,7 @@ def promote(project: Project, name: str, override: str | None = None) -> Promote
         raise InputError("An override needs a reason, which goes on the record.")
     with changing(project, name), SuiteRun(project, name, Run(uuid.uuid4().hex, may_spend=False)) as run:
         roles, record = _roles_of(run.suite), promotions_of(run.suite)
-        releases = (record.read() or Promotions()).releases
+        releases = record.read_or_empty().releases
         _require_run(run)
         if roles.promoted and releases[-1].fingerprint:
             return Promoted(releases[-1], _folder(run.suite, releases[-1]), is_new=False)

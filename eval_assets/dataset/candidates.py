@@ -25,13 +25,13 @@ def promotions_of(folder: SuiteFolder) -> Ledger[Promotions]:
 
 
 def promoted_systems(folder: SuiteFolder) -> set[str]:
-    return (promotions_of(folder).read() or Promotions()).systems
+    return promotions_of(folder).read_or_empty().systems
 
 
 def _arrivals_with(folder: SuiteFolder, roles: Roles, systems: Collection[str]) -> Arrivals:
     if taken := [role for role in ROLES if role in systems]:
         raise InputError(f"The outputs have a system named {taken[0]!r}. Give it a name of its own, such as v2.")
-    before, promotions = arrivals_of(folder).read() or Arrivals(), promotions_of(folder).read() or Promotions()
+    before, promotions = arrivals_of(folder).read_or_empty(), promotions_of(folder).read_or_empty()
     # The latest release stands in where the record of arrivals was not committed with it.
     earlier = before.candidates or [[release.system] for release in promotions.releases[-1:]]
     candidates = [kept for batch in earlier if (kept := [system for system in batch if system in systems])]
@@ -51,7 +51,7 @@ def note_arrivals(con: sql.Connection, suite: Suite, outputs: str) -> None:
     if roles := suite.config.roles:
         arrivals_of(suite).write(_arrivals_with(suite, roles, _systems_in(con, outputs)))
         # Written even while it is empty, so that every branch has the file and its loss means something.
-        promotions_of(suite).write(promotions_of(suite).read() or Promotions())
+        promotions_of(suite).write(promotions_of(suite).read_or_empty())
 
 
 def as_it_will_be(con: sql.Connection, suite: Suite, outputs: str) -> Suite:
@@ -65,7 +65,7 @@ def as_it_will_be(con: sql.Connection, suite: Suite, outputs: str) -> Suite:
 
 def require_candidate(suite: Suite) -> None:
     if suite.config.roles:
-        _require_one(suite, arrivals_of(suite).read() or Arrivals())
+        _require_one(suite, arrivals_of(suite).read_or_empty())
 
 
 def _require_one(folder: SuiteFolder, arrivals: Arrivals) -> None:
@@ -77,7 +77,7 @@ def _require_one(folder: SuiteFolder, arrivals: Arrivals) -> None:
 
 def name_candidate(suite: Suite, system: str) -> None:
     """`system` must have been frozen. It stays the candidate until another is added or named."""
-    arrivals = arrivals_of(suite).read() or Arrivals()
+    arrivals = arrivals_of(suite).read_or_empty()
     if system not in arrivals.seen:
         raise InputError(f"{suite.name} has no outputs of a system {system!r}. {suggestion(system, arrivals.seen)}")
     others = [batch for batch in arrivals.candidates if batch != [system]]
@@ -86,7 +86,7 @@ def name_candidate(suite: Suite, system: str) -> None:
 
 def note_families(folder: SuiteFolder, families: Mapping[str, str | None]) -> None:
     """None says that a system's family is not known, or no longer."""
-    arrivals = arrivals_of(folder).read() or Arrivals()
+    arrivals = arrivals_of(folder).read_or_empty()
     known = {system: family for system, family in sorted({**arrivals.families, **families}.items()) if family}
     arrivals_of(folder).write(arrivals.model_copy(update={"families": known}))
 

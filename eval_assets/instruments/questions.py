@@ -72,7 +72,7 @@ class Questions:
     @classmethod
     def of(cls, suite: Suite, instrument: str) -> Self:
         ledger = history_of(suite, instrument)
-        history, present = ledger.read() or History(), {}
+        history, present = ledger.read_or_empty(), {}
         for name, criterion in suite.config.grading(instrument).criteria.items():
             text = unicodedata.normalize("NFC", " ".join((criterion.text or "").split()))
             # A pass is 1 on the scale from 0 to 1, so allowing partial credit asks nothing new.

@@ -101,7 +101,7 @@ class Looking(Stage[Any]):
         for name, (target, bounds) in self.gates.items():
             # Written even while it is empty, so that every branch has the file and its loss means something.
             ledger = _ledger(inputs.folder, target)
-            ledger.write(record := ledger.read() or Looks())
+            ledger.write(record := ledger.read_or_empty())
             if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
                 continue
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)

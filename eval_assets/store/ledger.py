@@ -109,6 +109,9 @@ class Ledger(Generic[M]):
         remember(self.suite, self.path)
         return found
 
+    def read_or_empty(self) -> M:
+        return self.read() or self.model()
+
     def write(self, content: M) -> None:
         if not self.suite.project.writes_locks:
             return

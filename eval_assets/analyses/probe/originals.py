@@ -67,7 +67,7 @@ def pairs(con: sql.Connection, outputs: str, systems: Systems) -> list[Pair]:
 def note_originals(con: sql.Connection, outputs: str, suite: SuiteFolder, systems: Systems) -> None:
     """Tie each rewrite that is seen for the first time to its original as that is now."""
     with Store(suite.project).lock(suite.name, "originals"):
-        originals = originals_ledger(suite).read() or Originals()
+        originals = originals_ledger(suite).read_or_empty()
         for pair in pairs(con, outputs, systems):
             if pair.original and not originals.known(pair.item_id, pair.rewrite):
                 originals.add(pair.item_id, pair.rewrite, pair.original)
@@ -77,5 +77,5 @@ def note_originals(con: sql.Connection, outputs: str, suite: SuiteFolder, system
 
 def stale_rewrites(con: sql.Connection, outputs: str, suite: SuiteFolder, systems: Systems) -> list[Pair]:
     """Those whose original has changed or gone."""
-    originals = originals_ledger(suite).read() or Originals()
+    originals = originals_ledger(suite).read_or_empty()
     return [pair for pair in pairs(con, outputs, systems) if pair.is_stale(originals)]

@@ -68,7 +68,7 @@ def update_rewrites(suite: Suite, writer: Live, say: Say) -> Rewritten:
         with store.lock(suite.name, FROZEN):
             frozen = frozen_outputs(con, suite).outputs
         note_originals(con, frozen, suite, probe.systems)
-        originals, done = ledger.read() or Originals(), Rewritten()
+        originals, done = ledger.read_or_empty(), Rewritten()
         outdated, done.stale_elsewhere = _set_aside_outdated(con, frozen, suite, probe, path, originals)
         wanted = _wanted(con, frozen, probe, outdated)
         found, done.causes = _rewrites_of(wanted, suite, probe, writer, originals, say)

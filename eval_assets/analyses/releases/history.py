@@ -20,7 +20,7 @@ from eval_assets.store import ledger
 from eval_assets.store.hashing import value_hash
 from eval_assets.store.tables import TableSpec, counts, numbers, texts
 from eval_assets.suite import Scoring
-from eval_assets.suite.roles import PastScore, Promotion, Promotions, Roles, Version
+from eval_assets.suite.roles import PastScore, Promotion, Roles, Version
 
 MOST_PLOTTED = 26
 # The share of its items that the latest release may gain, as by corrections, and still be shown as that release.
@@ -77,10 +77,11 @@ class Recalling(Estimating[History]):
     roles: Roles
 
     def compute(self, inputs: Inputs) -> Product[History]:
-        releases = (promotions_of(inputs.folder).read() or Promotions()).releases
+        releases = promotions_of(inputs.folder).read_or_empty().releases
         in_use = releases[-2:] if self.roles.promoted else releases[-1:]
-        problems = [problem for release in in_use if (problem := _departure(release, inputs))]
-        if self.roles.promoted and (gained := _gained(releases[-1], inputs)):
+        as_shipped = [(release, promoted_outputs(inputs.con, inputs.folder, release.number)) for release in in_use]
+        problems = [problem for shipped in as_shipped if (problem := _departure(*shipped, inputs))]
+        if self.roles.promoted and (gained := _gained(*as_shipped[-1], inputs)):
             problems.append(gained)
         candidate = self._version(self.roles.candidate, inputs) if self.roles.candidate else None
         rows = [
@@ -147,9 +148,8 @@ def _outputs_of(release: Promotion, inputs: Inputs) -> str:
     return as_promoted(f"(FROM {inputs.table(OUTPUTS)} WHERE system = {sql.literal(release.system)})")
 
 
-def _gained(release: Promotion, inputs: Inputs) -> str | None:
+def _gained(release: Promotion, promoted: str, inputs: Inputs) -> str | None:
     """A new version under the old name would otherwise be shown as released, though no gate had compared it."""
-    promoted = promoted_outputs(inputs.con, inputs.folder, release.number)
     gained = f"SELECT count(*) FROM {_outputs_of(release, inputs)} ANTI JOIN {promoted} USING (item_hash, text_hash)"
     if (outputs := sql.scalar(inputs.con, gained)) <= TOLERATED_GAIN * release.items:
         return None
@@ -159,9 +159,8 @@ def _gained(release: Promotion, inputs: Inputs) -> str | None:
     )
 
 
-def _departure(release: Promotion, inputs: Inputs) -> str | None:
+def _departure(release: Promotion, promoted: str, inputs: Inputs) -> str | None:
     """An item may be corrected or retired. But other answers to the same items are not the system that was shipped."""
-    promoted = promoted_outputs(inputs.con, inputs.folder, release.number)
     if sql.scalar(inputs.con, f"SELECT count(DISTINCT item_hash) FROM {promoted}") != release.items:
         raise ledger.damaged(inputs.folder, promoted_file(inputs.folder, release.number))
     present = _outputs_of(release, inputs)
