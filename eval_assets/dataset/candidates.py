@@ -9,10 +9,9 @@ from eval_assets.files import replacing
 from eval_assets.store import ledger
 from eval_assets.store.ledger import Ledger
 from eval_assets.suite import Suite, SuiteFolder
-from eval_assets.suite.names import suggestion
+from eval_assets.suite.names import first_few, suggestion
 from eval_assets.suite.roles import CANDIDATE, ROLES, Arrivals, Promotions, Roles
 
-MOST_NAMED = 10
 _PROMOTED_COLUMNS = dict.fromkeys(("item_id", "item_hash", "text_hash"), "VARCHAR")
 
 
@@ -70,7 +69,7 @@ def require_candidate(suite: Suite) -> None:
 
 def _require_one(folder: SuiteFolder, arrivals: Arrivals) -> None:
     if len(latest := arrivals.latest) != 1:
-        listed = ", ".join(latest[:MOST_NAMED]) + (", and more" if latest[MOST_NAMED:] else "")
+        listed = first_few(latest)
         why = f"{CANDIDATE} could be any of {listed}" if latest else f"No system is new enough to be {CANDIDATE}"
         raise InputError(f"{why}. Name it: `eval-assets run {folder.name} --candidate NAME`.")
 

@@ -1,9 +1,12 @@
 """A lead's rulings on what raters differed on. They decide the score, and are no part of the raters' agreement."""
 
+from collections.abc import Collection
+
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.dataset.ratings import RATINGS, ratings_asset
 from eval_assets.engine import Inputs
+from eval_assets.scoring.graders import some_ruled
 from eval_assets.store.tables import TableSpec
 from eval_assets.suite import Scoring
 
@@ -51,6 +54,26 @@ def disputes(said: str) -> str:
         SELECT system, item_id, criterion, bool_or({IS_RULING}) AS is_ruled FROM {said}
         WHERE {ANSWERED} OR (cause = '{Cause.VANISHED}' AND {IS_RULING})
         GROUP BY ALL HAVING count(DISTINCT [score]) > 1 OR is_ruled"""
+
+
+class Disputes:
+    """How many are ruled and how many are open, among some rows of the per-item table."""
+
+    def __init__(self, con: sql.Connection, items: str) -> None:
+        self._counts = con.execute(
+            f"""SELECT system, instrument, criterion, count(*) FILTER (is_ruled), count(*) FILTER (NOT is_ruled) FROM (
+                    SELECT system, instrument, unnest(ruled) AS criterion, true AS is_ruled FROM {items}
+                    UNION ALL SELECT system, instrument, unnest(disputed), false FROM {items})
+                GROUP BY ALL ORDER BY ALL"""
+        ).fetchall()
+
+    def partly_ruled(self, instruments: Collection[str], criterion: str | None = None) -> str | None:
+        counts: dict[tuple[str, str], tuple[int, int]] = {}
+        for system, instrument, asked, ruled, still_open in self._counts:
+            if instrument in instruments and criterion in (None, asked):
+                so_far = counts.get((system, instrument), (0, 0))
+                counts[system, instrument] = so_far[0] + ruled, so_far[1] + still_open
+        return some_ruled(counts)
 
 
 def beside_rulings(inputs: Inputs, *assets: str) -> str:

@@ -19,8 +19,8 @@ from eval_assets.instruments.renaming import lock_files, own_files
 from eval_assets.instruments.rulings import adding_rulings, take_rulings
 from eval_assets.readers import ReadRatings, known_outputs
 from eval_assets.suite import Instrument, Recorded, Suite, SuiteConfig
+from eval_assets.suite.names import MOST_NAMED, first_few
 
-MOST_NAMED = 10
 _WHAT = {"model": "Recorded verdicts of the judge", "human": "Human labels of"}
 
 
@@ -131,9 +131,9 @@ def on_record(questions: Questions) -> list[str]:
 def about_losses(suite: Suite, losses: Sequence[Loss], *, in_sample: bool = False) -> Iterator[str]:
     if losses:
         sample = " and the sample that they are in" if in_sample else ""
-        named = ", ".join(f"{loss.ratings:,} of {loss.system} by {loss.rater}" for loss in losses[:MOST_NAMED])
+        named = first_few(f"{loss.ratings:,} of {loss.system} by {loss.rater}" for loss in losses)
         yield (
-            f"Ratings that were there before are gone: {named}{', and more' if losses[MOST_NAMED:] else ''}. "
+            f"Ratings that were there before are gone: {named}. "
             f"Restore them{sample}, or accept the loss with `eval-assets freeze {suite.name}`."
         )
 

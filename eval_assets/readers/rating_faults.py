@@ -15,7 +15,7 @@ from eval_assets.readers.rating_rows import FAULTY, KEY, Rules, classified
 from eval_assets.readers.score_cells import not_a_score
 from eval_assets.readers.text import trimmed
 from eval_assets.suite import Grading
-from eval_assets.suite.names import suggestion
+from eval_assets.suite.names import first_few, suggestion
 
 NEAR_MISS = 0.8
 _CAP = f"LIMIT {limits.PROBLEMS + 1}"
@@ -26,7 +26,7 @@ def _column(con: sql.Connection, query: str) -> list[str]:
 
 
 def _files(layouts: Sequence[Layout]) -> str:
-    return ", ".join(layout.table.shown for layout in layouts[:3]) + (" and others" if len(layouts) > 3 else "")
+    return first_few((layout.table.shown for layout in layouts), 3)
 
 
 def unmatched_filter(con: sql.Connection, layouts: Sequence[Layout], instrument: str) -> Iterator[str]:
@@ -63,7 +63,7 @@ def misspelt_criteria(
     if others and not named & set(grading.criteria):
         yield (
             f"{_files(layouts)}: no row has a criterion of the rubric ({', '.join(grading.criteria)}); "
-            f"the rows have {', '.join(map(quoted, unknown[:20]))}. Correct the rubric or the file."
+            f"the rows have {first_few(map(quoted, unknown), 20)}. Correct the rubric or the file."
         )
         return
     candidates = {squashed(name): name for name in (*unknown[:1000], *spare)}

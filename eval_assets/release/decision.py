@@ -17,12 +17,12 @@ from eval_assets.release.looks import DIGITS_KEPT
 from eval_assets.results import Json, as_row, dump, load
 from eval_assets.store import Record
 from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig, slug
+from eval_assets.suite.names import first_few
 from eval_assets.suite.roles import GateState, Waivers
 
 GATES = "gates"
 NO_GATES = "no gates: nothing was checked"
 FIRST_RELEASE = "This is the first release, so there is nothing to compare it with."
-MOST_NAMED = 10
 RELEASABLE = CheckSpec("nothing_blocked", "No analysis that suite.yaml declares is blocked.", "block")
 
 
@@ -80,8 +80,7 @@ class Summary(Decision):
                 baseline = f"the last release is {roles.released}" if roles.released else "nothing is promoted yet"
                 yield f"The candidate is {roles.candidate}, and {baseline}."
         if unchecked := self.unchecked:
-            more = f" and {len(unchecked) - MOST_NAMED:,} more" if unchecked[MOST_NAMED:] else ""
-            yield f"No gate covers {', '.join(unchecked[:MOST_NAMED])}{more}."
+            yield f"No gate covers {first_few(unchecked)}."
 
     def to_json(self) -> Json:
         """The suite's part of `run --json`."""

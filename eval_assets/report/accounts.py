@@ -16,6 +16,7 @@ from eval_assets.release.declared import gates_of
 from eval_assets.release.gates import GateResult
 from eval_assets.scoring.finding import Finding
 from eval_assets.suite import SuiteConfig
+from eval_assets.suite.names import first_few
 
 _TONES = {"pass": "good", "fail": "bad", "inconclusive": "warn"}
 _ACCEPTED = {
@@ -56,7 +57,7 @@ def headline(summary: Summary) -> str:
             2: "Both gates pass.",
         }.get(total, f"All {total} gates pass.")
     if unmet:
-        listed = ", ".join(unmet[:3]) + (f" and {len(unmet) - 3} more" if unmet[3:] else "")
+        listed = first_few(unmet, 3)
         return f"Stopped by {f'{len(unmet)} of {total} gates' if total > 1 else 'its one gate'}: {listed}."
     why = "are not current" if _outdated(summary) else "cannot be given"
     if summary.findings and not summary.gates:

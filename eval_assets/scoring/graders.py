@@ -11,11 +11,11 @@ from eval_assets.scoring.finding import Finding
 from eval_assets.scoring.grid import Cell, Grid
 from eval_assets.stats.arrays import Mask
 from eval_assets.suite import Rater, Scoring
+from eval_assets.suite.names import first_few
 
 # People are often dealt outputs at random, which resampling allows for. This is how many times the imbalance that
 # chance gives on average is taken for more than chance; chance itself exceeds it about once in a hundred times.
 BEYOND_CHANCE = 3
-MOST_NAMED = 5
 
 
 def count_graders(ratings: str, criteria: int) -> str:
@@ -36,23 +36,29 @@ def count_graders(ratings: str, criteria: int) -> str:
 
 
 def partly_ruled(grid: Grid, counted: Sequence[tuple[Cell, Mask]]) -> str | None:
-    """A sentence with the counts, if a lead has ruled on some of the disputes on these items and others are open.
-
-    An open dispute counts as the raters' mean, so whoever chooses which to rule on can move the number. Equal counts on
-    two sides are no safeguard: they may be the rulings that help one and those that harm the other.
-    """
+    """As `some_ruled`, for these items."""
     counts = {}
     for cell, items in counted:
         column = grid.columns[cell]
         # A ruling of n/a takes its item out of those that count.
         counts[cell] = int(column.ruled[items | (column.skipped > 0)].sum()), int(column.disputed[items].sum())
-    if not all(map(any, zip(*counts.values(), strict=True))):
+    return some_ruled(counts)
+
+
+def some_ruled(counts: Mapping[Cell, tuple[int, int]]) -> str | None:
+    """A sentence, if a lead has ruled on some disputes and others are open. `counts` has how many of each.
+
+    An open dispute counts as the raters' mean, so whoever chooses which to rule on can move the number. Equal counts on
+    two sides are no safeguard: they may be the rulings that help one and those that harm the other.
+    """
+    if not (any(ruled for ruled, _ in counts.values()) and any(still_open for _, still_open in counts.values())):
         return None
     several = len({instrument for _, instrument in counts}) > 1
-    each = "; ".join(
+    parts = (
         f"{system}{f' under {instrument}' * several} has {ruled:,} ruled and {still_open:,} open"
         for (system, instrument), (ruled, still_open) in counts.items()
     )
+    each = first_few(parts, separator="; ")
     return (
         f"A lead has ruled on only some of the raters' disputes, and the others count as the raters' mean: {each}. "
         "Export the open ones with `labels export --disagreements`, and have them ruled."
@@ -100,5 +106,4 @@ def _unbalanced(ours: Mapping[str, int], theirs: Mapping[str, int]) -> bool:
 
 
 def _listed(counts: Mapping[str, int]) -> str:
-    named = ", ".join(f"{name} ({outputs:,})" for name, outputs in list(counts.items())[:MOST_NAMED])
-    return named + (f" and {len(counts) - MOST_NAMED:,} more" if len(counts) > MOST_NAMED else "")
+    return first_few((f"{name} ({outputs:,})" for name, outputs in counts.items()), 5)

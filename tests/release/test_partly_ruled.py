@@ -69,3 +69,39 @@ def test_a_panel_and_a_corrected_score_say_so_too(project):
     summary = evaluated(project, votes() + ruled("new", range(4), 1), instruments=instruments, corrected=corrected)
     assert "4 ruled and 28 open" in summary["scores"]["new"]["all"]["mixed_graders"]
     assert "4 ruled and 12 open" in summary["corrected"]["fixed"]["mixed_graders"]
+
+
+def against_a_judge(project, rulings, people=None, scale="pass_fail", judged=[1] * 8 + [0] * 8 + [1] * 24):
+    project.write("judge.csv", ratings("new", judged) + ratings("old", judged))
+    gates = {
+        "agrees": {"agreement": "judge", "against": "people", "at_least": 0.1},
+        "audited": {"audit": "judge", "at_least": 0.1},
+        "on_one": {"audit": "judge", "metric": "offset", "criterion": "good", "within": 0.5},
+        "accepting": {"audit": "judge", "at_least": 0.1, "accept": ["mixed_graders"]},
+        "raters": {"agreement": "people", "metric": "pairwise", "at_least": 0.2},
+    }
+    return evaluated(
+        project,
+        (people or votes()) + rulings,
+        instruments=PEOPLE | {"judge": {"kind": "model", "ratings": "judge.csv"}},
+        rubric={"scale": scale, "criteria": ["good"]},
+        audit={"people": "people"},
+        gates=gates,
+    )
+
+
+def test_ruling_only_where_the_judge_was_right_passes_no_gate_on_that_judge(project):
+    helpful = ruled("new", range(8, 16), 0) + ruled("old", range(8, 16), 0)
+    summary = against_a_judge(project, helpful)
+    assert [gate["status"] for gate in summary["gates"].values()] == ["blocked"] * 3 + ["pass"] * 2
+    assert "new has 8 ruled and 8 open; old has 8 ruled and 8 open" in summary["gates"]["agrees"]["reason"]
+    assert (summary["audit"]["best"], "ruled on only some" in summary["audit"]["verdict"]) == (None, True)
+    summary = against_a_judge(project, helpful + ruled("new", range(8), 1) + ruled("old", range(8), 1))
+    assert {gate["status"] for gate in summary["gates"].values()} == {"pass"} and summary["audit"]["best"] == "judge"
+
+
+def test_a_judge_that_matches_every_ruling_agrees_perfectly_however_far_apart_the_raters_were(project):
+    people = [row | {"score": 1 + 4 * row["score"]} for row in votes()]
+    rulings = ruled("new", range(16), 1) + ruled("old", range(16), 1)
+    summary = against_a_judge(project, rulings, people, [1, 5], [1] * 16 + [5] * 24)
+    assert [summary["gates"][name]["estimate"] for name in ("agrees", "audited")] == pytest.approx([1, 1])

@@ -1,24 +1,27 @@
 """The stage that measures agreement."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from eval_assets import sql, stats
+from eval_assets.analyses.agreement.rows import Weaknesses, mean_square, rater_rows
 from eval_assets.analyses.measures import Estimating, Measure, Topic
 from eval_assets.causes import Cause
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import RATINGS, Rated, ratings_asset, ratings_assets
+from eval_assets.dataset.ratings import Rated, ratings_assets
+from eval_assets.dataset.rulings import Disputes
 from eval_assets.engine import Facts, Inputs, Product
 from eval_assets.results import IfAny, IfKnown, Json, as_row
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.combining import exact_mean, rater_scores
-from eval_assets.scoring.finding import FINDING_COLUMNS, Finding, as_finding, blocked
+from eval_assets.scoring.finding import FINDING_COLUMNS, Finding, blocked
 from eval_assets.scoring.grid import key_number
+from eval_assets.stats.audit import Gaps, Labels, covering, validity
 from eval_assets.store.tables import TableSpec, texts
-from eval_assets.suite import Scale, Scoring
+from eval_assets.suite import Grading, Scale, Scoring
 
 AGREEMENT_ROWS = TableSpec(
     "agreement",
@@ -120,33 +123,12 @@ def _rows(result: dict[str, Agreement]) -> Iterator[Json]:
             yield from (as_row(finding, instrument=name, metric=metric, **place) for metric, finding in metrics.items())
 
 
-def _rater_rows(config: Scoring, name: str, inputs: Inputs) -> str:
-    """A panel's raters are those of all its members."""
-    members = (
-        rater_scores(inputs.table(RATINGS, ratings_asset(config, m)), config.grading(m)) for m in config.members(name)
-    )
-    return " UNION ALL ".join(f"({rows})" for rows in members)
-
-
 def _resampled(config: Scoring, inputs: Inputs, rows: str, columns: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Arrays of `columns` from `rows`, and the arguments that make whole items or clusters the unit of resampling."""
     arrays = inputs.con.execute(f"SELECT item, {columns} FROM ({rows})").fetchnumpy()
     keys, units = np.unique(np.asarray(arrays["item"], dtype=np.uint64), return_inverse=True)
     clusters = ClusterLinks.load(inputs.con, rows, keys).codes()[units] if config.cluster and len(keys) else None
     return arrays, {"units": units, "clusters": clusters, "confidence": config.confidence}
-
-
-@dataclass(frozen=True)
-class Weaknesses:
-    """What may stop a gate from resting on an agreement, which is still worth showing."""
-
-    missing: int
-    targeted: bool
-    dropped: bool
-    not_applicable: int
-
-    def of(self, interval: stats.Interval) -> Finding:
-        return replace(as_finding(interval), **vars(self))
 
 
 def _weaknesses(config: Scoring, instruments: list[str], inputs: Inputs, lacking: int, due: int) -> Weaknesses:
@@ -158,7 +140,7 @@ def _weaknesses(config: Scoring, instruments: list[str], inputs: Inputs, lacking
                 FROM {theirs} GROUP BY system, instrument)"""
     ).fetchall()[0]
     lacking, due = lacking + lost, due + lost
-    # No bound allows for missing ratings here, and those that vanished may be the disagreements.
+    # Ratings that vanished may be the disagreements.
     dropped = bool(vanished or stats.too_many_missing(lacking, due) or stats.too_many_missing(marked, due))
     return Weaknesses(lacking, any(config.sampling(name) == "targeted" for name in instruments), dropped, marked)
 
@@ -171,9 +153,9 @@ def _among_raters(config: Scoring, name: str, inputs: Inputs) -> Agreement:
     outputs = f"(FROM {inputs.table(ITEMS)} WHERE instrument = {sql.literal(name)})"
     rated = sql.keep(
         inputs.con,
-        f"""SELECT {key_number("item_hash")} AS item, cluster, r.*,
+        f"""SELECT {key_number("item_hash")} AS item, cluster, r.*, covered, not_applicable,
                    md5_number_lower(json_array(system, item_id)) AS output
-            FROM ({_rater_rows(config, name, inputs)}) r JOIN {outputs} USING (system, item_id)""",
+            FROM ({rater_rows(config, name, inputs)}) r JOIN {outputs} USING (system, item_id)""",
     )
     gaps = f"SELECT count(nullif(cause, '{Cause.NOT_APPLICABLE}')), count(*) FROM {outputs} WHERE covered"
     weaknesses = _weaknesses(config, [name], inputs, *inputs.con.execute(gaps).fetchall()[0])
@@ -183,21 +165,24 @@ def _among_raters(config: Scoring, name: str, inputs: Inputs) -> Agreement:
         weaknesses = replace(weaknesses, dropped=True)
 
     def measure(column: str, criterion: str | None) -> AmongRaters:
-        rows = f"FROM {rated} WHERE {column} IS NOT NULL"
-        arrays, resampling = _resampled(config, inputs, rows, f"output, round({column}, 9) AS value")
-        if len(np.unique(arrays["output"])) == len(arrays["output"]):
+        given = f"SELECT item, cluster, output, round({column}, 9) AS value FROM {rated} WHERE {column} IS NOT NULL"
+        samples = [_resampled(config, inputs, given, "output, value")]
+        if len(np.unique(rated_outputs := samples[0][0]["output"])) == len(rated_outputs):
             return AmongRaters()
-        data = arrays["output"], arrays["value"]
+        for filling in () if weaknesses.dropped else _fillings(inputs.con, rated, column, grading, criterion):
+            samples.append(_resampled(config, inputs, f"{given} UNION ALL {filling}", "output, value"))
+
+        def found(statistic: Callable[..., stats.Interval]) -> Finding:
+            own, *filled = (statistic(rows["output"], rows["value"], **resampling) for rows, resampling in samples)
+            return weaknesses.of(covering(own, filled))
 
         def alpha(level: Any) -> Alpha:
-            return Alpha(
-                **weaknesses.of(stats.krippendorff_alpha(*data, level=level, **resampling)).core(), level=level
-            )
+            return Alpha(**found(partial(stats.krippendorff_alpha, level=level)).core(), level=level)
 
         binary = grading.is_binary(criterion)
         levels = {} if criterion or binary else {level: alpha(level) for level in ("nominal", "ordinal", "interval")}
         return AmongRaters(
-            pairwise=weaknesses.of(stats.pairwise_agreement(*data, **resampling)),
+            pairwise=found(stats.pairwise_agreement),
             alpha=levels.get("ordinal") or alpha("nominal" if binary else "ordinal"),
             alpha_levels=levels,
         )
@@ -206,36 +191,55 @@ def _among_raters(config: Scoring, name: str, inputs: Inputs) -> Agreement:
     return Agreement(**vars(measure("score", None)), raters=raters, criteria=criteria)
 
 
+def _fillings(con: sql.Connection, rated: str, column: str, grading: Grading, criterion: str | None) -> list[str]:
+    """Queries for the answers that raters left out: as the other raters gave them, and as far from that as can be."""
+    applies = f"NOT list_has_all(not_applicable, {sql.literals([criterion] if criterion else grading.criteria)})"
+    gaps = f"FROM {rated} WHERE {column} IS NULL AND covered AND {applies}"
+    if not sql.scalar(con, f"SELECT count(*) {gaps}"):
+        return []
+    low, high = grading.scale_of(criterion).bounds
+    usual = f"SELECT output, quantile_disc(round({column}, 9), 0.5) AS usual FROM {rated} GROUP BY 1"
+    # Where no rater answered, they take the two ends in turn.
+    is_high = f"coalesce(usual > {(low + high) / 2}, row_number() OVER (PARTITION BY output) % 2 = 0)"
+    values = f"coalesce(usual, {low})", f"if({is_high}, {low}, {high})"
+    return [f"SELECT item, cluster, output, {value} FROM ({gaps}) JOIN ({usual}) USING (output)" for value in values]
+
+
 def _against_people(config: Scoring, judge: str, people: str, inputs: Inputs) -> dict[str, Finding]:
-    grading, items = config.grading(people), inputs.table(ITEMS)
-    due_rows = f"covered AND cause IS DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
-    square = exact_mean("score * score", Scale(0, max(bound**2 for bound in grading.scale.bounds)))
+    grading, covered = config.grading(people), f"FROM {inputs.table(ITEMS)} WHERE covered"
+    applies = f"IS DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
+    as_ruled = rater_rows(config, people, inputs, ruled=True)
+    # The judge's n/a on an output that people scored is a gap too, though it has a limit of its own.
     pairs = sql.keep(
         inputs.con,
-        f"""SELECT {key_number("item_hash")} AS item, j.cluster, j.score AS judge, p.score AS people, square
-            FROM (FROM {items} WHERE instrument = {sql.literal(judge)} AND {due_rows}) j
-            JOIN (FROM {items} WHERE instrument = {sql.literal(people)} AND {due_rows}) p
+        f"""SELECT {key_number("item_hash")} AS item, j.cluster, j.score AS judge, p.score AS people, square,
+                   j.cause {applies} AS due
+            FROM ({covered} AND instrument = {sql.literal(judge)}) j
+            JOIN ({covered} AND instrument = {sql.literal(people)} AND cause {applies}) p
                 USING (system, item_id, item_hash)
-            LEFT JOIN (SELECT system, item_id, {square} AS square
-                       FROM ({_rater_rows(config, people, inputs)}) GROUP BY 1, 2) USING (system, item_id)""",
+            LEFT JOIN (SELECT system, item_id, {mean_square("score", grading.scale)} AS square
+                       FROM ({as_ruled}) GROUP BY 1, 2) USING (system, item_id)""",
     )
-    due, complete = inputs.con.execute(f"SELECT count(*), count(judge + people) FROM {pairs}").fetchall()[0]
+    due, complete = inputs.con.execute(f"SELECT count_if(due), count(judge + people) FROM {pairs}").fetchall()[0]
     binary = grading.is_binary() and config.grading(judge).is_binary()
     if not complete:
         return {
             metric: blocked("Undefined: they scored no output in common.")
             for metric in ("kappa", "false_pass", "false_fail")[: 3 if binary else 1]
         }
-    rows = f"FROM {pairs} WHERE judge + people IS NOT NULL"
-    arrays, resampling = _resampled(config, inputs, rows, "judge, people, greatest(square, people * people) AS square")
-    # Where lower is better, as for a flag, the output that passes is the one with a 0.
-    passes = (1 - arrays[who] if binary and grading.better == "lower" else arrays[who] for who in ("judge", "people"))
-    found = stats.judge_validity(
-        *passes,
-        scale=grading.scale.bounds,
-        binary=binary,
-        people_square=None if binary else arrays["square"],
-        **resampling,
+    judged = f"SELECT (system, item_id) {covered} AND instrument = {sql.literal(judge)}"
+    disputed = f"({covered} AND len(ruled) + len(disputed) > 0 AND (system, item_id) IN ({judged}))"
+    weaknesses = replace(
+        _weaknesses(config, [judge, people], inputs, due - complete, due),
+        mixed_graders=Disputes(inputs.con, disputed).partly_ruled([judge, people]),
     )
-    weaknesses = _weaknesses(config, [judge, people], inputs, due - complete, due)
+    columns = ", ".join(f"coalesce({name}, 'NaN') AS {name}" for name in ("judge", "people", "square"))
+    arrays, resampling = _resampled(config, inputs, f"FROM {pairs}", columns)
+    scores, mean, scale = arrays["judge"], arrays["people"], grading.scale.bounds
+    square = np.maximum(arrays["square"], mean**2)
+    labels = Labels(mean, square, resampling["units"], resampling["clusters"], scale, config.confidence)
+    # Where lower is better, as for a flag, the output that passes is the one with a 0.
+    measure = partial(validity, binary=binary, passing=int(grading.better == "higher"))
+    gaps = Gaps(~labels.shared(scores), lost=weaknesses.missing - (due - complete))
+    found = measure(scores, labels) if weaknesses.dropped else gaps.allowed_for(measure, scores, labels, scale)
     return {metric: weaknesses.of(interval) for metric, interval in found.items()}

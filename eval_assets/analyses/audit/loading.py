@@ -5,19 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from eval_assets import sql, stats
-from eval_assets.analyses.agreement.measuring import Weaknesses
+from eval_assets.analyses.agreement.rows import Weaknesses, mean_square, rater_rows
 from eval_assets.analyses.audit.model import Audit
 from eval_assets.causes import Cause
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.holdout import is_held_out, with_questions
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import RATINGS, ratings_asset
+from eval_assets.dataset.rulings import Disputes
 from eval_assets.engine import Inputs
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.combining import rater_scores
 from eval_assets.scoring.grid import key_number
-from eval_assets.stats.arrays import Floats, Mask, group_totals
-from eval_assets.stats.audit import Labels, Votes
+from eval_assets.stats.arrays import Floats, Mask
+from eval_assets.stats.audit import Gaps, Labels, Votes
 from eval_assets.suite import Scoring
 
 
@@ -57,17 +56,14 @@ class Labelled:
         links = ClusterLinks.load(inputs.con, f"FROM {self._rows}", keys) if config.cluster and len(keys) else None
         self.clusters = links.codes()[self.items] if links else None
         self._graded = {name: self._load(name) for name in (audit.people, *audit.judges(config))}
-        self._votes = self._load_votes()
+        self._disputes = Disputes(inputs.con, f"(FROM {items} SEMI JOIN {self._rows} USING (system, item_id))")
+        self._squares, self.votes = self._load_squares(), self._load_votes()
 
     def scores(self, instrument: str, criterion: str | None = None) -> Floats:
         return self._graded[instrument].scores[criterion]
 
-    def votes(self) -> Votes:
-        return self._votes[None]
-
     def labels(self, criterion: str | None = None) -> Labels:
-        mean, (outputs, _, scores) = self.scores(self._people, criterion), self._votes[criterion]
-        square = group_totals(outputs, scores**2, len(mean)) / np.bincount(outputs, minlength=len(mean)).clip(1)
+        mean, square = self.scores(self._people, criterion), self._squares[criterion]
         scale = self._config.grading(self._people).scale_of(criterion).bounds
         return Labels(mean, np.maximum(square, mean**2), self.items, self.clusters, scale, self._config.confidence)
 
@@ -79,6 +75,14 @@ class Labelled:
         """The outputs that people scored and this judge did not, unless they are merely outside its sample."""
         unscored = np.isnan(self.scores(judge)) & ~np.isnan(self.scores(self._people))
         return unscored & self._graded[judge].covered | self._of_unmeasured(judge)
+
+    def gaps_of_either(self, judge: str, criterion: str | None) -> Gaps:
+        """Those of the judge and of people. The judge's n/a is one, unless people gave that too."""
+        people, judged = self._graded[self._people], self._graded[judge]
+        unscored = np.isnan(people.scores[criterion] + judged.scores[criterion])
+        return Gaps(
+            unscored & judged.covered & ~people.not_applicable[criterion], int((people.lost + judged.lost).sum())
+        )
 
     def _of_unmeasured(self, judge: str) -> Mask:
         measured = np.unique(self.systems[~np.isnan(self.scores(judge))])
@@ -96,12 +100,13 @@ class Labelled:
         skipped = ~meant & np.any([self._of_unmeasured(name) for name in names], axis=0)
         lost += int(skipped.sum())
         lacking, due = int(unscored.sum()) + lost, int(meant.sum()) + lost
-        # No bound allows for missing ratings here, and those that vanished may be the disagreements.
+        # Ratings that vanished may be the disagreements.
         dropped = any((skipped | one.vanished & meant).any() for one in graded) or any(
             stats.too_many_missing(count, due) for count in (lacking, int(marked.sum()))
         )
         targeted = any(self._config.sampling(name) == "targeted" for name in names)
-        return Weaknesses(lacking, targeted, dropped, len(np.unique(self.items[marked])))
+        partly_ruled = self._disputes.partly_ruled(names, criterion)
+        return Weaknesses(lacking, targeted, dropped, len(np.unique(self.items[marked])), partly_ruled)
 
     def _load(self, instrument: str) -> _Graded:
         criteria = list(self._config.grading(instrument).criteria)
@@ -128,25 +133,27 @@ class Labelled:
             lost,
         )
 
-    def _load_votes(self) -> dict[str | None, Votes]:
-        """The raters of a panel of people are those of all its members."""
-        config, inputs = self._config, self._inputs
-        rated = " UNION ALL ".join(
-            f"""SELECT {i} AS member, *
-                FROM ({rater_scores(inputs.table(RATINGS, ratings_asset(config, name)), config.grading(name))})"""
-            for i, name in enumerate(config.members(self._people))
-        )
-        criteria = sorted(config.grading(self._people).criteria)
-        columns: dict[str | None, str] = {None: "score", **{name: f"c{i}" for i, name in enumerate(criteria)}}
-        found = inputs.con.execute(
-            f"""SELECT place, dense_rank() OVER (ORDER BY member, rater) AS rater,
-                       {", ".join(f"coalesce({column}, 'NaN') AS {column}" for column in columns.values())}
+    def _load_squares(self) -> dict[str | None, Floats]:
+        """By criterion. Raters whose dispute was ruled on no longer differ."""
+        grading = self._config.grading(self._people)
+        rated = rater_rows(self._config, self._people, self._inputs, ruled=True)
+        columns: dict[str | None, str] = {None: "score"}
+        columns |= {name: f"c{i}" for i, name in enumerate(sorted(grading.criteria))}
+        squares = (f"coalesce({mean_square(c, grading.scale_of(name))}, 'NaN') AS {c}" for name, c in columns.items())
+        found = self._inputs.con.execute(
+            f"""SELECT {", ".join(squares)} FROM {self._rows} LEFT JOIN ({rated}) USING (system, item_id)
+                GROUP BY place ORDER BY place"""
+        ).fetchnumpy()
+        return {name: np.asarray(found[column], dtype=np.float64) for name, column in columns.items()}
+
+    def _load_votes(self) -> Votes:
+        """The raters' own whole scores, of the outputs that have one."""
+        rated = rater_rows(self._config, self._people, self._inputs)
+        found = self._inputs.con.execute(
+            f"""SELECT place, dense_rank() OVER (ORDER BY member, rater) AS rater, coalesce(score, 'NaN') AS score
                 FROM ({rated}) JOIN {self._rows} USING (system, item_id)"""
         ).fetchnumpy()
         outputs, raters = (np.asarray(found[name], dtype=np.intp) for name in ("place", "rater"))
-        votes = {}
-        for criterion, column in columns.items():
-            scores = np.asarray(found[column], dtype=np.float64)
-            counts = ~np.isnan(scores + self.scores(self._people, criterion)[outputs])
-            votes[criterion] = Votes(outputs[counts], raters[counts], scores[counts])
-        return votes
+        scores = np.asarray(found["score"], dtype=np.float64)
+        counts = ~np.isnan(scores + self.scores(self._people)[outputs])
+        return Votes(outputs[counts], raters[counts], scores[counts])

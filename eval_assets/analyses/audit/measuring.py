@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -72,6 +73,10 @@ def _rows(result: Audited) -> Iterator[Json]:
         yield as_row(result.family_effect, metric="family_effect", people=result.people)
 
 
+def _ranks_alone(judge: Floats, labels: statistics.Labels) -> dict[str, Interval]:
+    return {"spearman": statistics.spearman(judge, labels)}
+
+
 class _Auditor:
     def __init__(self, config: Scoring, audit: Audit, labelled: Labelled) -> None:
         self._config, self._audit, self._labelled = config, audit, labelled
@@ -124,18 +129,23 @@ class _Auditor:
 
     def _turned(self, judge: str, criterion: str | None) -> Floats:
         """The judge's scores, with the good end where the people have it."""
-        sign = good_side(self._config, judge) * good_side(self._config, self._audit.people)
-        return sign * self._labelled.scores(judge, criterion)
+        scores, scale = self._labelled.scores(judge, criterion), self._config.grading(judge).scale_of(criterion)
+        is_alike = good_side(self._config, judge) == good_side(self._config, self._audit.people)
+        return scores if is_alike else scale.low + scale.high - scores
 
     def _match(self, judge: str, criterion: str | None) -> Match:
         labels, weak = self._labels[criterion], self._labelled.weaknesses(judge, criterion=criterion)
-        if not self._config.share_scale([judge, self._audit.people], criterion):
-            ranked = weak.of(statistics.spearman(self._turned(judge, criterion), labels))
-            return Match(kappa=blocked(OTHER_SCALE), spearman=ranked, offset=blocked(OTHER_SCALE))
-        # Where lower is better, as for a flag, the output that passes is the one with a 0.
-        binary, passing = self._is_binary(judge, criterion), int(self._grading.better == "higher")
-        found = statistics.match(self._labelled.scores(judge, criterion), labels, binary=binary, passing=passing)
-        return Match(**{metric: weak.of(interval) for metric, interval in found.items()})
+        scores, scale, measure = self._labelled.scores(judge, criterion), labels.scale, _ranks_alone
+        if self._config.share_scale([judge, self._audit.people], criterion):
+            # Where lower is better, as for a flag, the output that passes is the one with a 0.
+            passing = int(self._grading.better == "higher")
+            measure = partial(statistics.match, binary=self._is_binary(judge, criterion), passing=passing)
+        else:
+            scores, scale = self._turned(judge, criterion), self._config.grading(judge).scale_of(criterion).bounds
+        gaps = self._labelled.gaps_of_either(judge, criterion)
+        found = measure(scores, labels) if weak.dropped else gaps.allowed_for(measure, scores, labels, scale)
+        undefined = dict.fromkeys(("kappa", "offset"), blocked(OTHER_SCALE))
+        return Match(**undefined | {metric: weak.of(interval) for metric, interval in found.items()})
 
     def _versus_best(self, judge: str, kappa: Finding, differences: statistics.Differences) -> VersusBest:
         if not (kappa.ok and differences):
@@ -158,7 +168,7 @@ class _Auditor:
             scores = (1 + np.sign(scores - 0.5)) / 2  # A panel's verdict is that of its majority.
         units = labelled.items if labelled.clusters is None else labelled.clusters
         alignment = self._audit.alignment or ("accuracy" if binary else "neg_rmse")
-        return statistics.alt_test(scores, labelled.votes(), units, alignment=alignment, epsilon=self._audit.epsilon)
+        return statistics.alt_test(scores, labelled.votes, units, alignment=alignment, epsilon=self._audit.epsilon)
 
     def _family_effects(self) -> tuple[list[str], statistics.FamilyEffects]:
         """With the judges that take part. A panel would count its members twice."""
@@ -171,6 +181,7 @@ class _Auditor:
             labelled.systems,
             judge_families=families,
             system_families=[config.system_family(system) for system in labelled.system_names],
+            gaps={name: labelled.gaps(name) for name in related if not labelled.weaknesses(name).dropped},
         )
 
     def _family_effect(self, judge: str, effect: Interval | None, related: list[str]) -> FamilyEffect:

@@ -9,8 +9,8 @@ from eval_assets.analyses.audit.model import Audit, AuditedJudge, Verdict
 from eval_assets.digits import TIE
 from eval_assets.display.units import COEFFICIENT, count
 from eval_assets.stats.audit import FEWEST_UNITS, Differences
+from eval_assets.suite.names import first_few
 
-MOST_NAMED = 5
 # A lead in kappa that is worth labelling for. Planning for a smaller one would ask for labels without end.
 WORTHWHILE_LEAD = 0.05
 # Below this kappa, agreement is commonly called no better than fair.
@@ -36,6 +36,9 @@ class Chooser:
         leader, best = contenders[0], judges[contenders[0]]
         if any(judges[name].kappa.targeted for name in contenders):
             why = "a targeted sample describes only its own outputs: label a random one"
+            return _cannot_tell(f"which judge to use, since {why}")
+        if any(judges[name].kappa.mixed_graders for name in rivals):
+            why = "a lead has ruled on only some of the raters' disputes: have the others ruled too"
             return _cannot_tell(f"which judge to use, since {why}")
         if not self.labels_vary:
             why = f"{people} gave every output the same score: label some of a worse or a better system"
@@ -138,6 +141,4 @@ def _cautions(best: AuditedJudge, unranked: Sequence[str]) -> Iterator[str]:
 
 def _named(judges: Sequence[str]) -> str:
     names = [f"“{name}”" for name in judges]
-    if len(names) > MOST_NAMED:
-        names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return first_few(names, 4) if names[5:] else " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

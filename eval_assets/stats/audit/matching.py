@@ -19,9 +19,16 @@ SHORTFALL = 4
 
 
 def match(judge: Floats, labels: Labels, *, binary: bool, passing: int = 1) -> dict[str, Interval]:
-    """Each of `METRICS`, for a judge on the people's scale. The rates need `binary` scores, and the `passing` one."""
+    """Each of `METRICS`, for a judge on the people's scale."""
+    found = validity(judge, labels, binary=binary, passing=passing)
+    found |= {"spearman": spearman(judge, labels), "offset": _offset(judge, labels)}
+    return {metric: if_enough(found[metric]) for metric in METRICS if metric in found}
+
+
+def validity(judge: Floats, labels: Labels, *, binary: bool, passing: int) -> dict[str, Interval]:
+    """Kappa and the two error rates. The rates need `binary` scores, and the `passing` one."""
     judged, rated = (scores if passing or not binary else 1 - scores for scores in (judge, labels.mean))
-    found = judge_validity(
+    return judge_validity(
         judged,
         rated,
         scale=labels.scale,
@@ -31,8 +38,6 @@ def match(judge: Floats, labels: Labels, *, binary: bool, passing: int = 1) -> d
         people_square=None if binary else labels.square,
         confidence=labels.confidence,
     )
-    found |= {"spearman": spearman(judge, labels), "offset": _offset(judge, labels)}
-    return {metric: if_enough(found[metric]) for metric in METRICS if metric in found}
 
 
 def spearman(judge: Floats, labels: Labels) -> Interval:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy
 
-from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, clip, count_distinct, dot
+from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Mask, clip, count_distinct, dot
+from eval_assets.stats.audit.gaps import covering
 from eval_assets.stats.audit.labels import FEWEST_UNITS, Labels
 from eval_assets.stats.interval import Interval
 from eval_assets.stats.ranking import simultaneous_confidence
@@ -71,8 +72,36 @@ def family_effects(
     *,
     judge_families: Mapping[str, Collection[str]],
     system_families: Sequence[str | None],
+    gaps: Mapping[str, Mask] | None = None,
 ) -> FamilyEffects:
-    """`systems` has each output's place in `system_families`. A system of no known family is left out."""
+    """`systems` has each output's place in `system_families`. A system of no known family is left out.
+
+    The bounds also hold if each judge would have used its `gaps` wholly for its own family, or wholly against it.
+    """
+    found = _effects(judges, labels, systems, judge_families, system_families)
+    if not (found.overall and gaps and any(rows.any() for rows in gaps.values())):
+        return found
+    filled = []
+    for own, other in (labels.scale, labels.scale[::-1]):
+        scores = dict(judges)
+        for name, rows in gaps.items():
+            ends = np.array([own if family in judge_families[name] else other for family in system_families])
+            scores[name] = np.where(rows, ends[systems], judges[name])
+        filled.append(_effects(scores, labels, systems, judge_families, system_families))
+    return FamilyEffects(
+        {name: covering(effect, (one.judges[name] for one in filled)) for name, effect in found.judges.items()},
+        covering(found.overall, (one.overall for one in filled if one.overall)),
+        found.unrelated_pairs,
+    )
+
+
+def _effects(
+    judges: Mapping[str, Floats],
+    labels: Labels,
+    systems: Codes,
+    judge_families: Mapping[str, Collection[str]],
+    system_families: Sequence[str | None],
+) -> FamilyEffects:
     units, width = labels.items if labels.clusters is None else labels.clusters, labels.scale[1] - labels.scale[0]
     cells, related, used = [], {}, np.zeros(len(units), dtype=np.bool_)
     for family in sorted(set(filter(None, system_families))):
