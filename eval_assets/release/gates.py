@@ -30,6 +30,8 @@ class GateResult:
     floor: IfKnown[float] = None
     ceiling: IfKnown[float] = None
     look: IfKnown[int] = None
+    remeasured: IfAny[bool] = False
+    """Whether a measure's values have changed since an earlier look."""
     worse: IfKnown[bool] = None
     """For an inconclusive comparison: whether it does show that the system is worse."""
     not_applicable: IfAny[int] = 0
@@ -60,10 +62,12 @@ class GateResult:
     def circumstances(self) -> Iterator[str]:
         """What a reader must know of its interval."""
         if self.confidence and self.look and self.look > 1:
-            yield (
-                f"This is look {self.look}: items or ratings were added after an inconclusive result, so the gate "
-                f"uses a stricter interval, of {level(self.confidence)}."
+            why = (
+                "outputs were measured again or added after a result that did not pass"
+                if self.remeasured
+                else "items or ratings were added after an inconclusive result"
             )
+            yield f"This is look {self.look}: {why}, so the gate uses a stricter interval, of {level(self.confidence)}."
         if self.confidence and self.risk_share:
             yield early_stop(self.risk_share, self.sample_of, self.confidence)
         if self.not_applicable:
@@ -168,7 +172,11 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
         status, "", None, None, estimate, low, high, finding.confidence, bounds.floor, bounds.ceiling, look
     )
     result = replace(
-        result, not_applicable=finding.not_applicable, risk_share=finding.risk_share, sample_of=finding.sample_of
+        result,
+        remeasured=isinstance(finding, LaterLook) and finding.remeasured,
+        not_applicable=finding.not_applicable,
+        risk_share=finding.risk_share,
+        sample_of=finding.sample_of,
     )
     shown = f"{target.subject} is {interval_text(estimate, low, high, bounds.thresholds, unit=finding.unit)}"
     says = (

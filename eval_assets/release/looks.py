@@ -1,5 +1,7 @@
 """Looks: each time that a gate's items or ratings grow after it was inconclusive, it gets a stricter interval.
 
+A measure comes out differently each time, so taking it again after any result but a pass is a look too.
+
 A look happens when the number is computed, whether or not the run gets as far as its gates. So the stage that computes
 the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
 """
@@ -20,6 +22,7 @@ from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS, items_needs
 from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
+from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.store.ledger import Ledger, damaged
@@ -35,21 +38,40 @@ class Evidence(BaseModel, frozen=True):
     ratings: int
     estimate: float
     standard_error: float | None
+    measured: dict[str, str] = {}
+    """By measure, a hash of its values."""
+
+    def remeasures(self, earlier: "Evidence") -> bool:
+        return any(earlier.measured.get(name, values) != values for name, values in self.measured.items())
 
     def exceeds(self, earlier: "Evidence") -> bool:
         """Further repeats or raters count too, unless they are of something that this number does not read."""
         has_moved = (self.estimate, self.standard_error) != (earlier.estimate, earlier.standard_error)
         return self.items > earlier.items or (self.ratings > earlier.ratings and has_moved)
 
+    def differs_from(self, other: "Evidence") -> bool:
+        return self.exceeds(other) or other.exceeds(self) or self.measured != other.measured
+
 
 class Look(BaseModel):
-    """An interval that left a gate inconclusive."""
+    """An interval that left a gate inconclusive or, if it is of a measure, did not pass it."""
 
     evidence: Evidence
     low: float
     high: float
     outputs: Witnesses = {}
     """By system, a few item ids with their output's hash. Once most of those differ, it is a new candidate."""
+    heavy_tail: bool = False
+
+    def may_count(self, bounds: Bounds) -> bool:
+        status = "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
+        return status != "pass" if self.evidence.measured else status == "inconclusive"
+
+    def counts_against(self, now: Evidence) -> bool:
+        if not self.evidence.measured:
+            return now.exceeds(self.evidence)
+        # More items are the cure for a heavy tail, which let no interval decide.
+        return now.remeasures(self.evidence) and not (self.heavy_tail and now.items > self.evidence.items)
 
 
 class Looks(BaseModel):
@@ -59,6 +81,7 @@ class Looks(BaseModel):
 @dataclass(frozen=True, kw_only=True)
 class LaterLook(Finding):
     look: int
+    remeasured: IfAny[bool] = False
 
 
 @dataclass(frozen=True)
@@ -107,22 +130,18 @@ class Looking(Stage[Any]):
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
             now = _evidence(finding, topic, inputs)
             earlier = [look for look in (*record.inconclusive, *left_behind) if {*look.outputs} == {*target.systems}]
-            unsettled = (look for look in earlier if bounds.status(look.low, look.high) == "inconclusive")
-            before = [look.evidence for look in unsettled if _is_same_candidate(look, inputs)]
-            if (look := 1 + len({(then.items, then.ratings) for then in before if now.exceeds(then)})) > 1:
-                finding = self.inner.find(stricter(look), target.topic, target.label) or finding
-                later[name] = LaterLook(**finding.core(), look=look)
-            is_new = all(now.exceeds(then) or then.exceeds(now) for then in before)
-            # A quantile may have too few items for the stricter interval, and a heavy tail lets none decide.
-            if (
-                is_new
-                and finding.ok
-                and not finding.heavy_tail
-                and bounds.status(*finding.numbers[1:]) == "inconclusive"
-            ):
+            before = [look for look in earlier if look.may_count(bounds) and _is_same_candidate(look, inputs)]
+            if counted := [look.evidence for look in before if look.counts_against(now)]:
+                number = 1 + len({(then.items, then.ratings, *then.measured.values()) for then in counted})
+                finding = self.inner.find(stricter(number), target.topic, target.label) or finding
+                later[name] = LaterLook(**finding.core(), look=number, remeasured=any(map(now.remeasures, counted)))
+            # A quantile may have too few items for the stricter interval.
+            if finding.ok and all(now.differs_from(look.evidence) for look in before):
                 _, low, high = finding.numbers
-                record.inconclusive.append(Look(evidence=now, low=low, high=high, outputs=_witnesses(target, inputs)))
-                ledger.write(record)
+                this = Look(evidence=now, low=low, high=high, heavy_tail=bool(finding.heavy_tail))
+                if this.may_count(bounds):
+                    record.inconclusive.append(this.model_copy(update={"outputs": _witnesses(target, inputs)}))
+                    ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
 
     def facts(self, result: Any) -> Facts:
@@ -193,11 +212,14 @@ def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
     if _reads_votes(inputs):
         systems = sql.literals(topic.systems)
         ratings = f"SELECT count(*) FROM {inputs.table(VOTES)} WHERE list_has_all({systems}, [a, b])"
+    values = f"""SELECT instrument, hex(bit_xor(md5_number_lower(json_array(system, item_id, score))))
+                 FROM {inputs.table(ITEMS)} WHERE score IS NOT NULL{own} GROUP BY 1 ORDER BY 1"""
     return Evidence(
         items=finding.sample_of or finding.n + (0 if finding.dropped else finding.missing),
         ratings=sql.scalar(inputs.con, ratings),
         estimate=round(finding.numbers[0], DIGITS_KEPT),
         standard_error=finding.standard_error and round(finding.standard_error, DIGITS_KEPT),
+        measured={} if finding.unit is None else dict(inputs.con.execute(values).fetchall()),
     )
 
 

@@ -106,3 +106,37 @@ def test_more_repeats_of_the_same_items_are_a_look_and_another_system_is_not(pro
 def test_the_advice_asks_for_missing_scores_before_more_items(project):
     project.suite(outputs("a", range(100)), ratings("a", passes(90, 96)), gates={"g": GATE | {"at_least": 0.91}})
     assert "First supply the missing scores, of 4 items" in project.evaluate()["gates"]["g"]["reason"]
+
+
+def timed(project, slow, items=300, slowest=lambda i: 3000, gate=None):
+    """The first `slow` outputs take over two seconds, and the others about a second."""
+    rows = outputs("a", range(items), ms=lambda i: slowest(i) if i < slow else 1000 + i)
+    instruments = {"latency": {"kind": "measure", "column": "ms", "unit": "ms"}}
+    gates = {"g": {"system": "a", "instrument": "latency", "at_most": 2000} | (gate or {"quantile": 0.95})}
+    project.write("outputs.jsonl", rows).configure(rubric=None, instruments=instruments, gates=gates)
+    gate = project.evaluate()["gates"]["g"]
+    return gate["status"], gate.get("look")
+
+
+def test_measuring_the_same_outputs_again_after_any_result_but_a_pass_is_a_look(project):
+    # At 95% the upper bound is the 8th highest of 300 values, and at 99.17% the 6th.
+    assert [stats.binom.ppf(risk, 300, 0.05) for risk in (0.025, 0.025 / 6)] == [8, 6]
+    assert [timed(project, slow) for slow in (60, 60, 15, 7, 0)] == [
+        ("fail", 1),
+        ("fail", 1),
+        ("inconclusive", 2),
+        ("inconclusive", 3),
+        ("pass", 4),
+    ]
+    assert "This is look 4: outputs were measured again" in (project.reports / "report.html").read_text()
+    assert project.cli("verify", project.reports / "bundle.zip").exit_code == 0
+
+
+def test_measuring_again_after_a_pass_is_no_look_and_a_new_item_does_not_hide_one(project):
+    assert [timed(project, slow) for slow in (0, 1, 60)] == [("pass", 1), ("pass", 1), ("fail", 1)]
+    assert timed(project, 0, items=301) == ("pass", 2)
+
+
+def test_measuring_again_until_a_heavy_tail_is_gone_is_a_look(project):
+    assert timed(project, 20, slowest=lambda i: 2000 * 2**i, gate={"quantile": None}) == ("blocked", None)
+    assert timed(project, 0, gate={"quantile": None}) == ("pass", 2)
