@@ -137,8 +137,8 @@ def _undoing(suite: Suite, lock: Path) -> Iterator[None]:
 
 def _publish(run: SuiteRun) -> None:
     """Compute what the new record changes. A live judge's pinned verdicts are read, and it is asked nothing."""
-    for name in run.present_engine().nodes:
-        if isinstance(run.present_engine().verify(name), str):
+    for name, standing in run.present_engine().verify_all(reread=False).items():
+        if isinstance(standing, str):
             run.materialize(name)
     run.settle()
 
