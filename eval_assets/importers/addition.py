@@ -5,7 +5,7 @@ its output is frozen with.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from eval_assets.changes import changing
 from eval_assets.dataset.candidates import name_candidate, note_families
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.errors import InputError
-from eval_assets.files import restoring_on_error, write_text
 from eval_assets.importers import placing, reading_back, replacement, row_files
 from eval_assets.importers.held import encodable
 from eval_assets.importers.values import Json
@@ -34,18 +33,17 @@ def adding_to(project: Project, name: str) -> Iterator["Addition"]:
     folder = project.suite_dir(name)
     with changing(project, name), Store(project).lock(name, FROZEN), sql.connect() as con:
         try:
-            pending.take_back(folder)
+            pending.settle(folder)
             before = project.suite(name) if name in project.suite_names() else None
-            with ExitStack() as undoing:
-                undoing.enter_context(pending.adding(folder))
-                yield (addition := Addition(con, SuiteEditor(project, name), before, undoing))
+            with pending.adding(folder):
+                yield (addition := Addition(con, SuiteEditor(project, name), before))
             addition.freeze()
         except OSError as error:
             raise InputError(f"{error.filename or project.root} cannot be written: {error.strerror}.") from None
 
 
 class Addition:
-    def __init__(self, con: sql.Connection, editor: SuiteEditor, before: Suite | None, undoing: ExitStack) -> None:
+    def __init__(self, con: sql.Connection, editor: SuiteEditor, before: Suite | None) -> None:
         self.con, self.editor, self.before = con, editor, before
         self.folder = editor.path.parent
         self.earlier = self.now = reading_back.read_outputs(con, before)
@@ -54,7 +52,6 @@ class Addition:
         self.families: dict[str, str | None] = {}
         """By system. A suite with roles keeps them in its record of candidates, since suite.yaml must not change."""
         self.changed = False
-        self._undoing = undoing
         self._systems: Sequence[str] = ()
         self._vacated: set[Path] = set()
         self._freezes = False
@@ -100,7 +97,8 @@ class Addition:
         for path in self._vacated:
             if path.relative_to(self.folder).as_posix() in patterns and path not in files:
                 raise replacement.not_its_own(self.suite, path)
-            self._rewrite(path, files.get(path), kept=path.read_bytes())
+            if (old := path.read_bytes()) != files.get(path, "").encode():
+                self._rewrite(path, files.get(path), kept=old)
         self._add({path: content for path, content in files.items() if path not in self._vacated})
         if files:
             self.read_again()
@@ -129,7 +127,8 @@ class Addition:
         usual = placing.ratings_pattern(instrument)
         own = [pattern for pattern in settings.ratings or () if not _is_shared(suite, instrument, pattern)]
         pattern = placing.open_glob(own, usual, row_files.ENDINGS)
-        path = placing.free_path(self.folder, pattern or usual, stem, ())
+        vacated = [path for path, content in pending.changes(self.folder).items() if not content]
+        path = placing.free_path(self.folder, pattern or usual, stem, (), vacated)
         if not pattern:
             self._list(["instruments", instrument, "ratings"], settings.ratings or [], usual, [path])
         self._add({path: row_files.content_for(path, [_as_read_by(settings, record) for record in records])})
@@ -141,11 +140,12 @@ class Addition:
     def freeze(self) -> None:
         if not (self._freezes and self.now.unfrozen):
             return
-        self.now.unfrozen.freeze(accepting=self.replaced)
         if self.has_roles:
             note_families(suite := self.suite, self.families)
             if len(revised := self._revised()) == 1 and self.now.systems == self.earlier.systems:
                 name_candidate(suite, *revised)
+        # This comes last, since runs stop at changed outputs until it is done.
+        self.now.unfrozen.freeze(accepting=self.replaced)
 
     def _revised(self) -> Collection[str]:
         """The replaced systems. Among several, those that came again as they were do not count."""
@@ -161,9 +161,11 @@ class Addition:
         first_hashes = dict(self.con.execute(as_first, [system]).fetchall())
         superseding = replacement.Superseding(instrument, suite.config.recorded(instrument), records, first_hashes)
         outputs = placing.files_so_far(suite, suite.config.outputs)
-        for path in (path for path in files if path not in outputs and path.resolve().is_relative_to(self.folder)):
-            staying, gone = superseding.split(row_files.plain_rows(path))
+        stands_for = {content: path for path, content in pending.changes(self.folder).items()}
+        for read in (path for path in files if path not in outputs and path.resolve().is_relative_to(self.folder)):
+            staying, gone = superseding.split(row_files.plain_rows(read))
             if gone:
+                path = stands_for.get(read, read)
                 is_needed = staying or path.relative_to(self.folder).as_posix() in superseding.settings.paths()
                 rest = row_files.content_for(path, staying, like=gone) if is_needed else None
                 self._rewrite(path, rest, kept=row_files.content_for(path, gone).encode())
@@ -188,19 +190,13 @@ class Addition:
             self.editor.append(keys, entry)
 
     def _add(self, files: Mapping[Path, str]) -> None:
-        pending.add(self.folder, files)
+        pending.write(self.folder, {path: content.encode() for path, content in files.items()})
         self.changed |= bool(files)
 
     def _rewrite(self, path: Path, content: str | None, *, kept: bytes) -> None:
-        """Give a file new content, or remove it. First, what it loses is `kept` in replaced/."""
-        if content is not None and path.read_bytes() == content.encode():
-            return
-        self._undoing.enter_context(replacement.keeping_aside(self.folder, path, kept))
-        self._undoing.enter_context(restoring_on_error(path))
-        if content is None:
-            path.unlink()
-        else:
-            write_text(path, content)
+        """Give a file new content, or remove it. What it loses is `kept` in replaced/."""
+        copy = replacement.kept_at(self.folder, path, kept)
+        pending.write(self.folder, {copy: kept, path: None if content is None else content.encode()})
         self.changed = True
 
 

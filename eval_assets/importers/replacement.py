@@ -5,15 +5,13 @@ ratings that the same rater now gives anew for the same text, move to replaced/ 
 """
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.dataset.candidates import promoted_systems
 from eval_assets.errors import InputError
-from eval_assets.files import replacing
 from eval_assets.importers.values import Json, finite
 from eval_assets.readers import column_name
 from eval_assets.readers.headers import squashed
@@ -116,23 +114,13 @@ class Superseding:
 
 
 def _said(row: Json) -> list[object]:
-    return [finite(row.get("score")), row.get("cause"), row.get("rationale")]
+    return [finite(row.get("score")), row.get("cause"), row.get("rationale"), row.get("prompt_version")]
 
 
 def _is_answer(row: Json) -> bool:
     return row.get("score") is not None or row.get("cause") == Cause.NOT_APPLICABLE
 
 
-@contextmanager
-def keeping_aside(folder: Path, path: Path, content: bytes) -> Iterator[None]:
-    """Keep what `path` held, unless the block raises. The name ends in a hash, so that no glob of data takes it."""
-    copy = folder / "replaced" / f"{path.relative_to(folder)}.{hashlib.sha256(content).hexdigest()[:8]}"
-    made = [entry for entry in (copy, *copy.parents) if not entry.exists()]
-    with replacing(copy) as scratch:
-        scratch.write_bytes(content)
-    try:
-        yield
-    except BaseException:
-        for entry in made:
-            (entry.unlink if entry == copy else entry.rmdir)()
-        raise
+def kept_at(folder: Path, path: Path, content: bytes) -> Path:
+    """Where to keep what `path` loses. The name ends in a hash, so that no glob of data takes it."""
+    return folder / "replaced" / f"{path.relative_to(folder)}.{hashlib.sha256(content).hexdigest()[:8]}"

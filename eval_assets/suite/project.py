@@ -16,7 +16,7 @@ from eval_assets.suite.judge_resource import Resource
 from eval_assets.suite.loading import load_model
 from eval_assets.suite.model import SuiteConfig
 from eval_assets.suite.names import slug, suggestion
-from eval_assets.suite.pending import pending_files
+from eval_assets.suite.pending import stand_ins
 from eval_assets.suite.references import written_problems
 from eval_assets.suite.roles import Arrivals, Promotions
 
@@ -164,11 +164,11 @@ class Suite(SuiteFolder):
     def files(self, patterns: Iterable[str]) -> list[Path]:
         """The files that paths and globs of suite.yaml stand for. Each must match at least one."""
         found: list[Path] = []
+        instead = stand_ins(self.dir, with_pending=self.with_pending)
         for pattern in patterns:
             literal = self.dir / pattern
             matches = [pattern] if literal.is_file() else glob.glob(pattern, root_dir=self.dir, recursive=True)  # noqa: PTH207
-            pending = set() if self.with_pending else pending_files(self.dir)
-            paths = [path for match in sorted(matches) if (path := self.dir / match) not in pending]
+            paths = [path for match in sorted(matches) if (path := instead.get(self.dir / match, self.dir / match))]
             # Excel keeps a ~$ lock file beside a workbook that is open.
             if not (paths := [path for path in paths if path.is_file() and not path.name.startswith("~$")]):
                 raise InputError(f"{self.project.show(literal)} does not exist. Restore it, or correct suite.yaml.")

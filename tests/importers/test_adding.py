@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 from support.imports import EmptyFolder
 from support.logs import inspect_log, promptfoo_result
 
+from eval_assets.errors import InputError
 from eval_assets.importers import Options, import_runs, read_runs
 
 HEADER = "id,model,prompt,reply,verdict\n"
@@ -137,3 +139,47 @@ def test_a_system_that_lacks_a_criterion_gets_no_score_from_the_others(project, 
     project.imports("table", table("question,answer,facts,tone\nq,a,pass,fail\n", "old.csv"))
     assert "These results lack tone" in project.imports("table", table("question,answer,facts\nq,b,pass\n", "new.csv"))
     assert project.evaluate()["comparisons"]["new_vs_old"]["status"] == "blocked"
+
+
+@pytest.mark.parametrize("texts", ["ab", "ac"], ids=["new scores", "a new output"])
+def test_a_replacement_that_is_killed_at_any_step_is_whole_or_undone_and_can_be_repeated(
+    project, table, tmp_path, monkeypatch, texts
+):
+    """The old version passes both items, and the new one fails both. So any mix of them scores a half."""
+    project.imports("table", table(JANUARY))
+    project.evaluate()
+    again = table(HEADER + "1,prod,Why so?,{},fail\n2,prod,Why not?,{},fail\n".format(*texts))
+    old = {row for path in project.dir.rglob("*.jsonl") for row in path.read_text().splitlines()}
+    stopped = {}
+
+    def copying_first(step):
+        def copy_and_go_on(*paths, **options):
+            files = (path for path in project.dir.rglob("*") if path.is_file() and path.suffix != ".tmp")
+            if (state := frozenset((path, path.read_bytes()) for path in files)) not in stopped:
+                stopped[state] = EmptyFolder(tmp_path / f"killed_{len(stopped)}")
+                shutil.copytree(project.dir, stopped[state].dir)
+            step(*paths, **options)
+
+        return copy_and_go_on
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "rename", "unlink"):
+            patch.setattr(os, name, copying_first(getattr(os, name)))
+        project.imports("table", again, "--replace")
+
+    seen = []
+    for killed in stopped.values():
+        kept = (path for path in killed.dir.rglob("*.jsonl*") if path.is_file())
+        assert old <= {row for path in kept for row in path.read_text().splitlines()}
+        try:
+            seen.append((killed.means("prod")["people"], killed.query("SELECT max(output) FROM outputs")[0][0]))
+        except InputError as error:
+            assert "import" in str(error) or "eval-assets freeze" in str(error)
+            seen.append("stops")
+    assert [state for state, _ in groupby(seen)] == [(1, "b"), "stops", (0, texts[1])]
+    for place in (seen.index("stops") - 1, seen.index("stops")):
+        (killed := list(stopped.values())[place]).imports("table", again, "--replace")
+        assert killed.means("prod") == {"people": 0} and not list(killed.dir.glob(".*"))
+        assert [killed.rows(f) for f in ("outputs", "ratings/people")] == [
+            project.rows(f) for f in ("outputs", "ratings/people")
+        ]
