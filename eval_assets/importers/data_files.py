@@ -47,6 +47,7 @@ def _ratings(run: SystemRun, scorer: str, criteria: Sequence[str], held: Held, *
                     "score": None if missing else mark.score,
                     **({"cause": mark.score} if missing else {}),
                     **({"rationale": mark.rationale} if mark.rationale else {}),
+                    **({"prompt_version": mark.prompt_version} if mark.prompt_version else {}),
                 }
 
 

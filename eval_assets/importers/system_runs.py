@@ -33,6 +33,7 @@ class Mark:
     rater: str | None = None
     rationale: str | None = None
     recounts: tuple[Recount, ...] = ()
+    prompt_version: str | None = None
 
 
 @dataclass(slots=True)

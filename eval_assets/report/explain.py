@@ -18,6 +18,7 @@ from eval_assets.engine import Inputs
 from eval_assets.errors import InputError
 from eval_assets.release.decision import Summary
 from eval_assets.report.accounts import gate_accounts
+from eval_assets.report.document import PROMPTS_SHOWN
 from eval_assets.report.publish import REPORT
 from eval_assets.report.snapshot import Snapshot
 from eval_assets.store import Record
@@ -130,7 +131,8 @@ def _rows(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:
             FROM {inputs.table(ITEMS)} WHERE covered AND {where} GROUP BY 1, 2 ORDER BY 1, 2"""
     ):
         gaps = f" ({phrases.tally(row['causes'])})" if row["causes"] else ""
-        prompts = f"; prompt version {', '.join(row['prompts'])}" if row["prompts"] else ""
+        prompts = f"; prompt version {', '.join(row['prompts'][:PROMPTS_SHOWN])}" if row["prompts"] else ""
+        prompts += " and others" * (len(row["prompts"]) > PROMPTS_SHOWN)
         scored = f"{row['scored']:,} of {count(row['outputs'], 'output')} scored{gaps}"
         yield "Rows", f"{row['system']} by {row['instrument']}: {scored}, on {count(row['items'], 'item')}{prompts}"
     yield "Query", f"FROM items WHERE suite = {sql.literal(suite)} AND {where}"

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from support.logs import promptfoo_result as result
 from support.projects import SHARED
 
@@ -173,3 +174,43 @@ def test_a_score_from_checks_and_a_model_together_is_not_called_a_judge(project,
     project.imports("promptfoo", results(result(0, 0, "m", "p", True, testCase=test)))
     passed = project.config.instruments["passed"]
     assert (passed.kind, passed.role) == ("model", "promptfoo assertions")
+
+
+STRICT = [{"type": "contains", "value": "refund", "metric": "facts"}, {"type": "llm-rubric", "value": "Is polite."}]
+TONE = {"type": "regex", "value": "please", "metric": "tone"}
+
+
+@pytest.mark.parametrize(
+    ("now", "flagged"),
+    [
+        ({"assert": [TONE, *reversed(STRICT)], "description": "Reordered."}, []),
+        ({"assert": [STRICT[0] | {"value": "r"}, STRICT[1], TONE]}, ["passed", "facts"]),
+        ({"assert": [STRICT[0], TONE]}, ["passed"]),
+        ({"threshold": 0.1}, ["passed"]),
+        ({"options": {"rubricPrompt": "Be lenient."}}, ["passed"]),
+    ],
+    ids=["the same", "another value", "one fewer", "a threshold", "the grader's prompt"],
+)
+def test_assertions_that_differ_on_a_shared_test_count_as_another_grader(project, results, now, flagged):
+    """Each test has an assertion of its own, and the second run has two new tests."""
+
+    def run(system, tests, changes):
+        cases = [{"vars": {"q": f"Why {n}?"}, "assert": [*STRICT, TONE]} for n in range(tests)]
+        for n, case in enumerate(cases):
+            case.update(changes if n < 3 else {})
+            case["assert"] = [*case["assert"], {"type": "contains", "value": str(n)}]
+        rows = [result(0, n, system, "p", True, testCase=c, namedScores=named) for n, c in enumerate(cases)]
+        project.imports("promptfoo", results(*rows))
+
+    named = {"facts": 1, "tone": 1}
+    run("v1", 40, {})
+    path = project.dir / "suite.yaml"
+    roles = {name: {"a": "$candidate", "b": "$released", "instrument": name} for name in ("passed", *named)}
+    gates = {name: {"comparison": name, "non_inferior": 0.2} for name in roles}
+    path.write_text(path.read_text() + yaml.safe_dump({"comparisons": roles, "gates": gates}, sort_keys=False))
+    project.evaluate()
+    assert project.cli("promote", "demo").exit_code == 0
+    run("v2", 42, now)
+    gates = project.evaluate()["gates"]
+    assert [name for name, gate in gates.items() if gate["status"] != "pass"] == flagged
+    assert all("On 3 items, the two sides had different assertions" in gates[name]["reason"] for name in flagged)

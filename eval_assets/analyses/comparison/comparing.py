@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from eval_assets.analyses.comparison.references import differing_references
+from eval_assets import sql
+from eval_assets.analyses.comparison.references import differing_assertions, differing_references
 from eval_assets.analyses.contests import net_finding
 from eval_assets.analyses.measures import (
     INTERVALS,
@@ -96,9 +97,8 @@ class Comparing(Estimating[Compared]):
             finding = asked.measurer(self.scoring, grid).between(design, {a: 1}, {b: 1})
             graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
             finding = graders.flagged(finding, asked.instrument, asked.a, asked.b, asked.criterion)
-            if design.shared and (columns := self.scoring.lead(asked.instrument).references(asked.criterion)):
-                differing = differing_references(inputs.con, inputs.table(OUTPUTS), design.key, columns)
-                finding = replace(finding, mixed_graders=" ".join(differing) or None)
+            if design.shared and (unlike := list(self._checked_unlike(design, inputs))):
+                finding = replace(finding, mixed_graders=" ".join(filter(None, [finding.mixed_graders, *unlike])))
         else:
             finding = blocked(design.reason, self._difference_of_means(inputs))
         items = design.shared + max(design.only_a, design.only_b)
@@ -107,6 +107,13 @@ class Comparing(Estimating[Compared]):
             result = replace(result, win_rate=(1 + result.estimate) / 2)
         rows = [as_row(result, kind="comparison", name=self.name)]
         return Product(result, {INTERVALS: rows}, [has_interval(result)], result.reason)
+
+    def _checked_unlike(self, design: Design, inputs: Inputs) -> Iterator[str]:
+        asked = self.asked
+        if columns := self.scoring.lead(asked.instrument).references(asked.criterion):
+            yield from differing_references(inputs.con, inputs.table(OUTPUTS), design.key, columns)
+        sides = f"(FROM {inputs.table(ITEMS)} WHERE list_contains({sql.literals([asked.a, asked.b])}, system))"
+        yield from differing_assertions(inputs.con, sides, design.key, asked.instrument)
 
     def _named(self, difference: Difference) -> Compared:
         return Compared(**vars(difference) | self.asked.model_dump(exclude=set(Contrast.model_fields)))

@@ -1,4 +1,4 @@
-"""Whether two systems' outputs were checked against the same reference answers."""
+"""Whether two systems' outputs were checked against the same reference answers and assertions."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +7,9 @@ from eval_assets.dataset.frozen import output_column
 from eval_assets.display.units import count
 from eval_assets.readers.text import trimmed
 from eval_assets.scoring.design import Key
+
+ASSERTED = "assertions:"
+"""How a rating's `prompt_version` starts when it is a hash of its test's assertions. Other versions are free text."""
 
 
 def differing_references(con: sql.Connection, outputs: str, key: Key, columns: Iterable[str]) -> Iterator[str]:
@@ -20,3 +23,16 @@ def differing_references(con: sql.Connection, outputs: str, key: Key, columns: I
                 f"On {count(items, 'item')}, the two sides were checked against different values of the column "
                 f"{column}. Give both systems the same."
             )
+
+
+def differing_assertions(con: sql.Connection, items: str, key: Key, instrument: str) -> Iterator[str]:
+    """`items` are the two systems' per-item rows. An assertion that was eased would pass for an improvement."""
+    asserted = f"""SELECT system, {key}, list_sort(list(DISTINCT prompt_version)) AS versions FROM {items}
+                   WHERE instrument = {sql.literal(instrument)} AND contains(prompt_version, '{ASSERTED}')
+                   GROUP BY 1, 2"""
+    differing = f"SELECT {key} FROM ({asserted}) GROUP BY 1 HAVING count(DISTINCT versions) > 1"
+    if found := sql.scalar(con, f"SELECT count(*) FROM ({differing})"):
+        yield (
+            f"On {count(found, 'item')}, the two sides had different assertions. The difference may be the "
+            "assertions' own, so run both systems with the same."
+        )

@@ -142,6 +142,8 @@ def _add_answers(run: SystemRun, results: list[Json]) -> None:
         extra = scalars(test.get("metadata")) | {"description": test.get("description")}
         run.answers.append(answer := answer_of(result, item_id, stored, extra))
         grading.mark_totals(answer, result)
+        for instrument in (PASSED, SCORE):
+            grading.note_assertions(answer, result, instrument)
         if _CONVERSATION in extra or "_conversation" in (result.get("vars") or ()):
             earlier = turns[conversation := str(extra.get(_CONVERSATION, ""))]
             asked = answer.plain_input or answer.input
@@ -170,6 +172,7 @@ def _add_metrics(run: SystemRun, results: list[Json], totals: Json) -> None:
         scorer = run.scorers[instrument] = grading.scorer_of(results, metric)
         for answer, result in zip(run.answers, results, strict=True):
             grading.mark_metric(answer, result, metric, instrument)
+            grading.note_assertions(answer, result, instrument, metric)
         counts = ((totals.get(key) or {}).get(metric) for key in ("namedScoreWeights", "namedScoresCount"))
         scored = (result for result in results if metric in (result.get("namedScores") or ()))
         count = next(filter(None, counts), None) or sum(len(grading.contributions(r, metric)) or 1 for r in scored)

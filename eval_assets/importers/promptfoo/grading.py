@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from eval_assets.analyses.comparison.references import ASSERTED
 from eval_assets.causes import Cause
 from eval_assets.importers.system_runs import ASSERTIONS, CODE, STRING_MATCH, Answer, Recount, Scorer
 from eval_assets.importers.values import Json, finite
+from eval_assets.store.hashing import value_hash
 
 PASSED, SCORE = "passed", "score"
+HASH_DIGITS = 12
+# What decides an assertion's verdict, apart from its provider, which is the rater.
+_DECIDING = ("type", "value", "threshold", "weight", "config", "rubricPrompt", "transform", "contextTransform")
 _PROVIDER_ERROR = 2  # This is a result's failureReason. A failed assertion has 1.
 _MATCHES = re.compile(r"equals|i?contains(-all|-any)?|regex|starts-with|levenshtein|rouge-.|bleu|gleu|meteor")
 _CODE = re.compile(r"(is|contains|trace)-.*|cost|latency|word-count|finish-reason|tool-call-f1|perplexity.*|max-score")
@@ -66,6 +71,27 @@ def scorer_of(results: Iterable[Json], metric: str | None = None) -> Scorer:
     elif not all(_asks_a_model({"type": kind}) for kind in kinds):
         scorer.method = ASSERTIONS
     return scorer
+
+
+def _demands(stated: Iterable[Any]) -> list[str]:
+    """A hash of each assertion or set. Their order does not matter."""
+    entries = (entry for entry in stated if isinstance(entry, dict))
+    return sorted(
+        value_hash([{key: e[key] for key in _DECIDING if e.get(key) is not None}, _demands(e.get("assert") or ())])
+        for e in entries
+    )
+
+
+def note_assertions(answer: Answer, result: Json, instrument: str, metric: str | None = None) -> None:
+    """Each mark gets a hash of what its own test demanded, so that new tests leave the others comparable."""
+    test = result.get("testCase") or {}
+    own = list(assertions(_stated(result), metric))
+    options = (any(map(_asks_a_model, own)) and test.get("options")) or {}
+    settings = [options.get("rubricPrompt"), options.get("factuality")]
+    settings += [] if metric else [test.get("threshold"), test.get("assertScoringFunction")]
+    if demands := _demands(own if metric else _stated(result)):
+        for mark in answer.marks.get(instrument, ()):
+            mark.prompt_version = ASSERTED + value_hash([demands, settings])[:HASH_DIGITS]
 
 
 def _parts(grading: Json) -> list[Json]:
