@@ -61,12 +61,14 @@ def _add_rows(addition: Addition, runs: Sequence[SystemRun], options: Options, n
     declared = declaring.declared_scales(config, known)
     held.adopt_aliases(runs, declared)
     held.adopt_plain_inputs(runs)
-    is_bare = config and all(run.answers and not run.scorers for run in runs)
+    is_bare = all(run.answers and not run.scorers and (config or run.unscored) for run in runs)
     scales = {} if is_bare else find_scales(runs, options, declared, notes)
     if options.off_scale == "missing":
         drop_off_scale(runs, scales, notes)
     if not config:
         editor.set(["outputs"], placing.OUTPUTS)
+    if is_bare and not config:
+        declaring.declare_first_check(editor, notes)
     names = declaring.declare_instruments(editor, config, runs, scales, notes)
     data_files.add_runs(addition, runs, names, scales, held, notes)
     notes += [

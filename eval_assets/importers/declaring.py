@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eval_assets.errors import InputError
+from eval_assets.importers.measures import as_measure
 from eval_assets.importers.placing import free_name, open_glob, ratings_pattern
 from eval_assets.importers.row_files import ENDINGS
 from eval_assets.importers.scales import COSINE, UNIT, Scales, other_scale, setting
@@ -30,17 +31,28 @@ def instruments_in(config: SuiteConfig | None, runs: Sequence[SystemRun]) -> dic
 
 
 def check_unscored(config: SuiteConfig | None, runs: Sequence[SystemRun], notes: list[str]) -> None:
-    """A table without scores may join a suite, unless one of its columns is named like scores that the suite has."""
+    """A table needs no scores. But a column may be meant for them: one named like the suite's, or any in a new one."""
     recorded = config.of_kind(Recorded) if config else {}
     scores = {squashed(s) for name in recorded if config for s in (name, *config.grading(name).criteria)}
     for run, unscored in ((run, run.unscored) for run in runs if run.unscored):
-        if not config or scores.intersection(map(squashed, unscored.columns)):
+        doubtful = [c for c in unscored.columns if (squashed(c) in scores if config else not as_measure(c))]
+        if doubtful:
             raise InputError(unscored.question)
         if unscored.columns and any(instrument.ratings for instrument in recorded.values()):
             notes.append(
                 f"{run.system} comes without scores. If some are in {', '.join(map(quoted, unscored.columns))}, "
                 "import it again and name their columns with --criterion, --rater or --metric."
             )
+
+
+def declare_first_check(editor: SuiteEditor, notes: list[str]) -> None:
+    """A suite needs an instrument, and this is all that can be asked of outputs without knowing their task."""
+    editor.set(["instruments", "checks"], {"kind": "code", "checks": {"not_blank": {"regex": r"\S"}}})
+    notes.append(
+        "There are no scores, so the suite only checks that no output is blank. To grade the outputs, add further "
+        "checks or a live judge under `instruments` in suite.yaml. If a column has scores in words, import the table "
+        "again with --criterion and --word."
+    )
 
 
 def declared_scales(config: SuiteConfig | None, names: Mapping[str, str]) -> Scales:
@@ -180,7 +192,8 @@ def gate_example(comparisons: Mapping[str, Mapping[str, str]], scored_by: Mappin
             f"If {b} is the one to be released, first swap `a` and `b` above.",
         ]
         gate = f"no_regression: {{comparison: {name}, non_inferior: 0.03}}"
-    elif len(scored_by) == 1 and (instrument := next(iter(*scored_by.values()), None)):
+    elif len(scored_by) == 1:
+        instrument = next(iter(*scored_by.values()), "INSTRUMENT")
         lines += [
             "This one shows that the version added last is no more than 0.03 worse than the one last promoted.",
             "Uncomment it, and run `eval-assets promote` to make this version the first release. For each later",

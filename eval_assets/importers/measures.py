@@ -33,13 +33,17 @@ def about_cached(remedy: str) -> str:
     return f"Outputs that came from a cache have no latency, tokens or cost. To measure them, {remedy}."
 
 
+def as_measure(header: str) -> re.Match[str] | None:
+    return _HEADER.fullmatch(plain_name(header).replace("__", "_"))
+
+
 def declare_measures(addition: Addition, notes: list[str]) -> Sequence[str]:
     """For the columns that this import brings, so that a measure which the user removed stays away. Gives the names."""
     con, editor, config, now = addition.con, addition.editor, addition.suite.config, addition.now.table
     used = {column for instrument in config.instruments.values() for column in instrument.columns_read()}
     names: list[str] = []
     for column in sorted(_numeric(con, now) - _numeric(con, addition.earlier.table) - used):
-        if not (header := _HEADER.fullmatch(plain_name(column).replace("__", "_"))):
+        if not (header := as_measure(column)):
             continue
         if header["time"] and _has_cached_time(con, now, column):
             notes.append(f"{column} is not made a measure, since some of its times are those of cached responses.")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support.tables import write_workbook
 
@@ -93,3 +95,25 @@ def test_added_scores_of_a_criterion_that_the_suite_lacks_are_not_dropped_in_sil
     project.imports("table", table("model,prompt,reply,good\nold,q,a,pass\n"))
     assert "and not safe" in project.imports("table", table("model,prompt,reply,safe\nnew,q,b,fail\n"), exit_code=2)
     assert "and not safe" in project.imports("table", table("model,prompt,reply,good,safe\nnew,q,b,pass,fail\n"))
+
+
+def test_a_table_of_outputs_alone_starts_a_suite_whose_comments_lead_to_a_release(project, table):
+    def version(name):
+        rows = "".join(f"Why {n}?,Because {name}.,{100 + n}\n" for n in range(200))
+        return table(f"question,answer,latency_ms\n{rows}", f"{name}.csv")
+
+    assert "only checks that no output is blank" in project.imports("table", version("v1"))
+    assert project.means("v1") == {"checks": 1, "latency": 199.5}
+    path = project.dir / "suite.yaml"
+    path.write_text(re.sub(r"(?m)^# (?=\w+:$|  )", "", path.read_text()).replace("INSTRUMENT", "checks"))
+    project.evaluate()
+    assert project.cli("promote", "demo").exit_code == 0
+    project.imports("table", version("v2"))
+    assert project.evaluate()["gates"]["no_regression"]["status"] == "pass"
+
+
+def test_a_column_that_could_hold_scores_is_asked_about_until_the_user_says_that_none_does(project, table):
+    path = table("question,answer,turns\nq,a,3\nr,b,1\n")
+    assert "--column score=-" in project.imports("table", path, exit_code=2)
+    project.imports("table", path, "--column", "score=-")
+    assert project.evaluate()["release"] == "released" and project.rows("outputs")[0]["turns"] == "3"

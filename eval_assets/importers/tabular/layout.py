@@ -8,7 +8,7 @@ from eval_assets.errors import InputError
 from eval_assets.importers.system_runs import Scorer, Unscored
 from eval_assets.importers.tabular.cell_grid import CellGrid
 from eval_assets.importers.tabular.cells import ScoreReader, plain_words
-from eval_assets.importers.tabular.roles import REFERENCES, Roles, names_of, role_of, words_of
+from eval_assets.importers.tabular.roles import NOT_KEPT, REFERENCES, Roles, names_of, role_of, words_of
 from eval_assets.importers.values import plain_name
 from eval_assets.readers import column_name
 from eval_assets.readers.limits import quoted
@@ -84,6 +84,9 @@ def score_columns(grid: CellGrid, roles: Roles, reader: ScoreReader, metrics: li
     options, known = reader.options, {column.header: column for column in metrics}
     if options.score_headers:
         return [_with_known(column, known.get(column.header)) for column in _named(grid, reader)]
+    if options.columns.get("score") == NOT_KEPT:
+        grid.unscored = Unscored([], "")
+        return []
     if "score" in options.columns:  # Its header may differ for each system, so it does not name the criterion.
         return [_with_known(ScoreColumn(roles["score"], "score"), known.get(roles["score"]))]
     rest = [header for header in grid.columns if header not in roles.values()]
@@ -114,7 +117,7 @@ def score_columns(grid: CellGrid, roles: Roles, reader: ScoreReader, metrics: li
     question = f"{grid.shown}: say which columns hold scores, with --criterion, --rater or --metric for each. {hint}"
     if verdicts or "output" not in roles or roles.keys() & {"score", "rater", "criterion"}:
         raise InputError(question)
-    grid.unscored = Unscored(possible, question)
+    grid.unscored = Unscored(possible, f"{question}\nIf it has no scores, pass --column score={NOT_KEPT}.")
     return []
 
 

@@ -31,7 +31,7 @@ OTHER_NAMES = {
     ),
 }
 NOT_KEPT = "-"
-"""As the header of `output`, it says that there is none."""
+"""As the header of `output` or `score`, it says that there is none."""
 REFERENCES = {"expected", "reference", "gold", "ground", "true", "target", "correct", "ideal"}
 
 
@@ -58,7 +58,7 @@ def _named(headers: Iterable[str], names: Collection[str], *, last_key: bool = F
 
 def find_roles(grid: CellGrid, options: Options, scores: Collection[str] = ()) -> Roles:
     """`scores` are columns that are known to hold scores."""
-    given = {name: header for name, header in options.columns.items() if (name, header) != ("output", NOT_KEPT)}
+    given = {n: header for n, header in options.columns.items() if header != NOT_KEPT or n not in ("output", "score")}
     roles = {name: grid.find(header) for name, header in given.items()}
     taken = {*roles.values(), *scores, *map(grid.find, options.score_headers)}
     free = [header for header in grid.columns if header not in taken]
