@@ -65,6 +65,8 @@ def _repeated(project: Project, names: Sequence[str], last: _LastRun) -> Outcome
             standings = run.engine.verify_all(reread=False)
             if _versions(standings) != noted or (REPORT not in noted and summarize(run.suite, standings).released):
                 return None
+            if any(isinstance(s, Record) and nodes[n].stage.is_unfinished(s) for n, s in standings.items()):
+                return None
             run.begin()
             outcome.suites[name] = run.settle()
     return outcome

@@ -206,7 +206,7 @@ def working_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
         with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
             run.begin()
             stages = {name: node for name, node in run.engine.nodes.items() if name != REPORT}
-            current = run.current()
+            current = {n: r for n, r in run.current().items() if not run.engine.nodes[n].stage.is_unfinished(r)}
             work_ahead(stages, lambda asset: current.get(asset) or run.materialize(asset), stop)
             ensure_catalogue(run.store, TABLES.values())
 

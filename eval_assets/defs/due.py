@@ -38,4 +38,6 @@ def _is_settled(
     # A live judge may have calls to make although its pinned ratings are current.
     if node.judge or standing is None or isinstance(standing, str) or not node.lets_run_go_on(standing):
         return False
+    if node.stage.is_unfinished(standing):
+        return False
     return bool(standing.blocked) or {VERSION_TAG: standing.version, **inputs}.items() <= shown.items()

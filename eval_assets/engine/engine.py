@@ -188,10 +188,11 @@ class Engine:
     def _stored_or_computed(self, node: Node, upstream: Mapping[str, Record]) -> Record:
         with self.store.lock(self.suite.name, node.name):
             before = self._as_computed(node, self._identify(node, upstream))
-            if (record := self.store.record(before.version)) and not self.store.damage(record):
+            record = found if (found := self.store.record(before.version)) and not self.store.damage(found) else None
+            if record and (record.run_id == self.run.id or not node.stage.is_unfinished(record)):
                 return record
             with self.inputs(node.needs, upstream) as inputs:
-                product = node.stage.compute(inputs)
+                product = node.stage.resume(inputs, record) if record else node.stage.compute(inputs)
                 product = replace(product, blocked=None) if node.excused else product
                 after = self._identify(node, upstream)
                 own = set(map(self.suite.project.show, node.rewrites))

@@ -60,6 +60,13 @@ class Stage(ABC, Generic[R]):
     @abstractmethod
     def compute(self, inputs: Inputs) -> Product[R]: ...
 
+    def is_unfinished(self, record: Record) -> bool:
+        """Whether it met faults that may pass. The record counts, but each later run has the stage `resume` it."""
+        return False
+
+    def resume(self, inputs: Inputs, unfinished: Record) -> Product[R]:
+        return self.compute(inputs)
+
     def facts(self, result: R) -> Facts:
         """What Dagster shows on the asset's page. It plots each number over time."""
         return {}

@@ -268,3 +268,23 @@ def test_a_reference_that_was_corrected_for_one_system_alone_blocks_the_gate(pro
     )
     gate = project.evaluate()["gates"]["better"]
     assert gate["status"] == "blocked" and "On 30 items" in gate["reason"]
+
+
+def test_each_run_tries_again_the_outputs_on_which_a_check_raised_and_no_others(project):
+    (project.dir / "c.py").write_text(
+        "import os\n"
+        "def f(row):\n"
+        "    print(row['output'], file=open('calls', 'a'))\n"
+        "    return int(row['output']) < 17 or os.stat('service') and False\n"
+    )
+    configure(project, outputs("v1", range(20), output=str), {"it": {"python": "c.py:f"}, "also": {"regex": "."}})
+
+    def run():
+        (calls := project.dir / "calls").write_text("")
+        score = json.loads(project.cli("run", "--json").stdout)["suites"]["demo"]["scores"]["v1"]["checks"]
+        return len(calls.read_text().split()), score["missing"], score["estimate"]
+
+    assert run()[:2] == (20, 3)
+    assert run()[:2] == (3, 3)
+    (project.dir / "service").touch()
+    assert [run(), run()] == [(3, 0, 0.85), (0, 0, 0.85)]

@@ -18,6 +18,7 @@ from eval_assets.instruments.code.check import Check
 from eval_assets.instruments.code.schemas import Schema
 from eval_assets.instruments.code.settings import Code
 from eval_assets.readers import column_name
+from eval_assets.store import Record
 from eval_assets.suite import Suite, SuiteConfig
 from eval_assets.suite.rubric import Rubric
 
@@ -30,11 +31,24 @@ class Checking(Stage[Rated]):
     code: Code
 
     def compute(self, inputs: Inputs) -> Product[Rated]:
+        return self._check(inputs, earlier=None)
+
+    def is_unfinished(self, record: Record) -> bool:
+        """What a Python check raises may have a cause outside its files, such as a package that is not installed."""
+        return any(check.python for check in self.code.checks.values()) and Cause.ERROR in self.result_of(record).causes
+
+    def resume(self, inputs: Inputs, unfinished: Record) -> Product[Rated]:
+        return self._check(inputs, earlier=inputs.store.scan(RATINGS.name, [unfinished.version]))
+
+    def _check(self, inputs: Inputs, earlier: str | None) -> Product[Rated]:
         con, outputs, suite = inputs.con, inputs.table(OUTPUTS), inputs.folder.under(SuiteConfig.with_only())
         for criterion, check in self.code.checks.items():
             _require_operand(con, outputs, check, f"instruments.{self.name}.checks.{criterion}")
         rows = {read: _READERS[read](con, outputs) for read in {check.read for check in self.code.checks.values()}}
-        found = {name: self._verdicts(con, suite, check, rows[check.read]) for name, check in self.code.checks.items()}
+        found = {
+            name: self._verdicts(con, suite, check, rows[check.read], earlier and _answered(earlier, name))
+            for name, check in self.code.checks.items()
+        }
         each = (f"SELECT {sql.literal(name)} AS criterion, * FROM ({query})" for name, query in found.items())
         ratings = sql.keep(
             con,
@@ -50,7 +64,7 @@ class Checking(Stage[Rated]):
     def facts(self, result: Rated) -> Facts:
         return {"checks": len(self.code.checks), **result.causes}
 
-    def _verdicts(self, con: sql.Connection, suite: Suite, check: Check, rows: str) -> str:
+    def _verdicts(self, con: sql.Connection, suite: Suite, check: Check, rows: str, answered: str | None) -> str:
         if not check.file:
             return built_in.verdicts(check, rows)
         suite.files([check.file, *(check.files or ())])
@@ -60,7 +74,12 @@ class Checking(Stage[Rated]):
         if not check.python:
             return Schema(file, suite.project.show(suite.dir / check.file)).verdicts(con, rows)
         with TemporaryDirectory(prefix="eval-assets-") as scratch:
-            return functions.verdicts(con, check, file, self.code.grading(Rubric()).scale, rows, Path(scratch))
+            scale = self.code.grading(Rubric()).scale
+            return functions.verdicts(con, check, file, scale, rows, answered, Path(scratch))
+
+
+def _answered(ratings: str, criterion: str) -> str:
+    return f"(FROM {ratings} WHERE criterion = {sql.literal(criterion)} AND cause IS DISTINCT FROM '{Cause.ERROR}')"
 
 
 def _replies(con: sql.Connection, outputs: str) -> str:

@@ -47,12 +47,15 @@ def _modules(folder: Path, dotted: str) -> Iterator[Path]:
         yield from filter(Path.is_file, (folder.with_suffix(".py"), folder / "__init__.py"))
 
 
-def verdicts(con: sql.Connection, check: Check, file: Path, scale: Scale, rows: str, scratch: Path) -> str:
-    """A query for the `score`, `cause` and `rationale` of each of `rows`."""
+def verdicts(
+    con: sql.Connection, check: Check, file: Path, scale: Scale, rows: str, kept: str | None, scratch: Path
+) -> str:
+    """A query for the `score`, `cause` and `rationale` of each of `rows`. Those in `kept` are not checked again."""
+    due = f"{rows} ANTI JOIN {kept} USING (system, item_id)" if kept else rows
     numbered = sql.keep(
         con,
         f"""SELECT system, item_id, output_hash, input, context, text, nullif(output, text) AS conversation,
-                   tools, extra FROM {rows} ORDER BY system, item_id""",
+                   tools, extra FROM {due} ORDER BY system, item_id""",
     )
     given, answers, failure = (scratch / f"{numbered}.{part}" for part in ("rows", "answers", "failure"))
     con.execute(f"COPY (FROM {numbered} ORDER BY rowid) TO {sql.literal(str(given))} (FORMAT json)")
@@ -63,7 +66,7 @@ def verdicts(con: sql.Connection, check: Check, file: Path, scale: Scale, rows: 
         "scale": {"low": scale.low, "high": scale.high, "pass_fail": scale.pass_fail},
         "columns": [
             name
-            for (name,) in con.execute(f"SELECT DISTINCT unnest(map_keys(extra)) FROM {numbered} ORDER BY 1").fetchall()
+            for (name,) in con.execute(f"SELECT DISTINCT unnest(map_keys(extra)) FROM {rows} ORDER BY 1").fetchall()
         ],
         "causes": {"error": Cause.ERROR, "off_scale": Cause.OFF_SCALE, "not_applicable": Cause.NOT_APPLICABLE},
         "rows": str(given),
@@ -82,4 +85,5 @@ def verdicts(con: sql.Connection, check: Check, file: Path, scale: Scale, rows: 
         if ended.returncode == -signal.SIGALRM:
             raise InputError(f"{check.function} took over {check.timeout} s {where}. Mend it, or raise its `timeout`.")
         raise InputError(f"Python ended with the code {ended.returncode} while {check.function} was {where}. Mend it.")
-    return f"SELECT system, item_id, output_hash, {', '.join(_ANSWER)} FROM {numbered} POSITIONAL JOIN {answered}"
+    columns = f"SELECT system, item_id, output_hash, {', '.join(_ANSWER)} FROM"
+    return f"{columns} {numbered} POSITIONAL JOIN {answered}" + (f" UNION ALL {columns} {kept}" if kept else "")
