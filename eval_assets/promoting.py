@@ -20,14 +20,14 @@ from eval_assets.files import replacing, restoring_on_error
 from eval_assets.release.decision import GATES, Decision, invalid_inputs, state_of
 from eval_assets.report import REPORT
 from eval_assets.report.bundle import MANIFEST, Manifest
-from eval_assets.report.folder import BUNDLE, HISTORY, PAGE
-from eval_assets.report.history import tidy
+from eval_assets.report.folder import BUNDLE, PAGE
+from eval_assets.report.history import promoted_folder, tidy
 from eval_assets.results import load
 from eval_assets.runs import SuiteRun
 from eval_assets.store import Store, ledger
 from eval_assets.store.hashing import file_hash
 from eval_assets.store.record import now
-from eval_assets.suite import Project, Suite, slug
+from eval_assets.suite import Project, Suite
 from eval_assets.suite.roles import CANDIDATE, RELEASED, PastGate, Promotion, Promotions, Roles
 
 
@@ -57,7 +57,7 @@ def promote(project: Project, name: str, override: str | None = None) -> Promote
         releases = record.read_or_empty().releases
         _require_run(run)
         if roles.promoted and releases[-1].fingerprint:
-            return Promoted(releases[-1], _folder(run.suite, releases[-1]), is_new=False)
+            return Promoted(releases[-1], promoted_folder(run.suite, releases[-1]), is_new=False)
         # A promotion with no fingerprint was cut short, and only its last steps remain.
         release = releases.pop() if roles.promoted else _draft(run, len(releases) + 1, override)
         with _undoing(run.suite, record.path), _undoing(run.suite, promoted_file(run.suite, release.number)):
@@ -72,7 +72,7 @@ def promote(project: Project, name: str, override: str | None = None) -> Promote
             _publish(run)
         with suppress(OSError):  # The next withdrawal writes the index too.
             tidy(run.suite.reports_dir)
-        return Promoted(release, _folder(run.suite, release), is_new=True)
+        return Promoted(release, promoted_folder(run.suite, release), is_new=True)
 
 
 def _roles_of(suite: Suite) -> Roles:
@@ -143,17 +143,12 @@ def _publish(run: SuiteRun) -> None:
     run.settle()
 
 
-def _folder(suite: Suite, release: Promotion) -> Path:
-    """The fingerprint keeps apart two branches' releases of the same number and name."""
-    return suite.reports_dir / HISTORY / f"{release.number:03}-{slug(release.system)}-{str(release.fingerprint)[:6]}"
-
-
 def _keep_report(run: SuiteRun, release: Promotion) -> Promotion:
     """Gives the release with its fingerprint."""
     with ZipFile(run.suite.reports_dir / BUNDLE) as bundle:
         fingerprint = Manifest.model_validate_json(bundle.read(MANIFEST)).fingerprint
     release = release.model_copy(update={"fingerprint": fingerprint})
-    folder, published = _folder(run.suite, release), run.current().get(REPORT)
+    folder, published = promoted_folder(run.suite, release), run.current().get(REPORT)
     for name in (BUNDLE, PAGE):
         with replacing(folder / name) as scratch:
             shutil.copyfile(source := run.suite.reports_dir / name, scratch)

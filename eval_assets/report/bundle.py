@@ -61,6 +61,11 @@ class Manifest(BaseModel, extra="forbid"):
         about = self.model_dump(mode="json", exclude={"files", "fingerprint"})
         return value_hash([about, others, page.split(self.fingerprint or None)])
 
+    def vouches_for(self, page: bytes) -> bool:
+        """Whether this is the page that it was sealed with. The fingerprint of format 1 does not cover the page."""
+        is_sealed = self.format == 1 or self.fingerprint_with(page.decode()) == self.fingerprint
+        return is_sealed and _hash(page) == self.files[PAGE]
+
     def sealed(self, page: str) -> tuple[Self, str]:
         """The manifest and the page, with the true fingerprint in place of the one that they have."""
         fingerprint = self.fingerprint_with(page)

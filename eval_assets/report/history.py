@@ -6,7 +6,7 @@ A withdrawn report is TIME.html with TIME.zip. A promoted one has a folder, whic
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,12 +14,15 @@ from pathlib import Path
 from typing import Any, Self
 from zipfile import ZipFile
 
+from eval_assets.errors import RefusedError
 from eval_assets.files import replacing
 from eval_assets.report import folder
-from eval_assets.report.bundle import LINEAGE, MANIFEST, RESULTS, is_given
+from eval_assets.report.bundle import LINEAGE, MANIFEST, RESULTS, Manifest, is_given
 from eval_assets.report.folder import BUNDLE, DECISION, HISTORY, JUNIT, PAGE, SUMMARY, WITHHELD
 from eval_assets.store import Record
 from eval_assets.store.hashing import value_hash
+from eval_assets.suite import Suite, slug
+from eval_assets.suite.roles import Promotion
 
 INDEX = "index.html"
 _WAITING = ".withdrawn-"
@@ -73,6 +76,49 @@ class Entry:
     @property
     def time(self) -> str:
         return self.about.made_at if self.about else "" if self.promoted else self.page.stem
+
+
+def promoted_folder(suite: Suite, release: Promotion) -> Path:
+    """The fingerprint keeps apart two branches' releases of the same number and name."""
+    return suite.reports_dir / HISTORY / f"{release.number:03}-{slug(release.system)}-{str(release.fingerprint)[:6]}"
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A report in history/."""
+
+    title: str
+    page: Path
+    bundle: Path | None
+    """0.1.0 kept none."""
+    fingerprint: str | None = None
+    """The one that `promote` recorded."""
+
+    def read(self) -> str:
+        """The page as it was released. It comes from the bundle, since the fingerprint covers that copy."""
+        if not self.bundle:
+            return self.page.read_text(encoding="utf-8", errors="replace")
+        with suppress(Exception), ZipFile(self.bundle) as archive:
+            manifest, page = Manifest.model_validate_json(archive.read(MANIFEST)), archive.read(PAGE)
+            if manifest.vouches_for(page) and self.fingerprint in (None, manifest.fingerprint):
+                return (page if self.fingerprint else _superseded(page)).decode()
+        raise RefusedError(
+            f"{self.title} is not shown, since {self.bundle.parent.name}/{self.bundle.name} is missing, is damaged or "
+            "does not have the fingerprint that it was released with. Restore it from a copy."
+        )
+
+
+def earlier_reports(suite: Suite, releases: Sequence[Promotion]) -> dict[str, Earlier]:
+    """By name: these releases' reports and then the withdrawn ones, the newest first."""
+    found = {}
+    for release in reversed(releases):
+        if (kept := promoted_folder(suite, release)).is_dir():
+            title = f"Release {release.number}, {release.system}"
+            found[kept.name] = Earlier(title, kept / PAGE, kept / BUNDLE, release.fingerprint)
+    for page in sorted((suite.reports_dir / HISTORY).glob("[0-9]*Z.html"), reverse=True):
+        title, bundle = f"Report of {page.stem[:10]} {page.stem[11:19].replace('-', ':')} UTC", page.with_suffix(".zip")
+        found[page.stem] = Earlier(title, page, bundle if bundle.exists() else None)
+    return found
 
 
 def withdraw(reports_dir: Path) -> None:

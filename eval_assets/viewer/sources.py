@@ -1,17 +1,18 @@
 """What the viewer shows: a project, verified afresh for each page, or a bundle, verified once."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from eval_assets.dataset.candidates import promotions_of
 from eval_assets.engine import Engine
 from eval_assets.errors import InputError
 from eval_assets.report import REPORT
 from eval_assets.report.folder import HISTORY, PAGE
+from eval_assets.report.history import Earlier, earlier_reports
 from eval_assets.report.snapshot import READING, Snapshot
 from eval_assets.runs import suite_nodes
 from eval_assets.store import Record, Store
-from eval_assets.suite import Project
+from eval_assets.suite import Project, Suite
 
 if TYPE_CHECKING:
     from eval_assets.report.verify.opening import OpenBundle
@@ -31,7 +32,7 @@ class Source(Protocol):
     def released_page(self, snapshot: Snapshot) -> str | None:
         """The report as it was published, where that is known to be sound and current."""
 
-    def earlier_pages(self, suite: str) -> dict[str, Path]:
+    def earlier_pages(self, suite: Suite) -> dict[str, Earlier]:
         """By name, the newest first."""
 
 
@@ -65,13 +66,13 @@ class ProjectSource:
         is_current = isinstance(snapshot.standings[REPORT], Record)
         return (snapshot.suite.reports_dir / PAGE).read_text(encoding="utf-8") if is_current else None
 
-    def earlier_pages(self, suite: str) -> dict[str, Path]:
-        history = self.project.reports_dir(suite).resolve() / HISTORY
-        promoted = {path.parent.name: path for path in sorted(history.glob(f"[0-9]*/{PAGE}"), reverse=True)}
-        withdrawn = {path.stem: path for path in sorted(history.glob("[0-9]*Z.html"), reverse=True)}
+    def earlier_pages(self, suite: Suite) -> dict[str, Earlier]:
+        found, root = earlier_reports(suite, promotions_of(suite).read_or_empty().releases), suite.reports_dir
         # A link could lead to any file of this machine.
         return {
-            name: path for name, path in (promoted | withdrawn).items() if path.is_file() and path.resolve() == path
+            name: report
+            for name, report in found.items()
+            if (report.bundle or report.page).resolve().is_relative_to(root.resolve() / HISTORY)
         }
 
 
@@ -91,5 +92,5 @@ class BundleSource:
     def released_page(self, snapshot: Snapshot) -> str | None:
         return self.bundle.page
 
-    def earlier_pages(self, suite: str) -> dict[str, Path]:
+    def earlier_pages(self, suite: Suite) -> dict[str, Earlier]:
         return {}

@@ -7,9 +7,11 @@ import pytest
 from support import votes, weeks
 from support.conversations import anthropic, chat
 from support.projects import outputs, ratings
+from support.reports import Bundle
 from support.viewer import regressed, viewing
 
 from eval_assets.analyses.ladder import LADDER
+from eval_assets.report.bundle import Manifest
 from eval_assets.viewer.marking import marked_outputs, marked_words
 
 
@@ -105,7 +107,33 @@ def test_a_suite_shows_its_releases_and_each_one_has_its_report(project):
         suite = viewer.get("")
         assert "“judge” over releases" in suite.text
         earlier = viewer.get(next(link for link in suite.links if "001-v1" in link)).text
-    assert "Earlier report Release 1, v1" in earlier and "91.7%" in earlier
+    assert "Earlier report Release 1, v1." in earlier and "91.7%" in earlier
+
+
+def test_an_earlier_report_is_shown_only_as_it_was_released(project, tmp_path):
+    weeks.ship(weeks.start(project), "v1")
+    (kept,) = project.reports.glob("history/001-*")
+    (withdrawn := kept.with_name("2020-01-02T03-04-05.000000Z.zip")).write_bytes((kept / "bundle.zip").read_bytes())
+    forged = (kept / "report.html").read_bytes().replace(b"91.7%", b"99.9%")
+    for page in (kept / "report.html", withdrawn.with_suffix(".html")):
+        page.write_bytes(forged)
+    edited = Bundle(kept / "bundle.zip", tmp_path)
+    edited.files["report.html"] = forged
+    with viewing(project.root) as viewer:
+
+        def shown():
+            pages = [viewer.get(f"earlier?name={name}") for name in (kept.name, withdrawn.stem)]
+            return [(page.status, "91.7%" in page.text, "99.9%" in page.text) for page in pages]
+
+        assert shown() == [(200, True, False)] * 2
+        for content in (edited.save().read_bytes(), b"PK"):
+            for path in (kept / "bundle.zip", withdrawn):
+                path.write_bytes(content)
+            assert shown() == [(409, False, False)] * 2
+        manifest, page = Manifest.model_validate_json(edited.files["manifest.json"]).sealed(forged.decode())
+        edited.files |= {"manifest.json": manifest.model_dump_json().encode(), "report.html": page.encode()}
+        (kept / "bundle.zip").write_bytes(edited.save().read_bytes())
+        assert "fingerprint" in viewer.get(f"earlier?name={kept.name}").text and shown()[0] == (409, False, False)
 
 
 def test_marking_keeps_every_character_and_leaves_unlike_texts_alone():
