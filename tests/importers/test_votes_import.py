@@ -121,6 +121,24 @@ def test_another_models_votes_do_not_join_the_weekly_judges(project, files):
     assert "Instrument claude-3-haiku: 1" in other and "no comparison" in other
 
 
+@pytest.mark.parametrize("has_raters", [True, False])
+def test_naming_the_instrument_does_not_pool_two_models_or_a_model_with_people(project, files, has_raters):
+    def by(model, item):
+        rows = votes({item: "a"}, rater=model)
+        return given(
+            files, f"{model}.csv", [{k: v for k, v in row.items() if has_raters or k != "rater"} for row in rows]
+        )
+
+    first, other = by("gpt-4o", 0), by("claude-3-haiku", 1)
+    assert "would count as one judge" in said(imported(project, first, other, "--instrument", "judge"))
+    assert imported(project, first, "--instrument", "judge").exit_code == 0
+    assert "would count as one judge" in said(imported(project, other, "--instrument", "judge"))
+    assert "1 vote" in imported(project, by("gpt-4o", 2), "--instrument", "judge").stdout
+    assert imported(project, given(files, "crowd.csv", votes(["b"]))).exit_code == 0
+    assert "'crowd' holds people's votes" in said(imported(project, other, "--instrument", "crowd"))
+    assert cast(project) == {"judge": 2, "crowd": 1}
+
+
 def test_an_id_that_may_be_the_votes_own_is_not_taken_for_the_items(project, files):
     rows = [{"id": n, "turn": f"Q{n % 8}", "a": "x", "b": "y", "winner": "a"} for n in range(40)]
     path = files.write("arena.csv", rows).dir / "arena.csv"

@@ -16,7 +16,7 @@ from eval_assets.importers.values import plain_name
 from eval_assets.importers.votes.held import HeldVotes
 from eval_assets.importers.votes.outputs import Gathering
 from eval_assets.importers.votes.reading import VoteFile, read_files
-from eval_assets.importers.votes.voters import Voters
+from eval_assets.importers.votes.voters import Voters, stem_for
 from eval_assets.readers.votes import COLUMNS, Stated, checked_votes
 from eval_assets.release import Config
 from eval_assets.suite import Project, RecordedVotes, Suite, slug
@@ -102,7 +102,7 @@ def _add_votes(addition: Addition, instrument: str, kind: str, parts: Sequence[_
                 | {"rater": votes[at].rater, "winner": _WRITTEN[votes[at].winner]}
                 for at in new
             ]
-            addition.add_rows(instrument, "votes", rows)
+            addition.add_rows(instrument, stem_for(file), rows)
         added += (votes[at] for at in new)
         repeated, removed = repeated + len(own) - len(new), removed + len(positions) - len(own)
     gaps = f", of which {missing:,} are missing" if (missing := sum(not vote.winner for vote in added)) else ""

@@ -39,13 +39,21 @@ class Voters:
         self.kinds = {name: str(instrument.kind) for name, instrument in recorded.items()}
         """Of the suite's instruments of votes, and those that it is to get."""
         self._seen: dict[str, Seen] = defaultdict(lambda: defaultdict(set))
-        if not suite or options.instrument:
+        self._models: dict[str, set[str]] = defaultdict(set)
+        """By instrument, the models that its votes name."""
+        self._files: dict[str, set[str]] = defaultdict(set)
+        """By instrument, the names of its files, which tell at least the family of a model that no vote names."""
+        if not suite:
             return
         for name in recorded:
-            votes = load_votes(addition.con, suite, name, files_of(suite, name), addition.earlier.known).table
-            rows = addition.con.execute(f"SELECT DISTINCT rater, {', '.join(_PLACE)} FROM {votes}").fetchall()
-            for rater, *place in rows:
+            files = files_of(suite, name)
+            votes = load_votes(addition.con, suite, name, files, addition.earlier.known).table
+            rows = addition.con.execute(f"SELECT DISTINCT rater, returned_model, {', '.join(_PLACE)} FROM {votes}")
+            for rater, model, *place in rows.fetchall():
                 self._seen[name][same_person(rater)].add(tuple(place))
+                self._models[name].add(model or rater)
+            self._models[name] = set(filter(_is_model, self._models[name]))
+            self._files[name] = {path.stem for path in files if _is_model(path.stem)}
 
     def split(self, file: VoteFile) -> dict[str, list[int]]:
         """The positions of the file's rows, by instrument."""
@@ -58,9 +66,33 @@ class Voters:
         for rater, positions in by_rater.items():
             name = common or (self._of_judge(rater, len(by_rater)) if rater else self._of_unnamed_judge(file))
             self.kinds.setdefault(name, kind)
+            self._admit(name, file, {file.rows[at].get("returned_model") or rater or "" for at in positions})
             self._seen[name][same_person(rater or UNNAMED_RATER)].update(_place(file.rows[at]) for at in positions)
             found[name] += positions
         return {name: sorted(positions) for name, positions in found.items()}
+
+    def _admit(self, instrument: str, file: VoteFile, voters: Collection[str]) -> None:
+        """Two models' votes would be averaged, and so would a model's with people's."""
+        models, stems = self._models[instrument], self._files[instrument]
+        named = sorted(filter(_is_model, voters))
+        for new in named or filter(_is_model, [file.stem] * (not any(voters))):
+            if self.kinds[instrument] == "human":
+                if self._options.instrument and not self._options.kind:
+                    raise InputError(
+                        f"In {file.shown}, {quoted(new)} looks like a judge model, and {quoted(instrument)} holds "
+                        "people's votes. Name another with --instrument. If these are people's, pass --kind human."
+                    )
+                continue
+            # Only the family is read from a file's name, since the rest of it may change from week to week.
+            others = sorted(name for name in models or stems if family_of(name) != family_of(new))
+            others = sorted(models) if named and models else others
+            if others and same_person(new) not in map(same_person, others):
+                raise InputError(
+                    f"The votes of {quoted(new)} in {file.shown} would count as one judge with those of "
+                    f"{quoted(others[0])} in {quoted(instrument)}. Give each model an instrument of its own: leave "
+                    "out --instrument, or name another."
+                )
+            (models if named else stems).add(new)
 
     def _of_kind(self, kind: str) -> list[str]:
         return [name for name, own in self.kinds.items() if own == kind]
@@ -107,12 +139,21 @@ class Voters:
         return file.stem
 
 
+def stem_for(file: VoteFile) -> str:
+    """Of the suite's copy. A name that tells the model is kept, since the votes may not tell it."""
+    return file.stem if _is_model(file.stem) else "votes"
+
+
+def _is_model(name: str) -> bool:
+    return "@" not in name and names_a_model(name)
+
+
 def _place(row: Row) -> tuple[str | None, ...]:
     return tuple(row[name] for name in _PLACE)
 
 
 def _guess_kind(file: VoteFile, names: Sequence[str]) -> str:
-    models = [name for name in names if "@" not in name and names_a_model(name)]
+    models = [name for name in names if _is_model(name)]
     if models and (len(models) == len(names) or {"judge", "judges"} & set(words_of(file.stem))):
         return "model"
     if models:
