@@ -6,6 +6,8 @@ from pathlib import Path
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS
+from eval_assets.dataset.items import items_needs
+from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.files import replacing
 from eval_assets.store import ledger
@@ -40,6 +42,14 @@ def is_held_out(inputs: Inputs) -> str:
 def has_labels(config: Scoring, instrument: str) -> bool:
     """Whether people give any of its scores."""
     return instrument in config.scorers() and any(config.kind(name) == "human" for name in config.members(instrument))
+
+
+def assets_with_labels(config: SuiteConfig) -> list[str]:
+    """Those whose rows have people's labels of held-out items."""
+    people = [name for name in config.scorers() if config.kind(name) == "human"]
+    return (
+        [*ratings_assets(config, people), *(need.asset for need in items_needs(config))] if holdout_of(config) else []
+    )
 
 
 def listable_rows(items: str, inputs: Inputs, config: Scoring, instrument: str, key: str = "item_hash") -> str:

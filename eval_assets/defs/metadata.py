@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from eval_assets import sql
+from eval_assets.dataset.holdout import assets_with_labels
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.defs import markdown
 from eval_assets.defs.markdown import as_text, rounded
@@ -37,7 +38,7 @@ def describe(run: SuiteRun, record: Record) -> Metadata:
     if record.tables:
         table = TABLES[next(iter(record.tables))]
         metadata["dagster/row_count"] = record.tables[table.name]
-        if table.preview and record.tables[table.name]:
+        if table.preview and record.tables[table.name] and record.asset not in assets_with_labels(run.suite.config):
             metadata["preview"] = _preview(run, table, record.version)
         metadata["sql"] = f"FROM {table.name} WHERE version = '{record.version}'"
     metadata["computed"] = "in this run" if record.run_id == run.run.id else f"{record.created_at}; unchanged since"

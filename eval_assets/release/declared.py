@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter, create
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.claims import AnalysisGate, ThresholdGate
 from eval_assets.dataset.frozen import OUTPUTS, REMOVED_OUTPUTS
+from eval_assets.dataset.holdout import HELD_OUT
 from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.dataset.ratings import DRAWN, RATINGS, SAMPLES
 from eval_assets.dataset.rulings import RULINGS
@@ -38,6 +39,7 @@ TABLES = {
         DRAWN,
         ITEMS,
         GRADERS,
+        HELD_OUT,
         *_OF_ANALYSES,
         GATE_ROWS,
     )

@@ -72,6 +72,8 @@ def test_peoples_labels_of_held_out_items_are_shown_nowhere_but_a_judges_regress
     assert explained("people", printed) == listed and "more, which" not in printed
     document = json.loads(project.cli("diff", "demo", "people", "--json").stdout)
     assert (document["worse"], len(document["items"]), document["held_out"]) == (80, len(listed), 80 - len(listed))
+    in_view = dict(project.query("SELECT comparison, list(a_item_id[2:]::INT) FROM changes GROUP BY 1"))
+    assert (set(in_view["judge"]), set(in_view["people"])) == (ITEMS, listed)
     for name in ("report.html", "summary.md"):
         assert set() < explained("people", (project.reports / name).read_text(encoding="utf-8")) <= listed
     with viewer(project.root, None) as server, TestClient(server.config.app, "http://localhost") as browser:
@@ -90,3 +92,9 @@ def test_peoples_labels_of_held_out_items_are_shown_nowhere_but_a_judges_regress
             )
         write(project, 0.6)
         assert not explained("people", page(f"item?system=a&id=i{min(ITEMS - listed)}"))
+
+
+def test_dagster_previews_no_rows_that_have_peoples_labels_under_a_holdout(project):
+    result = write(project).materialize("frozen", "judge/judge", "labels/people", "other_systems")
+    made = [event.materialization for event in result.get_asset_materialization_events()]
+    assert len(made) == 4 and {m.asset_key.path[-1] for m in made if "preview" in m.metadata} == {"frozen", "judge"}

@@ -29,7 +29,7 @@ JUDGES_ON_PAGE, OUTPUTS_ON_PAGE = 3, 10
 class AuditOfJudges(Analysis[Audit | None, Audited | None]):
     key, title = "audit", "Which judge to trust"
     setting = Setting(Audit | None, None, "Every judge against people on all systems at once, and which to use.")
-    tables, gates = (AUDIT_ROWS, DISAGREEING, HELD_OUT), (AuditGate,)
+    tables, gates = (AUDIT_ROWS, DISAGREEING), (AuditGate,)
 
     def uses(self, config: SuiteConfig) -> Iterator[Use]:
         if audit := self.declared(config):

@@ -30,12 +30,15 @@ _ROWS = " UNION ALL ".join(
     f"SELECT p.*, {', '.join(_SCORED)} FROM pairings p JOIN {table} USING (suite, {key})"
     for table, key in (("items", "instrument"), (VOTE_ITEMS.name, "comparison"))
 )
-_RANKED = ranked(f"({_ROWS})", _OF_EACH_ROW, "suite, comparison")
+_LISTABLE = (
+    "NOT (hides_held_out IS true AND (suite, system, item_id) IN (SELECT (suite, system, item_id) FROM held_out))"
+)
+_RANKED = ranked(f"(FROM ({_ROWS}) WHERE {_LISTABLE})", _OF_EACH_ROW, "suite, comparison")
 # Storing every comparison's items would slow a large run by a quarter, so they are paired when they are read.
 PAIRINGS = TableSpec(
     "pairings",
     texts("comparison", "a", "b", "instrument", "criterion", "paired_by")
-    | {"on_criteria": "VARCHAR[]"}
+    | {"on_criteria": "VARCHAR[]", "hides_held_out": "BOOLEAN"}
     | counts("good_side", *map(str, Status)),
     views={
         "changes": f"""
@@ -117,7 +120,9 @@ class Counting(Estimating[Counted]):
                 tallies["held_out"] = {str(s): found[s] - left[s] for s in Status if found[s] > left[s]}
             result.comparisons[name] = changed = replace(_unlisted(asked), **tallies)
             how = {"on_criteria": pairing.criteria(config), "good_side": good_side(config, asked.instrument)}
-            pairings.append(as_row(changed, comparison=name, paired_by=pairing.key, **how))
+            pairings.append(
+                as_row(changed, comparison=name, paired_by=pairing.key, hides_held_out=shown != rows, **how)
+            )
             if asked.instrument in config.voters():
                 votes.append(f"SELECT {sql.literal(name)} AS comparison, * FROM {rows}")
         tables: dict[TableSpec, Rows] = {VOTE_ITEMS: " UNION ALL ".join(votes)} if votes else {}
