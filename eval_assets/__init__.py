@@ -13,7 +13,9 @@ from eval_assets.errors import EvalAssetsError
 if TYPE_CHECKING:
     from dagster import Definitions
 
-    from eval_assets.api import OpenProject, Result, evaluate, open_project
+    from eval_assets.api.evaluating import evaluate
+    from eval_assets.api.opening import OpenProject, open_project
+    from eval_assets.api.result import Result
     from eval_assets.defs.component import EvalAssetsComponent
 
 __all__ = [
@@ -25,14 +27,20 @@ __all__ = [
     "evaluate",
     "open_project",
 ]
+_HOMES = {
+    "EvalAssetsComponent": "defs.component",
+    "OpenProject": "api.opening",
+    "Result": "api.result",
+    "evaluate": "api.evaluating",
+    "open_project": "api.opening",
+}
 
 
 def __getattr__(name: str) -> Any:
     # The API and Dagster load on first use, so that the command line and `eval_assets.stats` start without them.
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "eval_assets.defs.component" if name == "EvalAssetsComponent" else "eval_assets.api"
-    return getattr(import_module(module), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit, stdtrit
+import scipy
 
 from eval_assets.stats.arrays import Floats
 
@@ -60,7 +60,7 @@ class Fit:
     @property
     def chances(self) -> Floats:
         """That the first wins, for each ordered pair."""
-        return np.asarray(expit(self._odds))
+        return np.asarray(scipy.special.expit(self._odds))
 
     @property
     def _odds(self) -> Floats:
@@ -72,7 +72,7 @@ class Fit:
 
     def _likelihood(self, wins: Wins) -> float:
         odds = self._odds
-        return float((wins.votes * log_expit(odds) - (wins.votes - wins.won) * odds).sum())
+        return float((wins.votes * scipy.special.log_expit(odds) - (wins.votes - wins.won) * odds).sum())
 
     def _slope(self, wins: Wins, chances: Floats) -> Floats:
         surprise = wins.won - wins.votes * chances
@@ -137,5 +137,5 @@ def _of_differences(covariance: Floats) -> Floats:
 def _margin(errors: Floats, effective: Floats, confidence: float) -> Floats:
     items = np.floor(effective + 0.01)
     freedoms, which = np.unique(np.maximum(items - 1, 1), return_inverse=True)
-    quantiles = stdtrit(freedoms, (1 + confidence) / 2)[which].reshape(items.shape)
+    quantiles = scipy.special.stdtrit(freedoms, (1 + confidence) / 2)[which].reshape(items.shape)
     return np.where(items >= MIN_EFFECTIVE_ITEMS, quantiles * errors, np.inf)

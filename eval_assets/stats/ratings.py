@@ -7,8 +7,8 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from eval_assets.stats.arrays import Codes, Floats, Mask, check_confidence
 from eval_assets.stats.bradley_terry import Fit, Wins
@@ -84,7 +84,8 @@ class _Votes:
     def leans(self) -> bool:
         tables = (self._table(cells) for cells, _ in self._parts)
         lean = np.array([votes.sum(1) - votes.sum(0) for votes in tables])
-        return bool((lean.sum(0) ** 2 > ndtri(LEAN_RISK / 2 / self.systems) ** 2 * (lean**2).sum(0)).any())
+        limit = scipy.special.ndtri(LEAN_RISK / 2 / self.systems)
+        return bool((lean.sum(0) ** 2 > limit**2 * (lean**2).sum(0)).any())
 
 
 def ratings_from_votes(
