@@ -39,6 +39,14 @@ def path_literal(path: Path, pattern: str | None = None) -> str:
     return literal(glob.escape(str(path)) + (f"/{pattern}" if pattern else ""))
 
 
+def number_map(values: Mapping[str, str]) -> str:
+    """A map from each name to the number that its expression gives."""
+    # `map` checks its keys anew in every row, which a struct is spared. But a struct's names ignore case.
+    if len({name.lower() for name in values}) < len(values):
+        return f"map({literals(values)}, [{', '.join(values.values())}])"
+    return "{" + ", ".join(f"{literal(name)}: {value}" for name, value in values.items()) + "}::MAP(VARCHAR, DOUBLE)"
+
+
 def column_types(columns: Mapping[str, str]) -> str:
     """The `columns` argument of DuckDB's readers."""
     return "{" + ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in columns.items()) + "}"
@@ -67,6 +75,12 @@ def unix_newlines(expression: str) -> str:
 def text_hash(expression: str) -> str:
     """`output_hash` and `item_hash`: the first 16 hex digits of the SHA-256 of text with Unix line endings."""
     return f"left(sha256({expression}), 16)"
+
+
+def text_number(expression: str) -> str:
+    """Half of a text's MD5, as a number that is the same in every release of DuckDB."""
+    # This equals `md5_number_lower`, which goes through a string of bits and so takes three times as long.
+    return f"(md5_number({expression}) >> 64)::UBIGINT"
 
 
 def table_name() -> str:

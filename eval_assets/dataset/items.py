@@ -145,12 +145,11 @@ class Tabulating(Stage[Covered]):
                 scored = panel_scores(" UNION ALL ".join(f"({rows})" for rows in members), len(members), grading)
             scored = self._with_disputes(scored, name, mine, inputs)
             order = {c: i for i, c in enumerate(sorted(grading.criteria))}
-            values = ", ".join(f"c{i}" for i in order.values())
+            scores = sql.number_map({c: f"c{i}" for c, i in order.items()})
             skipped = ", ".join(f"CASE WHEN na{i} THEN {sql.literal(c)} END" for c, i in order.items())
             parts.append(
                 f"""SELECT mine.*, {sql.literal(name)} AS instrument, covered, score,
-                           CASE WHEN covered THEN cause END AS cause,
-                           map({sql.literals(order)}, [{values}]) AS criteria,
+                           CASE WHEN covered THEN cause END AS cause, {scores} AS criteria,
                            list_filter([{skipped}], lambda name: name IS NOT NULL) AS not_applicable,
                            ruled, disputed, raters, unfinished_raters, lost_labels, prompt_version, risk_share
                     FROM ({scored}) JOIN {outputs} AS mine USING (system, item_id)"""

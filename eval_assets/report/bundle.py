@@ -24,6 +24,7 @@ from eval_assets.report.document import Document
 from eval_assets.report.folder import PAGE, writable
 from eval_assets.store import Record, Store
 from eval_assets.store.hashing import DIGITS, file_hash, hash_rows, value_hash
+from eval_assets.store.store import PARQUET
 from eval_assets.store.tables import STAMP
 from eval_assets.suite import slug
 
@@ -171,10 +172,8 @@ def _without_unused_columns(
     if not sql.rows(con, f"SELECT 1 FROM {parquet(stored)} WHERE NOT list_has_all({used}, map_keys(extra)) LIMIT 1"):
         return record, {}
     kept = f"map_from_entries(list_filter(map_entries(extra), lambda entry: list_contains({used}, entry.key)))"
-    con.execute(
-        f"""COPY (SELECT * REPLACE ({kept} AS extra) FROM {parquet(stored)}) TO {sql.literal(str(copy))}
-            (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440)"""
-    )
+    rows = f"SELECT * REPLACE ({kept} AS extra) FROM {parquet(stored)}"
+    con.execute(f"COPY ({rows}) TO {sql.literal(str(copy))} ({PARQUET})")
     content, systems = row_hashes(con, record, files | {"outputs": copy}, tables)
     digests = record.files | {store.project.show(stored): str(file_hash(copy))}
     bundled = record.model_copy(update={"content_hash": content, "system_hashes": systems, "files": digests})

@@ -25,11 +25,9 @@ def hash_rows(con: sql.Connection, table: str, columns: Iterable[str], *, by_sys
 
     Bundles are verified by it for years, so it cannot use DuckDB's quicker `hash`, which may change with any release.
     """
-    row = ", ".join(map(sql.identifier, columns))
-    found = con.execute(
-        f"""SELECT {"system" if by_system else "''"}, count(*), sum(md5_number_lower(json_array({row})))
-            FROM {table} GROUP BY 1"""
-    )
+    row = sql.text_number(f"json_array({', '.join(map(sql.identifier, columns))})")
+    part = "system" if by_system else "''"
+    found = con.execute(f"SELECT {part}, count(*), sum({row}) FROM {table} GROUP BY 1")
     return {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
 
 

@@ -18,6 +18,8 @@ from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.suite import Project, slug
 
 FORMAT = 1
+PARQUET = """FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, PRESERVE_ORDER false,
+             WRITE_BLOOM_FILTER false, USE_TMP_FILE false"""
 Rows = str | Sequence[Mapping[str, Any]]
 """A query, or the rows themselves. Either way columns go by name; rows may leave some out or have more."""
 
@@ -127,12 +129,12 @@ def write_parquet(con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapp
     elif not isinstance(rows, str):
         parameters = [json.dumps([{name: row.get(name) for name in columns} for row in rows], allow_nan=False)]
         rows = f"SELECT unnest(from_json(?, {sql.literal(json.dumps([columns]))}), max_depth := 2)"
-    values = {name: sql.identifier(name) for name in columns} | {name: sql.literal(stamp[name]) for name in STAMP}
-    types = {"suite": "VARCHAR"} | columns | STAMP
-    selected = ", ".join(f"{values[name]}::{kind} AS {sql.identifier(name)}" for name, kind in types.items())
-    target = sql.literal(str(path))
-    options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, USE_TMP_FILE false"
-    copied = con.execute(f"COPY (SELECT {selected} FROM ({rows})) TO {target} ({options})", parameters)
+    values = {name: f"{sql.identifier(name)}::{kind}" for name, kind in columns.items()}
+    # The file has these as text. As enums, they are not copied and hashed for each row on the way there.
+    stamps = {name: f"{sql.literal(stamp[name])}::ENUM({sql.literal(stamp[name])})" for name in STAMP}
+    values = {"suite": stamps["suite"]} | values | stamps
+    selected = ", ".join(f"{value} AS {sql.identifier(name)}" for name, value in values.items())
+    copied = con.execute(f"COPY (SELECT {selected} FROM ({rows})) TO {sql.literal(str(path))} ({PARQUET})", parameters)
     return int(copied.fetchall()[0][0])
 
 
