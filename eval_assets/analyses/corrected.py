@@ -17,14 +17,14 @@ from eval_assets.analyses.measures import (
     has_interval,
     interval_facts,
 )
-from eval_assets.dataset.items import ITEMS, items_needs
+from eval_assets.dataset.grids import whole_grid
+from eval_assets.dataset.items import items_needs
 from eval_assets.display import phrases
 from eval_assets.display.figures import Figure, figure, row
 from eval_assets.display.pieces import Line, Section
 from eval_assets.engine import Facts, Inputs, Node, Product
 from eval_assets.results import IfKnown, as_row
 from eval_assets.scoring.finding import Finding, as_finding, blocked
-from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.suite import Problem, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Model, Name
@@ -58,7 +58,7 @@ class Correcting(Estimating[CorrectedScore]):
     def compute(self, inputs: Inputs) -> Product[CorrectedScore]:
         config, asked = self.scoring, self.asked
         cells = [(asked.system, asked.judge), (asked.system, asked.labels)]
-        grid = load_grid(inputs.con, inputs.table(ITEMS), config, cells)
+        grid = whole_grid(inputs, config, cells)
         judge, labels = (grid.columns[cell] for cell in cells)
         finding = labels_only = Measurer(config, grid).paired({cells[1]: 1})
         fallback: str | None

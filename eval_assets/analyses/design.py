@@ -1,13 +1,14 @@
 """The design of a pair of systems, stored before anything is resampled. Several analyses have one."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from eval_assets import sql
 from eval_assets.dataset.candidates import promoted_file, promoted_outputs
 from eval_assets.dataset.frozen import FROZEN, OUTPUTS
 from eval_assets.engine import CheckSpec, Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.results import as_row
-from eval_assets.scoring.design import Design, Designer
+from eval_assets.scoring.design import Design, Designer, ItemSet
 from eval_assets.store.tables import TableSpec, counts, texts
 from eval_assets.suite import Contrast, Suite
 
@@ -42,7 +43,7 @@ class Designing(Stage[Design]):
             )
             design = Design(self.a, self.b, reason)
         else:
-            designer = Designer(inputs.con, inputs.table(OUTPUTS), identity_declared=self.identity_declared)
+            designer = designer_of(inputs, identity_declared=self.identity_declared)
             design = designer.decide(self.a, self.b, self.asked, derived=self.derived)
             may_pair = design.shared and design.only_a + design.only_b and self.asked.design in (None, "paired")
             if self.baseline and may_pair and _both_have_release(design, *self.baseline, inputs):
@@ -52,6 +53,13 @@ class Designing(Stage[Design]):
 
     def facts(self, result: Design) -> Facts:
         return {key: getattr(result, key) for key in ("design", "basis", "reason", "shared", "only_a", "only_b")}
+
+
+def designer_of(inputs: Inputs, *, identity_declared: bool) -> Designer:
+    def asked(system: str) -> ItemSet:
+        return inputs.read_once(ItemSet.read, inputs.of_system(OUTPUTS, system))
+
+    return Designer(cache(asked), identity_declared=identity_declared)
 
 
 def _both_have_release(design: Design, baseline: str, release: int, inputs: Inputs) -> bool:

@@ -8,19 +8,20 @@ from itertools import combinations
 from eval_assets import stats
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.comparison import COMPARISONS
+from eval_assets.analyses.design import designer_of
 from eval_assets.analyses.measures import Estimating, Topic
 from eval_assets.analyses.scores import SCORES, Score, Scored
 from eval_assets.analyses.standings import Standings, plain_count
-from eval_assets.dataset.frozen import FROZEN, OUTPUTS
-from eval_assets.dataset.items import GRADERS, ITEMS, items_needs, rated_cells
+from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.grids import whole_grid
+from eval_assets.dataset.items import GRADERS, items_needs, rated_cells
 from eval_assets.display import phrases
 from eval_assets.display.pieces import Line, Listing, Remark, Section
 from eval_assets.engine import Inputs, Need, Node, Product
 from eval_assets.results import as_row
-from eval_assets.scoring.design import Design, Designer, Key
+from eval_assets.scoring.design import Design, Key
 from eval_assets.scoring.finding import FINDING_COLUMNS, Finding, blocked
 from eval_assets.scoring.graders import Graders
-from eval_assets.scoring.grid import load_grid
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.store.tables import TableSpec, counts, texts
 from eval_assets.suite import Contrast, Suite
@@ -70,7 +71,7 @@ class Ranking(Estimating[Boards]):
     """Systems that were made from another's outputs, and are no contenders."""
 
     def compute(self, inputs: Inputs) -> Product[Boards]:
-        designer = Designer(inputs.con, inputs.table(OUTPUTS), identity_declared=self.identity_declared)
+        designer = designer_of(inputs, identity_declared=self.identity_declared)
         declared = {frozenset((a, b)): asked for a, b, asked in reversed(self.declared)}
 
         def design(a: str, b: str) -> Design:
@@ -96,7 +97,7 @@ class Ranking(Estimating[Boards]):
 
         @cache
         def measurer(key: Key) -> Measurer:
-            grid = load_grid(inputs.con, inputs.table(ITEMS), config, [(system, name) for system in systems], key=key)
+            grid = whole_grid(inputs, config, [(system, name) for system in systems], key=key)
             return Measurer(config, grid, confidence=confidence)
 
         def pair(d: Design) -> Pair:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from eval_assets.analyses.analysis import Analysis, Findings
 from eval_assets.analyses.claims import Target, ThresholdGate
 from eval_assets.analyses.measures import INTERVALS, MOST_PLOTTED, Estimating, Measure, Topic, bounds_facts
-from eval_assets.dataset.items import items_needs, items_of, rated_cells
+from eval_assets.dataset.grids import whole_grid
+from eval_assets.dataset.items import items_needs, rated_cells
 from eval_assets.display import phrases
 from eval_assets.display.charts import Row
 from eval_assets.display.figures import Figure, figure, row
@@ -15,7 +16,7 @@ from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product
 from eval_assets.errors import InputError
 from eval_assets.results import IfAny, as_row
 from eval_assets.scoring.finding import Finding
-from eval_assets.scoring.grid import Cell, load_grid
+from eval_assets.scoring.grid import Cell
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.suite import Place, Quantile, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
@@ -79,8 +80,7 @@ class Averaging(Estimating[Scored]):
 
     def _score(self, cell: Cell, inputs: Inputs) -> Score:
         def on(criterion: str | None) -> Measurer:
-            grid = load_grid(inputs.con, items_of(inputs, cell[0]), self.scoring, [cell], criterion=criterion)
-            return Measurer(self.scoring, grid)
+            return Measurer(self.scoring, whole_grid(inputs, self.scoring, [cell], criterion=criterion))
 
         whole, alone, criteria = on(None), {cell: 1}, self.scoring.grading(cell[1]).criteria
         return Score(

@@ -5,7 +5,7 @@ of the version that today's source files lead to, so nothing needs to be marked 
 """
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -76,6 +76,7 @@ class Engine:
         self.failures: dict[str, str] = {}
         """Assets that failed in this run, with the reason. They do not count as current."""
         self._last_state = store.state(suite.name)
+        self._already_read: dict[Hashable, Any] = {}
         self._config_hashes = {name: value_hash(node.config) for name, node in nodes.items()}
 
     @cached_property
@@ -86,6 +87,7 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._already_read.clear()
         if database := self.__dict__.pop("database", None):
             database.close()
 
@@ -114,7 +116,7 @@ class Engine:
     @contextmanager
     def inputs(self, needs: Sequence[Need], upstream: Mapping[str, Record]) -> Iterator[Inputs]:
         with self.database.cursor() as con:
-            yield Inputs(con, self.store, self.suite, self.run, needs, upstream)
+            yield Inputs(con, self.store, self.suite, self.run, needs, upstream, self._already_read)
 
     def _upstream(self, node: Node, seen: dict[str, Standing], reread: bool) -> dict[str, Record] | str:
         records = {}

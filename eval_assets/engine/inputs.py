@@ -1,8 +1,8 @@
 """What a stage may read: the verified results and tables of the assets that it needs."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from eval_assets import sql
@@ -32,6 +32,8 @@ class Inputs:
     run: Run
     needs: Sequence[Need]
     records: Mapping[str, Record]
+    already_read: dict[Hashable, Any] = field(default_factory=dict)
+    """What `read_once` has kept. The stages of a run share it."""
 
     def result(self, asset: str, shape: type[R]) -> R:
         return load(shape, self.records[asset].result)
@@ -54,6 +56,22 @@ class Inputs:
             only = f" WHERE system IN ({', '.join(map(sql.literal, systems))})" if systems else ""
             parts.append(f"SELECT * FROM {self.store.scan(table.name, files)}{only}")
         return f"({' UNION ALL '.join(parts)})"
+
+    def of_system(self, table: TableSpec, system: str) -> str:
+        """A table expression over one system's rows, which is the same text in every stage that may read them."""
+        needs = (need for need in self.needs if need.systems is None or system in need.systems)
+        return replace(self, needs=[Need(need.asset, (system,)) for need in needs]).table(table)
+
+    def read_once(self, read: Callable[..., R], table: str, *options: Hashable) -> R:
+        """`read(con, table, *options)`, kept for the other stages of the run, which must not change it.
+
+        `table` must be an expression from this class. It names the versions that it reads, so what is kept for it
+        cannot go out of date.
+        """
+        if (key := (read, table, options)) not in self.already_read:
+            self.already_read[key] = read(self.con, table, *options)
+        found: R = self.already_read[key]
+        return found
 
     def rows(self, query: str) -> list[dict[str, Any]]:
         return sql.rows(self.con, query)

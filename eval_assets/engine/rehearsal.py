@@ -61,4 +61,4 @@ def rehearsing(inputs: Inputs, nodes: Mapping[str, Node], left_out: Container[st
     folder = SuiteFolder(inputs.folder.project.for_reading(), inputs.folder.name)
     with TemporaryDirectory(prefix="eval-assets-") as scratch, inputs.con.cursor() as con:
         store = _Overlay(folder.project, Path(scratch))
-        yield Rehearsal(replace(inputs, con=con, store=store, folder=folder), nodes, left_out)
+        yield Rehearsal(replace(inputs, con=con, store=store, folder=folder, already_read={}), nodes, left_out)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eval_assets import judging, sql
 from eval_assets.dataset.frozen import output_column
-from eval_assets.scoring.design import Designer
+from eval_assets.scoring.design import Designer, ItemSet
 from eval_assets.suite import Contrast
 
 ROWS_AT_A_TIME = 250
@@ -19,7 +19,8 @@ def matched(con: sql.Connection, outputs: str, a: str, b: str) -> str:
     """
     one, other = sql.literal(a), sql.literal(b)
     both = f"(FROM {outputs} WHERE system IN ({one}, {other}))"
-    key = Designer(con, both, identity_declared=True).decide(a, b, Contrast(design="paired")).key
+    items = {system: ItemSet.read(con, f"(FROM {both} WHERE system = {sql.literal(system)})") for system in (a, b)}
+    key = Designer(items.__getitem__, identity_declared=True).decide(a, b, Contrast(design="paired")).key
     return f"""(
         WITH ids AS (SELECT system, item_id, item, count(*) OVER (PARTITION BY item, item_id) AS holders
                      FROM (SELECT system, item_id, {key} AS item FROM {both})),

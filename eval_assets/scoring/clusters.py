@@ -12,7 +12,7 @@ from eval_assets.stats.arrays import Codes
 
 @dataclass(frozen=True)
 class ClusterLinks:
-    """Each distinct (part, item, cluster), as codes. A part is a system under an instrument."""
+    """Each (part, item, cluster) that occurs, as codes. A part is a system under an instrument."""
 
     part: Codes
     item: Codes
@@ -22,7 +22,7 @@ class ClusterLinks:
     @classmethod
     def load(cls, con: sql.Connection, rows: str, keys: NDArray[np.uint64], part: str = "0") -> "ClusterLinks":
         """`keys` are the sorted values of `item` in `rows`."""
-        query = f"SELECT DISTINCT {part} AS part, item, md5_number_lower(cluster) AS cluster FROM ({rows})"
+        query = f"SELECT DISTINCT {part} AS part, item, {sql.text_number('cluster')} AS cluster FROM ({rows})"
         links = con.execute(query).fetchnumpy()
         item = np.searchsorted(keys, np.asarray(links["item"], dtype=np.uint64))
         return cls(np.asarray(links["part"]), item, np.unique(links["cluster"], return_inverse=True)[1], len(keys))

@@ -6,6 +6,7 @@ from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.suite import Grading, Scale
 
+MEAN_DECIMALS = 12
 _NA = sql.literal(Cause.NOT_APPLICABLE)
 
 
@@ -15,7 +16,7 @@ def exact_mean(expression: str, scale: Scale) -> str:
         # No unit of integers fits values of every size, so these are summed in sorted order.
         return f"list_avg(list_sort(list({expression})))"
     unit = 2.0 ** (52 - math.ceil(math.log2(max(abs(scale.low), abs(scale.high)))))
-    return f"round(avg((({expression}) * {unit:.17e})::BIGINT) / {unit:.17e}, 12)"
+    return f"round(avg((({expression}) * {unit:.17e})::BIGINT) / {unit:.17e}, {MEAN_DECIMALS})"
 
 
 def _on_common_scale(grading: Grading) -> str:

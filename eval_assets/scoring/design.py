@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eval_assets import sql
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Difference, Finding
@@ -14,8 +17,7 @@ from eval_assets.suite.roles import absence
 PAIRED_SHARE = 0.95
 INDEPENDENT_SHARE = 0.05
 Key = Literal["item_hash", "item_id"]
-# The bundle of an earlier release has no `asked_hash`.
-_INPUT = "coalesce(asked_hash, input_hash)"
+Keys = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Overlap:
     shared: int
     only_a: int
     only_b: int
+
+    @classmethod
+    def of(cls, a: Keys, b: Keys) -> "Overlap":
+        shared = len(np.intersect1d(a, b, assume_unique=True))
+        return cls(shared, len(a) - shared, len(b) - shared)
 
     @property
     def says(self) -> str:
@@ -74,50 +81,66 @@ class Design:
         return replace(self, design="paired", basis=basis, reason=reason, not_compared=newer)
 
 
+@dataclass(frozen=True)
+class ItemSet:
+    """What one system was asked. Each array has the distinct values of a key, as sorted numbers."""
+
+    items: Keys
+    inputs: Keys
+    ids: Keys
+    has_content: bool
+    has_input: bool
+    """These two hold where nearly all of its outputs have that."""
+    has_context: bool
+
+    @classmethod
+    def read(cls, con: sql.Connection, outputs: str) -> "ItemSet":
+        """`outputs` has the rows of that system alone."""
+        # The bundle of an earlier release has no `asked_hash`.
+        found = con.execute(
+            f"""SELECT hash(item_hash) AS items, hash(coalesce(asked_hash, input_hash)) AS inputs, hash(item_id) AS ids,
+                       has_content, input_hash IS NOT NULL AS has_input, context IS NOT NULL AS has_context
+                FROM {outputs}"""
+        ).fetchnumpy()
+        items, inputs, ids, content, has_input, context = map(np.asarray, found.values())
+        most = PAIRED_SHARE * len(ids) - 1e-9
+        return cls(
+            items=_distinct(items),
+            inputs=_distinct(inputs[has_input]),
+            ids=_distinct(ids),
+            has_content=bool(content.sum() >= most),
+            has_input=bool(has_input.sum() >= most),
+            has_context=bool(context.any()),
+        )
+
+
+def _distinct(keys: Keys) -> Keys:
+    # `np.unique` would build a hash table first, which takes ten times as long as sorting.
+    ordered = np.sort(keys)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
+@dataclass(frozen=True)
 class Designer:
-    """Decides the design of any pair among the systems of `outputs`, from one pass over them."""
+    """Decides the design of any pair of systems."""
 
-    def __init__(self, con: sql.Connection, outputs: str, *, identity_declared: bool) -> None:
-        self._con, self._outputs, self._identity_declared = con, outputs, identity_declared
-        self._patterns: dict[str, list[tuple[frozenset[str], int]]] = {}
-        shares = con.execute(
-            f"""SELECT system, avg(has_content::INT), avg((input_hash IS NOT NULL)::INT), count(context) > 0
-                FROM {outputs} GROUP BY 1"""
-        ).fetchall()
-        self._systems = {system for system, *_ in shares}
-        self._with_content = {system for system, content, *_ in shares if content >= PAIRED_SHARE}
-        self._with_input = {system for system, _, inputs, _ in shares if inputs >= PAIRED_SHARE}
-        self._with_context = {system for system, *_, context in shares if context}
-
-    def _overlap(self, key: str, a: str, b: str) -> Overlap:
-        if key not in self._patterns:
-            found = self._con.execute(
-                f"""SELECT systems, count(*) FROM (
-                        SELECT list_sort(list(system)) AS systems
-                        FROM (SELECT DISTINCT {key} AS key, system FROM {self._outputs} WHERE key IS NOT NULL)
-                        GROUP BY key)
-                    GROUP BY 1"""
-            )
-            self._patterns[key] = [(frozenset(systems), count) for systems, count in found.fetchall()]
-
-        def count(in_a: bool, in_b: bool) -> int:
-            return sum(n for systems, n in self._patterns[key] if (a in systems, b in systems) == (in_a, in_b))
-
-        return Overlap(count(True, True), count(True, False), count(False, True))
+    items_of: Callable[[str], ItemSet]
+    identity_declared: bool
 
     def decide(self, a: str, b: str, asked: Contrast, *, derived: bool = False) -> Design:
         """With `derived`, b's outputs were made from some of a's, and pair with those."""
         choose = _choose_derived if derived else _choose
-        if absent := [system for system in (a, b) if system not in self._systems]:
+        if absent := [system for system in (a, b) if not len(self.items_of(system).ids)]:
             return Design(a, b, absence(absent[0]))
         if a == b:
             return Design(a, b, f"Both sides are {a}. Add a newer system, or name another with `run --candidate`.")
-        if not {a, b} <= self._with_content:
+        ours, theirs = self.items_of(a), self.items_of(b)
+        if not (ours.has_content and theirs.has_content):
             return self._by_id(a, b, asked, choose)
-        overlap = self._overlap("item_hash", a, b)
-        by_input = overlap
-        if not self._identity_declared and {a, b} <= self._with_input and {a, b} & self._with_context:
-            by_input = self._overlap(_INPUT, a, b)
+        by_input = overlap = Overlap.of(ours.items, theirs.items)
+        has_context = ours.has_context or theirs.has_context
+        if not self.identity_declared and ours.has_input and theirs.has_input and has_context:
+            by_input = Overlap.of(ours.inputs, theirs.inputs)
         found = _counted(a, b, overlap, "items")
         if derived:
             return choose(found, overlap, asked, "content")
@@ -142,14 +165,13 @@ class Designer:
             )
         if asked.design == "independent":
             return Design(a, b, "Declared independent; there is no content to check.", "independent", "declared")
-        repeats = f"""SELECT count(*) > count(DISTINCT (system, item_hash)) FROM {self._outputs}
-                      WHERE list_contains({sql.literals([a, b])}, system)"""
-        if sql.scalar(self._con, repeats):
+        ours, theirs = self.items_of(a), self.items_of(b)
+        if any(len(side.ids) > len(side.items) for side in (ours, theirs)):
             reason = (
                 f"Pairing {a} and {b} by id would count repeats of one input as items. Give every output its input."
             )
             return Design(a, b, reason)
-        overlap = self._overlap("item_id", a, b)
+        overlap = Overlap.of(ours.ids, theirs.ids)
         found = replace(_counted(a, b, overlap, "ids"), key="item_id")
         return choose(found, overlap, asked, "declared")
 

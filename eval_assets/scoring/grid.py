@@ -1,6 +1,7 @@
 """Per-item scores of several systems and instruments, lined up on one axis of items."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,13 +11,13 @@ from numpy.typing import NDArray
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.combining import exact_mean
+from eval_assets.scoring.combining import MEAN_DECIMALS
 from eval_assets.scoring.design import Key
+from eval_assets.scoring.scored_rows import Cell, ScoredRows, key_number, read_scored_rows
 from eval_assets.stats.arrays import Codes, Floats, Mask
 from eval_assets.suite import Scale, Scoring
 
-Cell = tuple[str, str]
-"""A system and an instrument."""
+__all__ = ["Cell", "Column", "Grid", "grid_from", "key_number", "load_grid"]
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,6 @@ class Grid:
         return self.links.codes([i for i, cell in enumerate(self.columns) if cell in cells]) if self.links else None
 
 
-def key_number(key: Key) -> str:
-    return "('0x' || item_hash)::UBIGINT" if key == "item_hash" else "md5_number_lower(item_id)"
-
-
 def load_grid(
     con: sql.Connection,
     items: str,
@@ -87,82 +84,53 @@ def load_grid(
     *,
     criterion: str | None = None,
     key: Key = "item_hash",
-    only: str | None = None,
+    only: str = "true",
     same_outputs: bool = False,
 ) -> Grid:
     """Average each item's outputs. `only` is a condition on `items` outside which no output is due.
 
     With `same_outputs`, a repeat that has no score under one instrument has none under the others either.
     """
-    scale = config.grading(cells[0][1]).scale_of(criterion)
-    score, asked = "score", "true"
-    skipped = f"cause IS NOT DISTINCT FROM {sql.literal(Cause.NOT_APPLICABLE)}"
-    if criterion is not None:
-        score, asked = f"criteria[{sql.literal(criterion)}]", f"name = {sql.literal(criterion)}"
-        skipped = f"list_contains(not_applicable, {sql.literal(criterion)})"
-    wanted = ", ".join(f"({i}, {sql.literal(s)}, {sql.literal(name)})" for i, (s, name) in enumerate(cells))
-    rows = f"""
-        SELECT {key_number(key)} AS item, system, item_id, cell, cluster, covered, meant, lost_labels, risk_share,
-               CASE WHEN meant THEN {score} END AS value, {skipped} AS skipped,
-               len(list_filter(ruled, lambda name: meant AND {asked})) AS ruled,
-               len(list_filter(disputed, lambda name: meant AND {asked})) AS disputed,
-               CASE WHEN changed AND cause = '{Cause.ABSENT}' THEN '{Cause.EARLIER_TEXT}'
-                    ELSE coalesce(cause, '{Cause.ABSENT}') END AS cause
-        FROM (SELECT *, covered AND ({only or "true"}) AS meant FROM {items})
-        JOIN (VALUES {wanted}) wanted(cell, system, instrument) USING (system, instrument)"""
-    if same_outputs:
-        rows = f"""
-            SELECT * REPLACE (CASE WHEN NOT uneven THEN value END AS value, skipped OR (uneven AND unused) AS skipped)
-            FROM (SELECT *, bool_or(meant AND skipped) OVER output AS unused,
-                         bool_or(meant AND value IS NULL) OVER output AND count(*) OVER repeats > 1 AS uneven
-                  FROM ({rows})
-                  WINDOW output AS (PARTITION BY system, item_id), repeats AS (PARTITION BY item, cell))"""
-    widest = max((config.grading(name).scale_of(criterion) for _, name in cells), key=lambda s: max(map(abs, s.bounds)))
-    found = con.execute(
-        f"""SELECT item, cell, coalesce({exact_mean("value", widest)}, 'NaN'::DOUBLE) AS score, count(*) AS outputs,
-                   count(*) FILTER (covered) AS covered, count(value) AS scored,
-                   count(*) FILTER (meant AND value IS NULL AND NOT skipped) AS missing,
-                   count(*) FILTER (meant AND value IS NULL AND skipped) AS skipped,
-                   sum(ruled)::BIGINT AS ruled, sum(disputed)::BIGINT AS disputed,
-                   max(lost_labels) AS lost, coalesce(min(risk_share), 1) AS risk_share
-            FROM ({rows}) GROUP BY item, cell"""
-    ).fetchnumpy()
-    keys, position = np.unique(np.asarray(found["item"], dtype=np.uint64), return_inverse=True)
+    rows = read_scored_rows(con, items, cells, [criterion], key, only, same_outputs)
+    return grid_from(rows[criterion], config, criterion)
 
-    def spread(name: str, empty: float) -> Floats:
-        table = np.full((len(cells), len(keys)), empty)
-        table[np.asarray(found["cell"], dtype=np.intp), position] = found[name]
-        return table
 
-    counts = ("outputs", "covered", "scored", "missing", "skipped", "ruled", "disputed")
-    tables = {name: spread(name, 0.0) for name in counts}
-    causes: dict[int, dict[str, int]] = {}
-    if tables["missing"].any():
-        why = f"SELECT cell, histogram(cause) FROM ({rows}) WHERE meant AND value IS NULL AND NOT skipped GROUP BY 1"
-        causes = dict(con.execute(why).fetchall())
-    tables["score"] = spread("score", np.nan)
-    lost = spread("lost", 0).max(axis=1, initial=0)
-    risk_shares = spread("risk_share", 1.0).min(axis=1, initial=1)
-    each = _each_output(con, rows, keys, len(cells)) if scale.is_measure else [None] * len(cells)
+def grid_from(rows: Mapping[Cell, ScoredRows], config: Scoring, criterion: str | None) -> Grid:
+    scale = config.grading(next(iter(rows))[1]).scale_of(criterion)
+    sizes = [len(own.item) for own in rows.values()]
+    keys, places = np.unique(np.concatenate([own.item for own in rows.values()]), return_inverse=True)
     columns = {
-        cell: Column(
-            **{name: table[i] for name, table in tables.items()},
-            causes=causes.get(i, {}),
-            lost=int(lost[i]),
-            risk_share=float(risk_shares[i]),
-            each=each[i],
-        )
-        for i, cell in enumerate(cells)
+        cell: _column(own, place, len(keys), scale)
+        for (cell, own), place in zip(rows.items(), np.split(places, np.cumsum(sizes[:-1], dtype=int)), strict=True)
     }
-    links = ClusterLinks.load(con, rows, keys, "cell") if config.cluster and len(keys) else None
+    links = None
+    if config.cluster and len(keys):
+        clusters = np.unique(np.concatenate([own.cluster for own in rows.values()]), return_inverse=True)[1]
+        links = ClusterLinks(np.repeat(np.arange(len(rows)), sizes), places, clusters, len(keys))
     return Grid(keys, columns, links, scale)
 
 
-def _each_output(
-    con: sql.Connection, rows: str, keys: NDArray[np.uint64], cells: int
-) -> list[tuple[Codes, Floats] | None]:
-    query = f"SELECT cell, item, coalesce(value, 'NaN'::DOUBLE) AS value FROM ({rows}) WHERE meant ORDER BY cell"
-    found = con.execute(query).fetchnumpy()
-    position = keys.searchsorted(np.asarray(found["item"], dtype=np.uint64))
-    starts = np.asarray(found["cell"]).searchsorted(np.arange(1, cells))
-    return list(zip(np.split(position, starts), np.split(np.asarray(found["value"]), starts), strict=True))
+def _column(rows: ScoredRows, place: Codes, items: int, scale: Scale) -> Column:
+    def by_item(counts: Mask | Codes) -> Floats:
+        return np.bincount(place, counts, items).astype(float, copy=False)
+
+    has_value = ~np.isnan(rows.value)
+    lacking = rows.meant & ~has_value
+    missing, scored = lacking & ~rows.skipped, by_item(has_value)
+    # Values are added in sorted order, so that the order of the rows cannot move a mean's last digit.
+    order = np.argsort(values := np.where(has_value, rows.value, 0))
+    means = np.bincount(place[order], values[order], items) / np.where(scored > 0, scored, np.nan)
+    return Column(
+        score=means if scale.is_measure else means.round(MEAN_DECIMALS),
+        outputs=np.bincount(place, minlength=items).astype(float),
+        covered=by_item(rows.covered),
+        scored=scored,
+        missing=by_item(missing),
+        skipped=by_item(lacking & rows.skipped),
+        ruled=by_item(rows.ruled),
+        disputed=by_item(rows.disputed),
+        causes=dict(sorted(Counter(cause or str(Cause.ABSENT) for cause in rows.cause[missing].tolist()).items())),
+        lost=int(rows.lost_labels.max(initial=0)),
+        risk_share=float(rows.risk_share.min(initial=1)),
+        each=(place[rows.meant], rows.value[rows.meant]) if scale.is_measure else None,
+    )

@@ -15,7 +15,8 @@ from eval_assets.analyses.measures import (
     interval_facts,
 )
 from eval_assets.dataset.frozen import OUTPUTS
-from eval_assets.dataset.items import GRADERS, ITEMS
+from eval_assets.dataset.grids import whole_grid
+from eval_assets.dataset.items import GRADERS
 from eval_assets.display import phrases
 from eval_assets.display.charts import forest_svg
 from eval_assets.engine import Facts, Inputs, Picture, Product
@@ -23,7 +24,7 @@ from eval_assets.results import IfAny, IfKnown, as_row
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Difference, Finding, blocked
 from eval_assets.scoring.graders import Graders
-from eval_assets.scoring.grid import Grid, load_grid
+from eval_assets.scoring.grid import Grid
 from eval_assets.scoring.measurer import Measurer
 from eval_assets.stats.interval import MIN_ITEMS
 from eval_assets.suite import Contrast, Quantile, Scale, Scoring
@@ -91,9 +92,7 @@ class Comparing(Estimating[Compared]):
             finding = asked.of_votes(inputs, self.scoring, design)
         elif design.design:
             a, b = (asked.a, asked.instrument), (asked.b, asked.instrument)
-            grid = load_grid(
-                inputs.con, inputs.table(ITEMS), self.scoring, [a, b], criterion=asked.criterion, key=design.key
-            )
+            grid = whole_grid(inputs, self.scoring, [a, b], criterion=asked.criterion, key=design.key)
             finding = asked.measurer(self.scoring, grid).between(design, {a: 1}, {b: 1})
             graders = Graders(inputs.con, inputs.table(GRADERS), self.scoring)
             finding = graders.flagged(finding, asked.instrument, asked.a, asked.b, asked.criterion)
@@ -128,7 +127,7 @@ class Comparing(Estimating[Compared]):
             if reported := self.scoring.reported(system):
                 return reported.mean if reported.instrument == asked.instrument else None
             cell = system, asked.instrument
-            grid = load_grid(inputs.con, inputs.table(ITEMS), self.scoring, [cell])
+            grid = whole_grid(inputs, self.scoring, [cell])
             return asked.measurer(self.scoring, grid).paired({cell: 1}).estimate
 
         a, b = mean(asked.a), mean(asked.b)

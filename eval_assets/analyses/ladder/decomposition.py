@@ -18,6 +18,7 @@ from eval_assets.analyses.ladder.markers import form_markers
 from eval_assets.analyses.ladder.model import GAP, Breakdown, Decomposed, Ladder, Span, Step
 from eval_assets.analyses.ladder.reference import reliability, with_reference
 from eval_assets.analyses.measures import Estimating, Measure, Topic, bounds_facts, has_interval
+from eval_assets.dataset.grids import whole_grid
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.ratings import RATINGS, ratings_assets
 from eval_assets.digits import TIE
@@ -151,7 +152,7 @@ class Decomposing(Estimating[Decomposed]):
         cell = ladder.system, ladder.rungs[0]
         if config.sampling(cell[1]) or all(config.sampling(rung) != "targeted" for rung in ladder.rungs):
             return None
-        whole = load_grid(inputs.con, inputs.table(ITEMS), config, [cell])
+        whole = whole_grid(inputs, config, [cell])
         chosen = load_grid(inputs.con, inputs.table(ITEMS), config, [cell], only=common)
         masks = [whole.columns[cell].due, chosen.columns[cell].due]
         return Measurer(config, whole, drop=ladder.missing == "drop").of_sides([{cell: 1}, {cell: -1}], masks=masks)
