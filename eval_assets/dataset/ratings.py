@@ -18,6 +18,9 @@ RATINGS = TableSpec(
     by_system=True,
     preview="system, item_id, rater, criterion, score, cause, rationale",
 )
+ASSERTED = "assertions:"
+"""How an imported rating's `prompt_version` starts. The rest is a hash of its own test's assertions or targets."""
+HAS_PROMPT = f"NOT contains(prompt_version, '{ASSERTED}')"
 SAMPLES = TableSpec("samples", texts("instrument", "system", "item_id"), by_system=True)
 DRAWN = TableSpec(
     "drawn",

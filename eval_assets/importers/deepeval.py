@@ -95,6 +95,9 @@ def _run(path: Path, saved: Json) -> SystemRun:
     totals = {_instrument(total["metric"]): total for total in saved.get("metricsScores") or ()}
     for name, results in by_name.items():
         _add_metric(run, name, results, totals.pop(name, {}), _of_spans(saved, name))
+    for answer in run.answers:
+        for instrument in answer.marks if (expected := answer.extra.get("expected_output")) else ():
+            answer.held_to(instrument, expected)
     run.notes += [f"{name} is left out: it scores steps inside a trace, and no whole output." for name in totals]
     metrics = [scorer for name, scorer in run.scorers.items() if name != PASSED]
     passed.judges = {judge for scorer in metrics for judge in scorer.judges}

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from eval_assets.causes import Cause
+from eval_assets.dataset.ratings import ASSERTED
+from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Scale
 
+HASH_DIGITS = 12
 STRING_MATCH, CODE = "string match", "code check"
 ASSERTIONS = "promptfoo assertions"
 """The method of a score that is not a judge's alone, although a model may have had a part in it."""
@@ -58,6 +61,11 @@ class Answer:
     ) -> None:
         """Record the score of an instrument that has a single criterion, of its own name."""
         self.marks[instrument] = [Mark(instrument, score, None, rationale, tuple(recounts))]
+
+    def held_to(self, instrument: str, demands: Any) -> None:
+        """Record what an instrument's marks demanded of this answer. New tests then leave the others comparable."""
+        for mark in self.marks.get(instrument, ()):
+            mark.prompt_version = ASSERTED + value_hash(demands)[:HASH_DIGITS]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 from eval_assets.analyses import ANALYSES
 from eval_assets.analyses.analysis import Findings
 from eval_assets.dataset.items import ITEMS, Coverage, Covered
-from eval_assets.dataset.ratings import Rated, rated_table
+from eval_assets.dataset.ratings import HAS_PROMPT, Rated, rated_table
 from eval_assets.display.pieces import Remark, Section
 from eval_assets.engine import Inputs
 from eval_assets.release.decision import Summary
@@ -71,7 +71,7 @@ class Document:
         facts = sorted({measure.finding.method or "" for topic in topics for measure in topic.measures} - {""})
         if (rated := self.rated.get(asset)) and (table := rated_table(self.inputs.records[asset])):
             query = f"""SELECT DISTINCT prompt_version FROM {self.inputs.table(table, asset)}
-                        WHERE prompt_version IS NOT NULL ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
+                        WHERE {HAS_PROMPT} ORDER BY 1 LIMIT {PROMPTS_SHOWN}"""
             facts += [f"round {rated.round}"] if rated.round else []
             facts += [f"prompt {row['prompt_version']}" for row in self.inputs.rows(query)]
         return ", ".join(facts)

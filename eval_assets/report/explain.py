@@ -9,7 +9,7 @@ from eval_assets.analyses.claims import MeasureGate, OutcomeGate
 from eval_assets.analyses.measures import Measure, Topic
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import ITEMS
-from eval_assets.dataset.ratings import Rated, rated_table, ratings_assets
+from eval_assets.dataset.ratings import HAS_PROMPT, Rated, rated_table, ratings_assets
 from eval_assets.dataset.votes import VOTES
 from eval_assets.display import phrases
 from eval_assets.display.charts import Plot
@@ -18,7 +18,6 @@ from eval_assets.engine import Inputs
 from eval_assets.errors import InputError
 from eval_assets.release.decision import Summary
 from eval_assets.report.accounts import gate_accounts
-from eval_assets.report.document import PROMPTS_SHOWN
 from eval_assets.report.publish import REPORT
 from eval_assets.report.snapshot import Snapshot
 from eval_assets.store import Record
@@ -127,12 +126,11 @@ def _rows(suite: str, topic: Topic, inputs: Inputs) -> Iterator[Fact]:
     for row in inputs.rows(
         f"""SELECT system, instrument, count(*) AS outputs, count(DISTINCT item_hash) AS items, count(score) AS scored,
                    coalesce(histogram(cause), MAP {{}}) AS causes,
-                   list_sort(list(DISTINCT prompt_version) FILTER (prompt_version IS NOT NULL)) AS prompts
+                   list_sort(list(DISTINCT prompt_version) FILTER ({HAS_PROMPT})) AS prompts
             FROM {inputs.table(ITEMS)} WHERE covered AND {where} GROUP BY 1, 2 ORDER BY 1, 2"""
     ):
         gaps = f" ({phrases.tally(row['causes'])})" if row["causes"] else ""
-        prompts = f"; prompt version {', '.join(row['prompts'][:PROMPTS_SHOWN])}" if row["prompts"] else ""
-        prompts += " and others" * (len(row["prompts"]) > PROMPTS_SHOWN)
+        prompts = f"; prompt version {', '.join(row['prompts'])}" if row["prompts"] else ""
         scored = f"{row['scored']:,} of {count(row['outputs'], 'output')} scored{gaps}"
         yield "Rows", f"{row['system']} by {row['instrument']}: {scored}, on {count(row['items'], 'item')}{prompts}"
     yield "Query", f"FROM items WHERE suite = {sql.literal(suite)} AND {where}"

@@ -89,3 +89,10 @@ def test_the_advice_names_no_option_that_the_format_refuses(project, table):
     run = saved(case(0, metric("Tone", 0.75, True)), metricsScores=[{"metric": "Tone", "scores": [0.5]}])
     printed = project.imports("deepeval", table(run), exit_code=2)
     assert "--trust-rows" in printed and "--word" not in printed
+
+
+def test_an_expected_output_that_differs_counts_as_another_grader(project, table):
+    for model, first in (("a", "Because."), ("b", "So.")):
+        cases = [case(n, metric("Tone", 1, True), expectedOutput="So." if n else first) for n in range(8)]
+        project.imports("deepeval", table(saved(*cases, hyperparameters={"model": model})))
+    assert all("On 1 item," in found["mixed_graders"] for found in project.evaluate()["comparisons"].values())

@@ -229,3 +229,20 @@ def test_a_mean_over_groups_is_checked_too(project, tmp_path):
     assert "Nothing in the file explains that" in project.imports("inspect", log(0.5), exit_code=2)
     assert "1 of 1 the same" in project.imports("inspect", log(0.75))
     assert "averages the means of groups" in project.imports("inspect", log(0.5, all="groups"))
+
+
+@pytest.mark.parametrize(
+    ("targets", "options", "differing"),
+    [("42", {"model": "other"}, 0), (["42", "4"], {}, 2), ("42", {"location": "any"}, 8)],
+    ids=["no change", "a further target", "a looser match"],
+)
+def test_a_target_or_a_scorers_option_that_differs_counts_as_another_grader(
+    project, tmp_path, targets, options, differing
+):
+    new = inspect_log(tmp_path / "b.json", "b", "C" * 8, target=lambda n: targets if n < 2 else ["42"])
+    log = json.loads(new.read_text())
+    log["eval"]["scorers"] = [{"name": "match", "options": options}]
+    new.write_text(json.dumps(log))
+    project.imports("inspect", new, inspect_log(tmp_path / "a.json", "a", "CI" * 4))
+    said = project.evaluate()["comparisons"]["b_vs_a"].get("mixed_graders", "On 0 items")
+    assert said.startswith(f"On {differing} items")

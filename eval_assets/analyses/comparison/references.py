@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import output_column
+from eval_assets.dataset.ratings import ASSERTED
 from eval_assets.display.units import count
 from eval_assets.readers.text import trimmed
 from eval_assets.scoring.design import Key
-
-ASSERTED = "assertions:"
-"""How a rating's `prompt_version` starts when it is a hash of its test's assertions. Other versions are free text."""
 
 
 def differing_references(con: sql.Connection, outputs: str, key: Key, columns: Iterable[str]) -> Iterator[str]:
@@ -33,6 +31,6 @@ def differing_assertions(con: sql.Connection, items: str, key: Key, instrument: 
     differing = f"SELECT {key} FROM ({asserted}) GROUP BY 1 HAVING count(DISTINCT versions) > 1"
     if found := sql.scalar(con, f"SELECT count(*) FROM ({differing})"):
         yield (
-            f"On {count(found, 'item')}, the two sides had different assertions. The difference may be the "
-            "assertions' own, so run both systems with the same."
+            f"On {count(found, 'item')}, the two sides had different assertions or targets. The difference may "
+            "come from those, so run both systems with the same."
         )

@@ -10,6 +10,7 @@ from eval_assets.analyses.scores import SCORES, Scored
 from eval_assets.dataset.candidates import as_promoted, promoted_file, promoted_outputs, promotions_of
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import GRADERS, ITEMS
+from eval_assets.dataset.ratings import HAS_PROMPT
 from eval_assets.display import phrases
 from eval_assets.display.charts import Plot, Row
 from eval_assets.display.units import count
@@ -119,7 +120,7 @@ class Recalling(Estimating[History]):
         members = f"{own} AND list_contains({sql.literals(self.scoring.members(instrument))}, instrument)"
         who = inputs.con.execute(
             f"""SELECT grader FROM {inputs.table(GRADERS)} WHERE {members} UNION
-                SELECT prompt_version FROM {inputs.table(ITEMS)} WHERE {members} AND prompt_version IS NOT NULL
+                SELECT prompt_version FROM {inputs.table(ITEMS)} WHERE {members} AND {HAS_PROMPT}
                 ORDER BY 1"""
         ).fetchall()
         grading = self.scoring.grading(instrument)

@@ -152,6 +152,13 @@ def _judges(score: Json, options: Json, spec: Json, called: list[str]) -> set[st
     return set([*_names([message for message in grading if isinstance(message, dict)]), *stated, *called][:1])
 
 
+def _demands(sample: Json, options: Json) -> Json:
+    """The sample's targets and the scorer's options, apart from its model, which is the rater."""
+    targets = target if isinstance(target := sample.get("target") or [], list) else [target]
+    stated = {key: value for key, value in options.items() if value is not None and key not in ("model", "model_role")}
+    return {"targets": sorted(map(str, targets)), "options": stated}
+
+
 def add_scores(run: SystemRun, answer: Answer, sample: Json, spec: Json, options: Options) -> None:
     """A sample that ended in an error has scores only if the task asked for that, and those count."""
     if failure := sample.get("invalidation") or sample.get("error"):
@@ -175,3 +182,4 @@ def add_scores(run: SystemRun, answer: Answer, sample: Json, spec: Json, options
             if ours == Cause.UNPARSEABLE and isinstance(value, str) and _number(value) is None and len(value) < 40:
                 run.notes.append(f"{instrument}: {value!r} counts as missing. Say what it stands for with --word.")
             answer.mark(instrument, ours, score.get("explanation"), _recounts(key, value, ours, score, sample))
+            answer.held_to(instrument, _demands(sample, settings.get("options") or {}))

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from eval_assets.analyses.comparison.references import ASSERTED
 from eval_assets.causes import Cause
 from eval_assets.importers.system_runs import ASSERTIONS, CODE, STRING_MATCH, Answer, Recount, Scorer
 from eval_assets.importers.values import Json, finite
 from eval_assets.store.hashing import value_hash
 
 PASSED, SCORE = "passed", "score"
-HASH_DIGITS = 12
 # What decides an assertion's verdict, apart from its provider, which is the rater.
 _DECIDING = ("type", "value", "threshold", "weight", "config", "rubricPrompt", "transform", "contextTransform")
 _PROVIDER_ERROR = 2  # This is a result's failureReason. A failed assertion has 1.
@@ -83,15 +81,14 @@ def _demands(stated: Iterable[Any]) -> list[str]:
 
 
 def note_assertions(answer: Answer, result: Json, instrument: str, metric: str | None = None) -> None:
-    """Each mark gets a hash of what its own test demanded, so that new tests leave the others comparable."""
+    """With `metric`, only those behind that named metric."""
     test = result.get("testCase") or {}
     own = list(assertions(_stated(result), metric))
     options = (any(map(_asks_a_model, own)) and test.get("options")) or {}
     settings = [options.get("rubricPrompt"), options.get("factuality")]
     settings += [] if metric else [test.get("threshold"), test.get("assertScoringFunction")]
     if demands := _demands(own if metric else _stated(result)):
-        for mark in answer.marks.get(instrument, ()):
-            mark.prompt_version = ASSERTED + value_hash([demands, settings])[:HASH_DIGITS]
+        answer.held_to(instrument, [demands, settings])
 
 
 def _parts(grading: Json) -> list[Json]:
