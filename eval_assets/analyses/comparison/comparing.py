@@ -16,7 +16,7 @@ from eval_assets.analyses.measures import (
 )
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.grids import whole_grid
-from eval_assets.dataset.items import GRADERS
+from eval_assets.dataset.items import GRADERS, ITEMS
 from eval_assets.display import phrases
 from eval_assets.display.charts import forest_svg
 from eval_assets.engine import Facts, Inputs, Picture, Product
