@@ -11,11 +11,12 @@ from eval_assets.stats.interval import Interval
 
 
 def covering(found: Interval, others: Iterable[Interval]) -> Interval:
-    """The interval, with bounds that also take in those of the others."""
-    if found.low is None:
+    """The interval, with bounds that also take in those of the others, in which its gaps were filled."""
+    bounds = [bound for one in others for bound in (one.low, one.high) if bound is not None]
+    if found.low is None or found.high is None or not bounds:
         return found
-    bounds = [bound for one in (found, *others) for bound in (one.low, one.high) if bound is not None]
-    return replace(found, low=min(bounds), high=max(bounds))
+    method = f"{found.method}+worst-case-missing"
+    return replace(found, low=min(found.low, *bounds), high=max(found.high, *bounds), method=method)
 
 
 @dataclass(frozen=True, eq=False)
