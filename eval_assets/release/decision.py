@@ -12,8 +12,8 @@ from eval_assets.dataset.frozen import FROZEN, FrozenSet
 from eval_assets.dataset.ratings import Rated, rated_table
 from eval_assets.engine import CheckSpec, Inputs, Need, Node, Product, Stage, Standing
 from eval_assets.release.declared import GATE_ROWS, gates_of
+from eval_assets.release.evidence import DIGITS_KEPT
 from eval_assets.release.gates import GateResult, evaluate_gate
-from eval_assets.release.looks import DIGITS_KEPT
 from eval_assets.results import Json, as_row, dump, load
 from eval_assets.store import Record
 from eval_assets.suite import OPERATING_KEYS, Suite, SuiteConfig, slug

@@ -31,7 +31,7 @@ class GateResult:
     ceiling: IfKnown[float] = None
     look: IfKnown[int] = None
     remeasured: IfAny[bool] = False
-    """Whether a measure's values have changed since an earlier look."""
+    """Whether a measure's values or a judge's recorded scores have changed since an earlier look."""
     worse: IfKnown[bool] = None
     """For an inconclusive comparison: whether it does show that the system is worse."""
     not_applicable: IfAny[int] = 0
@@ -63,7 +63,7 @@ class GateResult:
         """What a reader must know of its interval."""
         if self.confidence and self.look and self.look > 1:
             why = (
-                "outputs were measured again or added after a result that did not pass"
+                "outputs were measured or graded again, or added, after a result that did not pass"
                 if self.remeasured
                 else "items or ratings were added after an inconclusive result"
             )

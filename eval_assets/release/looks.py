@@ -1,6 +1,7 @@
 """Looks: each time that a gate's items or ratings grow after it was inconclusive, it gets a stricter interval.
 
-A measure comes out differently each time, so taking it again after any result but a pass is a look too.
+A measure comes out differently each time, so taking it again after any result but a pass is a look too. So is having
+another tool grade a candidate's same outputs again, since no pinned round holds those scores.
 
 A look happens when the number is computed, whether or not the run gets as far as its gates. So the stage that computes
 the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
@@ -15,46 +16,21 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from eval_assets import sql, stats
+from eval_assets import stats
 from eval_assets.analyses.claims import Bounds, MeasureGate, Target
-from eval_assets.analyses.measures import Estimating, Topic
-from eval_assets.dataset.frozen import OUTPUTS
-from eval_assets.dataset.items import ITEMS, items_needs
-from eval_assets.dataset.votes import VOTES
+from eval_assets.analyses.measures import Estimating
+from eval_assets.dataset.items import items_needs
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
+from eval_assets.release.evidence import Evidence, Witnesses, are_same_outputs, evidence_of, witnesses_of
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.store.ledger import Ledger, damaged
-from eval_assets.suite import Suite, SuiteConfig, SuiteFolder
-
-WITNESSES = 16
-DIGITS_KEPT = 9
-Witnesses = dict[str, dict[str, str]]
-
-
-class Evidence(BaseModel, frozen=True):
-    items: int
-    ratings: int
-    estimate: float
-    standard_error: float | None
-    measured: dict[str, str] = {}
-    """By measure, a hash of its values."""
-
-    def remeasures(self, earlier: "Evidence") -> bool:
-        return any(earlier.measured.get(name, values) != values for name, values in self.measured.items())
-
-    def exceeds(self, earlier: "Evidence") -> bool:
-        """Further repeats or raters count too, unless they are of something that this number does not read."""
-        has_moved = (self.estimate, self.standard_error) != (earlier.estimate, earlier.standard_error)
-        return self.items > earlier.items or (self.ratings > earlier.ratings and has_moved)
-
-    def differs_from(self, other: "Evidence") -> bool:
-        return self.exceeds(other) or other.exceeds(self) or self.measured != other.measured
+from eval_assets.suite import Recorded, Suite, SuiteConfig, SuiteFolder
 
 
 class Look(BaseModel):
-    """An interval that left a gate inconclusive or, if it is of a measure, did not pass it."""
+    """An interval that left a gate inconclusive or, if its scores can be taken again, did not pass it."""
 
     evidence: Evidence
     low: float
@@ -62,16 +38,17 @@ class Look(BaseModel):
     outputs: Witnesses = {}
     """By system, a few item ids with their output's hash. Once most of those differ, it is a new candidate."""
     heavy_tail: bool = False
+    number: int = 1
 
     def may_count(self, bounds: Bounds) -> bool:
         status = "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
         return status != "pass" if self.evidence.measured else status == "inconclusive"
 
-    def counts_against(self, now: Evidence) -> bool:
-        if not self.evidence.measured:
-            return now.exceeds(self.evidence)
-        # More items are the cure for a heavy tail, which let no interval decide.
-        return now.remeasures(self.evidence) and not (self.heavy_tail and now.items > self.evidence.items)
+    def counts_against(self, now: Evidence, bounds: Bounds) -> bool:
+        if self.heavy_tail:  # It let no interval decide, and more items are the cure.
+            return now.remeasures(self.evidence) and now.items <= self.evidence.items
+        has_grown = bounds.status(self.low, self.high) == "inconclusive" and now.exceeds(self.evidence)
+        return has_grown or now.remeasures(self.evidence)
 
 
 class Looks(BaseModel):
@@ -109,6 +86,8 @@ class Looking(Stage[Any]):
     gates: dict[str, tuple[Target, Bounds]]
     in_use: list[str]
     """The file names of the records of all the suite's gates."""
+    unpinned: list[str]
+    """The instruments whose scores of a candidate can be replaced."""
 
     def compute(self, inputs: Inputs) -> Product[Any]:
         @cache
@@ -128,19 +107,20 @@ class Looking(Stage[Any]):
             if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
                 continue
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
-            now = _evidence(finding, topic, inputs)
+            now = evidence_of(finding, topic, self.unpinned, inputs)
             earlier = [look for look in (*record.inconclusive, *left_behind) if {*look.outputs} == {*target.systems}]
-            before = [look for look in earlier if look.may_count(bounds) and _is_same_candidate(look, inputs)]
-            if counted := [look.evidence for look in before if look.counts_against(now)]:
-                number = 1 + len({(then.items, then.ratings, *then.measured.values()) for then in counted})
+            before = [look for look in earlier if look.may_count(bounds) and are_same_outputs(look.outputs, inputs)]
+            counted = [look for look in before if look.counts_against(now, bounds)]
+            if (number := 1 + max((look.number for look in counted), default=0)) > 1:
                 finding = self.inner.find(stricter(number), target.topic, target.label) or finding
-                later[name] = LaterLook(**finding.core(), look=number, remeasured=any(map(now.remeasures, counted)))
+                remeasured = any(now.remeasures(look.evidence) for look in counted)
+                later[name] = LaterLook(**finding.core(), look=number, remeasured=remeasured)
             # A quantile may have too few items for the stricter interval.
             if finding.ok and all(now.differs_from(look.evidence) for look in before):
                 _, low, high = finding.numbers
-                this = Look(evidence=now, low=low, high=high, heavy_tail=bool(finding.heavy_tail))
+                this = Look(evidence=now, low=low, high=high, heavy_tail=bool(finding.heavy_tail), number=number)
                 if this.may_count(bounds):
-                    record.inconclusive.append(this.model_copy(update={"outputs": _witnesses(target, inputs)}))
+                    record.inconclusive.append(this.model_copy(update={"outputs": witnesses_of(target, inputs)}))
                     ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
 
@@ -170,8 +150,16 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
         # Two assets may hold the same number. They then write the same record, and neither outdates the other.
         gates = {name: (target, bounds) for lock, target in own.items() for name, bounds in sharing[lock].items()}
         sources = partial(_sources, suite, node, list(own), in_use)
-        stage, needs = Looking(node.stage, gates, in_use), _with_items(suite.config, node, own.values())
+        stage, needs = (
+            Looking(node.stage, gates, in_use, _unpinned(config)),
+            _with_items(suite.config, node, own.values()),
+        )
         yield replace(node, stage=stage, needs=needs, sources=sources, rewrites=[*node.rewrites, *own])
+
+
+def _unpinned(config: SuiteConfig) -> list[str]:
+    judges = {name for name in config.of_kind(Recorded) if config.roles and config.kind(name) == "model"}
+    return [name for name in config.scorers() if judges.issuperset(config.members(name))]
 
 
 def _with_items(config: SuiteConfig, node: Node, targets: Iterable[Target]) -> list[Need]:
@@ -196,52 +184,3 @@ def _read(folder: SuiteFolder, path: Path) -> list[Look]:
         return Looks.model_validate_json(path.read_bytes()).inconclusive
     except ValidationError:
         raise damaged(folder, path) from None
-
-
-def _evidence(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
-    """Supplying a missing score adds nothing, since the bounds allowed for any score there.
-
-    Where a judge stopped early, the whole set counts: it is the set that grows, and the sample starts small again.
-    """
-    read = {"system": topic.systems, "instrument": topic.instruments}
-    own = "".join(f" AND list_contains({sql.literals(names)}, {column})" for column, names in read.items() if names)
-    ratings = f"""SELECT coalesce(sum(ratings), 0) FROM (
-                      SELECT round(avg(greatest(raters, 1)) FILTER (covered) * count(*))::BIGINT AS ratings
-                      FROM {inputs.table(ITEMS)} WHERE (covered OR risk_share IS NOT NULL){own}
-                      GROUP BY system, instrument)"""
-    if _reads_votes(inputs):
-        systems = sql.literals(topic.systems)
-        ratings = f"SELECT count(*) FROM {inputs.table(VOTES)} WHERE list_has_all({systems}, [a, b])"
-    values = f"""SELECT instrument, hex(bit_xor(md5_number_lower(json_array(system, item_id, score))))
-                 FROM {inputs.table(ITEMS)} WHERE score IS NOT NULL{own} GROUP BY 1 ORDER BY 1"""
-    return Evidence(
-        items=finding.sample_of or finding.n + (0 if finding.dropped else finding.missing),
-        ratings=sql.scalar(inputs.con, ratings),
-        estimate=round(finding.numbers[0], DIGITS_KEPT),
-        standard_error=finding.standard_error and round(finding.standard_error, DIGITS_KEPT),
-        measured={} if finding.unit is None else dict(inputs.con.execute(values).fetchall()),
-    )
-
-
-def _reads_votes(inputs: Inputs) -> bool:
-    """Such a number has no per-item rows."""
-    return any(VOTES.name in record.tables for record in inputs.records.values())
-
-
-def _outputs(inputs: Inputs, system: str) -> str:
-    rows = inputs.table(OUTPUTS if _reads_votes(inputs) else ITEMS)
-    return f"SELECT DISTINCT item_id, output_hash FROM {rows} WHERE system = {sql.literal(system)}"
-
-
-def _witnesses(target: Target, inputs: Inputs) -> Witnesses:
-    queries = {s: f"FROM ({_outputs(inputs, s)}) ORDER BY md5(item_id) LIMIT {WITNESSES}" for s in target.systems}
-    return {system: dict(inputs.con.execute(query).fetchall()) for system, query in queries.items()}
-
-
-def _is_same_candidate(look: Look, inputs: Inputs) -> bool:
-    for system, then in look.outputs.items():
-        query = f"{_outputs(inputs, system)} AND list_contains({sql.literals(then)}, item_id)"
-        replaced = [digest != then[item] for item, digest in inputs.con.execute(query).fetchall()]
-        if 2 * sum(replaced) > len(replaced):
-            return False
-    return True

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from scipy import stats
+from support import weeks
 from support.projects import Project, outputs, passes, ratings
 
 GATE = {"system": "a", "instrument": "judge", "at_least": 0.97}
@@ -128,7 +129,7 @@ def test_measuring_the_same_outputs_again_after_any_result_but_a_pass_is_a_look(
         ("inconclusive", 3),
         ("pass", 4),
     ]
-    assert "This is look 4: outputs were measured again" in (project.reports / "report.html").read_text()
+    assert "This is look 4: outputs were measured or graded again" in (project.reports / "report.html").read_text()
     assert project.cli("verify", project.reports / "bundle.zip").exit_code == 0
 
 
@@ -140,3 +141,20 @@ def test_measuring_again_after_a_pass_is_no_look_and_a_new_item_does_not_hide_on
 def test_measuring_again_until_a_heavy_tail_is_gone_is_a_look(project):
     assert timed(project, 20, slowest=lambda i: 2000 * 2**i, gate={"quantile": None}) == ("blocked", None)
     assert timed(project, 0, gate={"quantile": None}) == ("pass", 2)
+
+
+def test_grading_a_candidates_outputs_again_is_a_look_and_filling_a_gap_is_not(project):
+    def graded(passing, of, items=120):
+        project.write("outputs/v1.jsonl", outputs("v1", range(items)))
+        project.write("ratings/v1.csv", ratings("v1", passes(passing, of)))
+        gate = project.evaluate()["gates"]["good"]
+        return gate["status"], gate["look"]
+
+    weeks.start(project)
+    assert [graded(60, 118), graded(60, 120), graded(20, 120), graded(62, 120), graded(120, 130, 130)] == [
+        ("inconclusive", 1),
+        ("inconclusive", 1),
+        ("fail", 2),
+        ("inconclusive", 3),
+        ("pass", 4),
+    ]
