@@ -141,6 +141,7 @@ def test_a_system_that_lacks_a_criterion_gets_no_score_from_the_others(project, 
     assert project.evaluate()["comparisons"]["new_vs_old"]["status"] == "blocked"
 
 
+@pytest.mark.journeys
 @pytest.mark.parametrize("texts", ["ab", "ac"], ids=["new scores", "a new output"])
 def test_a_replacement_that_is_killed_at_any_step_is_whole_or_undone_and_can_be_repeated(
     project, table, tmp_path, monkeypatch, texts
