@@ -16,11 +16,12 @@ from eval_assets.errors import EvalAssetsError
 from eval_assets.files import write_text
 from eval_assets.release.decision import summarize
 from eval_assets.report import REPORT
-from eval_assets.runs import Outcome, SuiteRun, working_ahead
+from eval_assets.runs import Outcome, SuiteRun
 from eval_assets.store import Record
 from eval_assets.store.hashing import file_hash, value_hash
 from eval_assets.suite import Project
 from eval_assets.withdrawing import deleted_suites
+from eval_assets.working_ahead import working_ahead
 
 
 class _LastRun(BaseModel):

@@ -1,15 +1,12 @@
 """One run of one suite: its assets, and keeping the views and reports/ to what can be verified."""
 
-import uuid
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from threading import Event, Lock
+from threading import Lock
 from typing import Self
 
 from eval_assets.engine import Engine, Need, Node, Run
-from eval_assets.engine.ahead import usable_cores, work_ahead
 from eval_assets.engine.engine import RUN_AGAIN, Standing, code_hash, plain_errors
 from eval_assets.errors import EvalAssetsError, InputError
 from eval_assets.release import TABLES
@@ -188,35 +185,6 @@ class SuiteRun:
         if REPORT not in (current := self.current()):
             with self.engine.inputs([Need(name) for name in current], current) as inputs:
                 withhold(self.suite, self.shown, inputs)
-
-
-@contextmanager
-def working_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, str]]:
-    """Compute the first suite on the cores that loading and running Dagster leave idle. Gives its run's id, by suite.
-
-    Each step of that run then finds its result stored, or meets the same error and reports it.
-    """
-    run_ids: dict[str, str] = {}
-    with suppress(InputError):
-        if usable_cores() > 1 and project.execution().executor == "in_process":
-            run_ids = {name: str(uuid.uuid4()) for name in names[:1]}
-    stop = Event()
-
-    def work(name: str) -> None:
-        with SuiteRun(project, name, Run(run_ids[name], may_spend=False)) as run:
-            run.begin()
-            stages = {name: node for name, node in run.engine.nodes.items() if name != REPORT}
-            current = {n: r for n, r in run.current().items() if not run.engine.nodes[n].stage.is_unfinished(r)}
-            work_ahead(stages, lambda asset: current.get(asset) or run.materialize(asset), stop)
-            ensure_catalogue(run.store, TABLES.values())
-
-    with ThreadPoolExecutor(1) as pool:
-        for name in run_ids:
-            pool.submit(work, name)
-        try:
-            yield run_ids
-        finally:
-            stop.set()
 
 
 def reverify(store: Store, suites: Sequence[str] = ()) -> list[str]:

@@ -72,7 +72,8 @@ def fewer_databases(request, monkeypatch, one_database):
 
     if request.path.parent.name not in WITH_EVERY_DATABASE and not request.node.get_closest_marker("faults"):
         monkeypatch.setattr(Engine.database, "func", database)
-        monkeypatch.setattr("eval_assets.runs.ensure_catalogue", note_catalogue)
+        for module in ("runs", "working_ahead"):
+            monkeypatch.setattr(f"eval_assets.{module}.ensure_catalogue", note_catalogue)
     yield
     UNWRITTEN_CATALOGUES.clear()
 

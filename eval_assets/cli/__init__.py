@@ -39,8 +39,8 @@ def main() -> None:
     # Importing Dagster makes a million objects that live to the end, which the collector would walk again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # NumPy and SciPy each start threads, which would spin for a tenth of a second before they sleep.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # No matrix here is large. The threads that NumPy would start for them spin, and keep `run` from forking.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Cron jobs often have an ASCII locale, and users' names need not be ASCII.
         sys.stdout.reconfigure(errors="backslashreplace")

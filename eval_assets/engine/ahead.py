@@ -19,19 +19,30 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def work_ahead(nodes: Mapping[str, Node], materialize: Callable[[str], Record], stop: Event | None = None) -> None:
+def work_ahead(
+    nodes: Mapping[str, Node],
+    materialize: Callable[[str], Record],
+    stop: Event | None = None,
+    share_cores: Callable[[int], object] = lambda _: None,
+) -> None:
     """Materialize what the run is sure to reach among `nodes`. It then finds each result stored.
 
     An asset that fails, or has a `prepare`, is left to the run with all that rests on it. So the run alone spends
-    money and reports errors, in its own order.
+    money and reports errors, in its own order. `share_cores` is told how many stages are going.
     """
     order = TopologicalSorter({name: [need.asset for need in node.needs] for name, node in nodes.items()})
     order.prepare()
+    depths: dict[str, int] = {}
+    for name, node in nodes.items():
+        depths[name] = 1 + max((depths[need.asset] for need in node.needs), default=0)
     going: dict[Future[Record], str] = {}
     waiting: list[str] = []
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while not (stop and stop.is_set()):
             waiting += (name for name in order.get_ready() if not nodes[name].prepare)
+            # A stage with many inputs is mostly queries. Begun early, it runs beside small ones that are mostly Python.
+            waiting.sort(key=lambda name: (depths[name], -len(nodes[name].needs)))
+            share_cores(min(len(going) + len(waiting), AT_ONCE))
             while waiting and len(going) < AT_ONCE:
                 name = waiting.pop(0)
                 going[pool.submit(materialize, name)] = name

@@ -21,7 +21,7 @@ from eval_assets.engine.run import Run
 from eval_assets.errors import EvalAssetsError, InputError, RefusedError, StoreError
 from eval_assets.results import dump
 from eval_assets.store import Record, Store
-from eval_assets.store.hashing import file_hash, value_hash
+from eval_assets.store.hashing import file_hash, folder_hash, value_hash
 from eval_assets.store.record import now
 from eval_assets.suite import Suite
 
@@ -38,9 +38,7 @@ def code_hash() -> str:
 
 
 def installed_code_hash() -> str:
-    package = Path(__file__).parents[1]
-    files = (path for path in package.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts)
-    return value_hash({path.relative_to(package).as_posix(): file_hash(path) for path in files})
+    return folder_hash(Path(__file__).parents[1], leaving_out="__pycache__")
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,15 @@ class Engine:
     @cached_property
     def database(self) -> sql.Connection:
         return sql.connect(self.store.dir / "spill" / uuid.uuid4().hex)
+
+    @cached_property
+    def _cores(self) -> int:
+        return int(sql.scalar(self.database, "SELECT current_setting('threads')"))
+
+    def share_cores(self, stages: int) -> None:
+        """Each stage that is going brings a thread of its own. More threads than cores cost a query a third more."""
+        with self.database.cursor() as con:
+            con.execute(f"SET threads = {max(self._cores - max(stages - 1, 0), 1)}")
 
     def __enter__(self) -> Self:
         return self

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,18 @@ def hash_rows(con: sql.Connection, table: str, columns: Iterable[str], *, by_sys
     part = "system" if by_system else "''"
     found = con.execute(f"SELECT {part}, count(*), sum({row}) FROM {table} GROUP BY 1")
     return {system: (count, value_hash([count, total])) for system, count, total in found.fetchall()}
+
+
+def folder_hash(root: Path, leaving_out: str) -> str:
+    """Of the names and bytes of its files, at any depth, but for those in the folders named `leaving_out`."""
+    hashes = {}
+    for folder, inner, names in os.walk(root):
+        inner[:] = (name for name in inner if name != leaving_out)
+        place = Path(folder).relative_to(root).as_posix()
+        for name in names:
+            with suppress(FileNotFoundError):
+                hashes[f"{place}/{name}"] = hashlib.sha256(Path(folder, name).read_bytes()).hexdigest()
+    return value_hash(hashes)
 
 
 def file_hash(path: Path) -> str | None:

@@ -1,12 +1,18 @@
 """Working ahead does only what the run would have done, and spends nothing."""
 
+import os
+import signal
+import sys
 from dataclasses import replace
+from pathlib import Path
 from threading import Event
 
+import pytest
+from support.examples import start, wait_for
 from support.projects import outputs, passes, ratings
 
 from eval_assets.engine import Run
-from eval_assets.engine.ahead import work_ahead
+from eval_assets.engine.ahead import usable_cores, work_ahead
 from eval_assets.release import project_at
 from eval_assets.release.graph import stage_nodes
 from eval_assets.runs import SuiteRun
@@ -53,3 +59,44 @@ def test_a_failure_or_a_blocked_interval_ends_its_own_branch_alone(project):
 
 def test_nothing_starts_once_it_is_stopped(project):
     assert reached(project, stop_after="frozen") == {"frozen"}
+
+
+WAITING_CHECK = """
+import os, pathlib, time
+
+def fine(row):
+    if not pathlib.Path("go on").exists():
+        pathlib.Path("caller").write_text(str(os.getppid()))
+    while not pathlib.Path("go on").exists():
+        time.sleep(0.02)
+    return True
+"""
+
+
+def has_ended(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+@pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="Only there does the command fork.")
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_the_process_that_works_ahead_ends_with_the_command_and_publishes_nothing(project, ending):
+    (project.dir / "checks.py").write_text(WAITING_CHECK)
+    project.write("outputs.jsonl", outputs("a", range(30)))
+    project.configure(instruments={"checks": {"kind": "code", "checks": {"fine": {"python": "checks.py:fine"}}}})
+    noted = project.dir / "caller"
+    with start(project, "run", start_new_session=True) as run:
+        try:
+            wait_for(lambda: noted.exists() and noted.read_text(), 60)
+            worker = int(noted.read_text())
+            assert worker != run.pid
+            # Ctrl-C reaches every process of the terminal's job, and `kill` only the one.
+            (os.killpg if ending == signal.SIGINT else os.kill)(run.pid, ending)
+            wait_for(lambda: has_ended(worker), 60)
+        finally:
+            (project.dir / "go on").touch()
+        run.communicate()
+    assert run.returncode and not (project.reports / "report.html").exists()
+    assert project.evaluate()["scores"]["a"]["checks"]["estimate"] == 1
