@@ -1,7 +1,7 @@
 """What an analysis declares. The command line, the report and Dagster know analyses only through this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -103,24 +103,27 @@ class Findings:
     nodes: Mapping[str, Sequence[Node]]
     """By analysis."""
     standings: Mapping[str, Standing]
-    _results: dict[str, Any] = field(default_factory=dict)
-    _sections: dict[str, Any] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         stages = ((node.name, node.stage) for nodes in self.nodes.values() for node in nodes)
         self.stages: dict[str, Estimating[Any]] = {name: s for name, s in stages if isinstance(s, Estimating)}
 
+    def once(self, key: Hashable, make: Callable[[], R]) -> R:
+        """What `make` gives, kept for all that is shown of these findings."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(R, self._made[key])
+
     def result(self, asset: str, shape: type[R]) -> R:
-        if asset not in self._results:
-            stage, standing = self.stages[asset], self.standings[asset]
-            is_current = not isinstance(standing, str)
-            self._results[asset] = stage.result_of(standing) if is_current else stage.not_current(standing)  # type: ignore[arg-type]
-        return cast(R, self._results[asset])
+        stage, standing = self.stages[asset], self.standings[asset]
+        found = self.once(
+            asset, lambda: stage.not_current(standing) if isinstance(standing, str) else stage.result_of(standing)
+        )
+        return cast(R, found)
 
     def of(self, analysis: Analysis[Any, R]) -> R:
-        if analysis.key not in self._sections:
-            self._sections[analysis.key] = analysis.result(self)
-        return cast(R, self._sections[analysis.key])
+        return self.once(analysis, lambda: analysis.result(self))
 
     def topics_of(self, asset: str) -> Iterator[Topic]:
         return self.stages[asset].topics(self.result(asset, object))

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -126,12 +127,16 @@ def row_hashes(
 
 def write_bundle(path: Path, document: Document) -> str:
     """Gives the page, to be written beside the bundle."""
-    from eval_assets.report.pages import render
-
     store = document.inputs.store
     tables = {name: Hashing(by_system=table.by_system, unhashed=table.unhashed) for name, table in TABLES.items()}
     with TemporaryDirectory(prefix="eval-assets-") as scratch:
-        frozen, copies = _without_unused_columns(document, Path(scratch), tables)
+        # Copying the outputs and drawing the page each keep one core busy.
+        with document.inputs.con.cursor() as con, ThreadPoolExecutor(1) as pool:
+            copying = pool.submit(_without_unused_columns, con, document, Path(scratch), tables)
+            from eval_assets.report.pages import render
+
+            sections = document.sections()
+        frozen, copies = copying.result()
         records = {**document.inputs.records, FROZEN: frozen}
         members = [*table_members(store, records), *source_members(store.project.root, records)]
         texts = {
@@ -149,7 +154,7 @@ def write_bundle(path: Path, document: Document) -> str:
             fingerprint=uuid.uuid4().hex,
         )
         bundled = replace(document, inputs=replace(document.inputs, records=records), fingerprint=draft.fingerprint)
-        manifest, page = draft.sealed(writable(render(bundled)))
+        manifest, page = draft.sealed(writable(render(bundled, sections)))
         with replacing(path, durable=False) as target, ZipFile(target, "w", strict_timestamps=False) as archive:
             for name, text in {PAGE: page.encode(), **texts, MANIFEST: _json(manifest.model_dump())}.items():
                 archive.writestr(name, text)
@@ -162,10 +167,10 @@ def write_bundle(path: Path, document: Document) -> str:
 
 
 def _without_unused_columns(
-    document: Document, scratch: Path, tables: Mapping[str, Hashing]
+    con: sql.Connection, document: Document, scratch: Path, tables: Mapping[str, Hashing]
 ) -> tuple[Record, dict[Path, Path]]:
     """The frozen set's record with the hashes of what is bundled, and the copy that stands in for the store's file."""
-    con, store, record = document.inputs.con, document.inputs.store, document.inputs.records[FROZEN]
+    store, record = document.inputs.store, document.inputs.records[FROZEN]
     files = {table: store.table_file(table, record.version) for table in record.tables}
     stored, copy = files["outputs"], scratch / "outputs.parquet"
     used = sql.literals(map(column_name, document.findings.config.used_columns()))

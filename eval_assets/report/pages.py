@@ -10,7 +10,8 @@ from eval_assets.report import accounts
 from eval_assets.report.document import Document
 
 
-def render(document: Document) -> str:
+def render(document: Document, sections: Sequence[Section] = ()) -> str:
+    """`sections` are the document's own, if those have been made already."""
     summary, inputs = document.summary, document.inputs
     shared: dict[str, object] = {"config": document.findings.config, "cause": causes()}
     shared["traced"] = {asset.partition("/")[0] for asset in inputs.records}
@@ -22,7 +23,9 @@ def render(document: Document) -> str:
         return Markup(templates().get_template(section.template).render(shared | dict(section.values)))
 
     return (
-        templates().get_template("report/templates/page.html").render(shared, sections=document.sections(), draw=draw)
+        templates()
+        .get_template("report/templates/page.html")
+        .render(shared, sections=sections or document.sections(), draw=draw)
     )
 
 

@@ -70,7 +70,7 @@ class Changes(Analysis[None, dict[str, Changed]]):
         with_worse = [(name, changed) for name, changed in _listed(found).items() if changed.listed(Status.WORSE)]
         for name, changed in with_worse[:COMPARISONS_IN_SUMMARY]:
             words = Wording(found.config, changed)
-            items = first_items(found, inputs, name, {Status.WORSE: ITEMS_IN_SUMMARY})[Status.WORSE]
+            items = _shown(found, inputs, name, changed).worse[:ITEMS_IN_SUMMARY]
             yield Remark(f"What got worse in {name}, worst first.", words.says(changed))
             header = ["Item", "Input", f"Output of {changed.b}", f"Output of {changed.a}", "Score", "Why"]
             yield Listing(header, [_summary_row(words, item) for item in items])
@@ -103,7 +103,7 @@ def _listed(found: Findings) -> dict[str, Changed]:
 
 
 def _shown(found: Findings, inputs: Inputs, name: str, changed: Changed) -> Shown:
-    items = first_items(found, inputs, name, ITEMS_ON_PAGE)
+    items = dict(found.once((Shown, name), lambda: first_items(found, inputs, name, ITEMS_ON_PAGE)))
     return Shown(name, changed, Wording(found.config, changed), items.pop(Status.WORSE), items)
 
 

@@ -28,6 +28,12 @@ class Status(StrEnum):
 
 
 COMPARED = (Status.WORSE, Status.SAME, Status.BETTER)
+# What one side has of an item: the mean over its repeats; then their scores by criterion, and the worst and the best.
+_MEANS = """bool_or({own}) AS {side}_has, bool_or({own} AND due) AS {side}_due,
+            round(avg(CASE WHEN {own} THEN value END), 10) AS {side}_score"""
+_REPEATS = """list(criteria) FILTER ({own} AND covered) AS {side}_criteria,
+              arg_min(item_id, (coalesce(sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_worst,
+              arg_min(item_id, (coalesce(-sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_best"""
 
 
 class Terms(NamedTuple):
@@ -89,7 +95,7 @@ def leading_items(items: str, config: Scoring, pairing: Pairing, most: Mapping[S
 
 
 def count_statuses(con: sql.Connection, items: str, config: Scoring, pairing: Pairing) -> dict[Status, int]:
-    pairs = _paired(_rows_of(items, pairing), pairing.terms(config), "")
+    pairs = _with_status(_by_item(_rows_of(items, pairing), pairing.terms(config)))
     found = dict(con.execute(f"SELECT status, count(*) FROM ({pairs}) GROUP BY 1").fetchall())
     return {status: found.get(status, 0) for status in Status}
 
@@ -115,12 +121,6 @@ def _paired(rows: str, terms: Terms, apart: str) -> str:
     def mean(side: str) -> str:
         return f"list_avg([{_criterion_score('scores', 'name')} FOR scores IN {side}_criteria])"
 
-    # A repeat that lacks its score could hide a change, so its item is never called the same.
-    status = f"""CASE WHEN NOT (a_has AND b_has) THEN '{Status.NOT_COMPARED}'
-                      WHEN good * difference < -{TIE} THEN '{Status.WORSE}'
-                      WHEN good * difference > {TIE} THEN '{Status.BETTER}'
-                      WHEN NOT (a_due AND b_due) THEN '{Status.NOT_RATED}'
-                      WHEN lacking THEN '{Status.MISSING}' ELSE '{Status.SAME}' END"""
     return f"""
         SELECT {apart} coalesce(a_item_id, b_item_id) AS item_id, status,
                CASE WHEN status = '{Status.SAME}' THEN 0
@@ -129,23 +129,25 @@ def _paired(rows: str, terms: Terms, apart: str) -> str:
                len([move FOR move IN moves IF move < -{TIE}]) AS criteria_worse,
                len([move FOR move IN moves IF move > {TIE}]) AS criteria_better, a_item_id, b_item_id, item_key
         FROM (
-            SELECT *, round(a_score - b_score, 10) AS difference, {status} AS status,
-                   CASE WHEN status = '{Status.BETTER}' THEN a_best ELSE a_worst END AS a_item_id,
+            SELECT *, CASE WHEN status = '{Status.BETTER}' THEN a_best ELSE a_worst END AS a_item_id,
                    CASE WHEN status = '{Status.WORSE}' THEN b_best ELSE b_worst END AS b_item_id,
                    [good * ({mean("a")} - {mean("b")}) FOR name IN names] AS moves
-            FROM ({_by_item(rows, terms, apart)}))"""
+            FROM ({_with_status(_by_item(rows, terms, apart, _MEANS + ", " + _REPEATS))}))"""
 
 
-def _by_item(rows: str, terms: Terms, apart: str) -> str:
-    """Each side's mean over an item's repeats, their scores by criterion, and the ids of the worst and the best."""
-    sides = ", ".join(
-        f"""bool_or({own}) AS {side}_has, bool_or({own} AND due) AS {side}_due,
-            round(avg(CASE WHEN {own} THEN value END), 10) AS {side}_score,
-            list(criteria) FILTER ({own} AND covered) AS {side}_criteria,
-            arg_min(item_id, (coalesce(sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_worst,
-            arg_min(item_id, (coalesce(-sign * value, 'inf'::DOUBLE), item_id)) FILTER ({own}) AS {side}_best"""
-        for side, own in (("a", "is_a"), ("b", "NOT is_a"))
-    )
+def _with_status(by_item: str) -> str:
+    # A repeat that lacks its score could hide a change, so its item is never called the same.
+    return f"""SELECT *, round(a_score - b_score, 10) AS difference,
+                      CASE WHEN NOT (a_has AND b_has) THEN '{Status.NOT_COMPARED}'
+                           WHEN good * difference < -{TIE} THEN '{Status.WORSE}'
+                           WHEN good * difference > {TIE} THEN '{Status.BETTER}'
+                           WHEN NOT (a_due AND b_due) THEN '{Status.NOT_RATED}'
+                           WHEN lacking THEN '{Status.MISSING}' ELSE '{Status.SAME}' END AS status
+               FROM ({by_item})"""
+
+
+def _by_item(rows: str, terms: Terms, apart: str = "", of_each_side: str = _MEANS) -> str:
+    sides = ", ".join(of_each_side.format(side=side, own=own) for side, own in (("a", "is_a"), ("b", "NOT is_a")))
     return f"""
         SELECT {apart} item_key, any_value(sign) AS good, any_value(compared) AS names,
                bool_or(due AND value IS NULL) AS lacking, {sides}
