@@ -4,7 +4,9 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +16,7 @@ from pydantic_core import to_jsonable_python
 
 from eval_assets.api.frames import is_frame, queried
 from eval_assets.api.result import Result
+from eval_assets.dataset.frozen import FROZEN
 from eval_assets.engine import Engine, Run
 from eval_assets.engine.ahead import work_ahead
 from eval_assets.engine.engine import plain_errors
@@ -28,7 +31,7 @@ from eval_assets.suite import Project, slug
 from eval_assets.suite.roles import CANDIDATE, RELEASED
 
 SUITE = "evaluation"
-_FRAME = ".table.parquet"
+_OUTPUTS, _FRAME = "outputs", ".table.parquet"
 _TEMPORARY = re.compile(rf"(frozen/{SUITE}/)?suite\.yaml(, line \d+)?: |frozen/{SUITE}/|{re.escape(_FRAME)}")
 
 
@@ -71,7 +74,7 @@ def evaluate(**settings: Any) -> Result:
     """
     with TemporaryDirectory(prefix="eval-assets-") as scratch, _without_temporary_names(), plain_errors():
         project = Project(Path(scratch).resolve(), Config, writes_locks=False)
-        _write_suite(project.suite_dir(SUITE), settings)
+        frames = _write_settings(project.suite_dir(SUITE), settings)
         suite = project.suite(SUITE)
         if suite.config.roles:
             raise InputError(f"{CANDIDATE} and {RELEASED} need a project. Name the systems, or use `open_project`.")
@@ -81,7 +84,8 @@ def evaluate(**settings: Any) -> Result:
             )
         run = Run(uuid.uuid4().hex, may_spend=False)
         with Engine(suite, stage_nodes(suite), ScratchStore(project), run) as engine:
-            work_ahead(engine.nodes, engine.materialize)
+            _freeze(engine, frames)
+            work_ahead(engine.nodes, engine.materialize, share_cores=engine.share_cores)
             records = {name: engine.materialize(name) for name in engine.nodes}
         if invalid := invalid_inputs(records):
             raise InputError(*invalid)
@@ -89,9 +93,28 @@ def evaluate(**settings: Any) -> Result:
         return Result(suite, records, stored)
 
 
-def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
+def _freeze(engine: Engine, frames: Mapping[Path, Any]) -> None:
+    """The first stage needs only the outputs and mostly uses one core. The other loads what the next stages need."""
+
+    def write(path: Path) -> None:
+        with queried(frames[path], path.name.removesuffix(_FRAME)) as rows:
+            rows.write_parquet(str(path), compression="uncompressed")
+
+    with ThreadPoolExecutor(1) as pool:
+        ratings = [pool.submit(write, path) for path in frames if not path.name.startswith(_OUTPUTS)]
+        pool.submit(import_module, "scipy.special")
+        for path in (path for path in frames if path.name.startswith(_OUTPUTS)):
+            write(path)
+        engine.materialize(FROZEN)
+        for written in ratings:
+            written.result()
+
+
+def _write_settings(folder: Path, settings: Mapping[str, Any]) -> dict[Path, Any]:
+    """Write suite.yaml with a file's name in the place of each table in memory. Gives those tables, by file."""
     folder.mkdir(parents=True)
     written: dict[int, str] = {}
+    frames = {}
 
     def path_of(table: Any, name: str) -> Any:
         if isinstance(table, list | tuple):
@@ -100,8 +123,7 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
             return str(Path(table).absolute())
         if table is not None and id(table) not in written:
             written[id(table)] = name + _FRAME
-            with queried(table, name) as rows:
-                rows.write_parquet(str(folder / written[id(table)]), compression="uncompressed")
+            frames[folder / written[id(table)]] = table
         return written.get(id(table))
 
     def located(name: Any, own: Any) -> Any:
@@ -112,11 +134,12 @@ def _write_suite(folder: Path, settings: Mapping[str, Any]) -> None:
         kind = next((kind for kind in KINDS if kind.settings.takes(own)), None)
         return kind.settings.with_paths_from(Path.cwd(), own) if kind else own
 
-    plain = {**settings, "outputs": path_of(settings.get("outputs"), "outputs")}
+    plain = {**settings, "outputs": path_of(settings.get("outputs"), _OUTPUTS)}
     if isinstance(instruments := settings.get("instruments"), Mapping):
         plain["instruments"] = {name: located(name, own) for name, own in instruments.items()}
     text = yaml.safe_dump(to_jsonable_python(plain, fallback=_plain), sort_keys=False)
     (folder / "suite.yaml").write_text(text, encoding="utf-8")
+    return frames
 
 
 def _plain(value: Any) -> Any:

@@ -193,6 +193,8 @@ def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: S
     identity, as_written = (", ".join(hashes[c] for c in columns) for hashes in (asked, written))
     # An output with no content at all is an item of its own, known by its id.
     item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
+    # DuckDB gives a table to one core for each 122,880 rows. It shares out the parts of a union that it then sorts.
+    halves = " UNION ALL ".join(f"SELECT *, rowid AS position FROM {read} WHERE rowid % 2 = {half}" for half in (0, 1))
     hashes = sql.keep(
         con,
         f"""SELECT * EXCLUDE (identity, as_written), {sql.text_hash(item)} AS item_hash,
@@ -204,8 +206,8 @@ def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: S
                        coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
                        {asked["input"]} AS asked_hash, json_array({as_written}) AS as_written,
                        false AS changed {firsts}
-                FROM (SELECT *, rowid AS position {"".join(f", {t} AS turns_{i}" for i, t in enumerate(turns.values()))}
-                      FROM {read}))""",
+                FROM (SELECT * {"".join(f", {t} AS turns_{i}" for i, t in enumerate(turns.values()))} FROM ({halves})))
+            ORDER BY position""",
     )
     blank = f"SELECT file, row_no FROM {hashes} WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"
     if config.cluster and (rows := con.execute(blank).fetchall()):

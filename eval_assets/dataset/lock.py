@@ -120,12 +120,16 @@ class OutputLock:
                     FROM {self.table} l FULL JOIN {hashes} h USING (system, item_id)
                     LEFT JOIN {self._versions} USING (system, item_id)"""
             )
-            has_changed = sql.scalar(self._con, f"SELECT bool_or(changed) FROM {self.table}")
-            blank = "" if has_changed else f"EXCLUDE ({', '.join(_FIRST)})"
-            with replacing(self._suite.lock_file) as scratch:
-                sql.write_csv(self._con, f"SELECT * {blank} FROM {self.table} ORDER BY system, item_id", scratch)
+            if self._suite.project.writes_locks:
+                self._write()
         ledger.remember(self._suite, self._suite.lock_file)
         return version
+
+    def _write(self) -> None:
+        has_changed = sql.scalar(self._con, f"SELECT bool_or(changed) FROM {self.table}")
+        blank = "" if has_changed else f"EXCLUDE ({', '.join(_FIRST)})"
+        with replacing(self._suite.lock_file) as scratch:
+            sql.write_csv(self._con, f"SELECT * {blank} FROM {self.table} ORDER BY system, item_id", scratch)
 
 
 def _exists(suite: Suite) -> bool:

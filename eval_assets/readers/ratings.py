@@ -111,7 +111,8 @@ def _load(con: sql.Connection, suite: Suite, instrument: str, tables: list[Table
         con.execute(f"SELECT cause, count(*) FROM {read} WHERE cause IS NOT NULL GROUP BY ALL").fetchall()
     )
     problems = [problem for table in tables for problem in table.problems]
-    problems += rating_faults.unmatched_filter(con, layouts, instrument)
+    if not sql.scalar(con, f"SELECT count(*) FROM {read}") or not all(layout.where for layout in layouts):
+        problems += rating_faults.unmatched_filter(con, layouts, instrument)
     problems += rating_faults.misspelt_criteria(con, read, layouts, rules.grading, others=OTHER in tally)
     if tally.keys() & {OTHER, REMOVED, FAULTY}:
         con.execute(f"DELETE FROM {read} WHERE cause IN ('{OTHER}', '{REMOVED}', '{FAULTY}')")

@@ -51,10 +51,10 @@ class Store:
         return FileLock(self.dir / "locks" / f"{slug('.'.join(names))}.lock")
 
     def table_file(self, table: str, version: str) -> Path:
-        return self.dir / "tables" / table / f"{version}.parquet"
+        return self.dir / f"tables/{table}/{version}.parquet"
 
     def record_file(self, version: str) -> Path:
-        return self.dir / "records" / f"{version}.json"
+        return self.dir / f"records/{version}.json"
 
     def state_file(self, suite: str) -> Path:
         return self.dir / "current" / f"{slug(suite)}.json"
@@ -116,8 +116,7 @@ class ScratchStore(Store):
     """For one pass over a suite's stages. No table is ever made twice there, so its version can stand for its rows."""
 
     def hash_rows(self, con: sql.Connection, shape: TableSpec, version: str) -> RowHashes:
-        counted = hash_rows(con, self.scan(shape.name, [version]), (), by_system=shape.by_system)
-        return {system: (count, version) for system, (count, _) in counted.items()}
+        return {"": (0, version)}
 
 
 def write_parquet(con: sql.Connection, table: TableSpec, rows: Rows, stamp: Mapping[str, str], path: Path) -> int:

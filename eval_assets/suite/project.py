@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,7 +36,7 @@ class Project:
         """The same project, in which stages are held to the locks in frozen/ but do not bring them up to date."""
         return replace(self, writes_locks=False)
 
-    @property
+    @cached_property
     def store_dir(self) -> Path:
         return self.root / "store"
 
@@ -47,7 +48,7 @@ class Project:
 
     def show(self, path: Path) -> str:
         """A path as messages and lineage give it: relative, so that it survives a move."""
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
 
     def suite_names(self) -> list[str]:
         """Also the folders whose suite.yaml is misnamed or lost, so that no suite is passed over in silence."""
