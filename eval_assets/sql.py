@@ -69,7 +69,8 @@ def write_csv(con: Connection, query: str, path: Path) -> None:
 
 
 def unix_newlines(expression: str) -> str:
-    return f"replace(replace({expression}, chr(13) || chr(10), chr(10)), chr(13), chr(10))"
+    replaced = f"replace(replace({expression}, chr(13) || chr(10), chr(10)), chr(13), chr(10))"
+    return f"CASE WHEN contains({expression}, chr(13)) THEN {replaced} ELSE {expression} END"
 
 
 def text_hash(expression: str) -> str:

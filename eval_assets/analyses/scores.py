@@ -16,8 +16,8 @@ from eval_assets.engine import CheckSpec, Facts, Inputs, Node, Product
 from eval_assets.errors import InputError
 from eval_assets.results import IfAny, as_row
 from eval_assets.scoring.finding import Finding
-from eval_assets.scoring.grid import Cell
 from eval_assets.scoring.measurer import Measurer
+from eval_assets.scoring.scored_rows import Cell
 from eval_assets.suite import Place, Quantile, Scoring, Suite, SuiteConfig, Use
 from eval_assets.suite.base import Name
 from eval_assets.suite.gate import unknown

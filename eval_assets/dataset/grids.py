@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from eval_assets.dataset.items import items_of
 from eval_assets.engine import Inputs
 from eval_assets.scoring.design import Key
-from eval_assets.scoring.grid import Cell, Grid, grid_from
-from eval_assets.scoring.scored_rows import ScoredRows, read_scored_rows
+from eval_assets.scoring.grid import Grid, grid_from
+from eval_assets.scoring.scored_rows import Cell, ScoredRows, read_scored_rows
 from eval_assets.suite import Scoring
 
 

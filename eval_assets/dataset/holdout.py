@@ -101,7 +101,7 @@ class Splitting(Stage[Split]):
                 FROM (
                     SELECT o.*, greatest(q.draw, c.draw) AS known,
                            max(known) OVER (PARTITION BY coalesce(cluster, question)) AS of_cluster,
-                           max(md5_number_lower('holdout ' || coalesce(cluster, question)) % {OPEN})
+                           max({sql.text_number("'holdout ' || coalesce(cluster, question)")} % {OPEN})
                                OVER (PARTITION BY question) AS fresh
                     FROM (SELECT *, {sql.text_hash(content)} AS content FROM {with_questions(inputs.table(OUTPUTS))}) o
                     LEFT JOIN (SELECT question, max(draw) AS draw FROM {locked} GROUP BY 1) q USING (question)

@@ -10,7 +10,7 @@ from eval_assets import judging, sql
 from eval_assets.dataset.ratings import Rated
 from eval_assets.engine import Inputs, Product
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.stats.arrays import Codes
 from eval_assets.stats.stopping import planned_looks
 from eval_assets.store.hashing import value_hash
@@ -64,7 +64,7 @@ class Scope:
         in_use = f"list_contains({sql.literals(self.drawn_from)}, system)" if self.drawn_from else "true"
         items = con.execute(
             f"""SELECT item_hash, {key_number("item_hash")} AS item, bool_or({in_use}) AS in_use,
-                       min(md5_number_lower(cluster)) AS cluster
+                       min({sql.text_number("cluster")}) AS cluster
                 FROM {outputs} GROUP BY item_hash ORDER BY item"""
         ).fetchnumpy()
         hashes, used = np.asarray(items["item"], dtype=np.uint64), np.asarray(items["in_use"], dtype=bool)

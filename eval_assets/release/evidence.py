@@ -64,7 +64,7 @@ def _measured(finding: Finding, topic: Topic, unpinned: list[str], own: str, inp
     is_measure = finding.unit is not None
     if not (names := [name for name in topic.instruments if is_measure or name in unpinned]):
         return {}
-    of_rows = "hex(bit_xor(md5_number_lower(json_array(system, item_id, {}))))".format
+    of_rows = f"hex(bit_xor({sql.text_number('json_array(system, item_id, {})')}))".format
     key = "instrument" if is_measure else f"instrument || ' ' || {of_rows('output_hash')}"
     query = f"""SELECT {key}, {of_rows("score")} FROM {inputs.table(ITEMS)}
                 WHERE score IS NOT NULL AND list_contains({sql.literals(names)}, instrument){own}

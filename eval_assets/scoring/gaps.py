@@ -9,7 +9,8 @@ import numpy as np
 from eval_assets import stats
 from eval_assets.causes import Cause
 from eval_assets.judging.missing_scores import explain
-from eval_assets.scoring.grid import Cell, Column
+from eval_assets.scoring.grid import Column
+from eval_assets.scoring.scored_rows import Cell
 from eval_assets.suite import Scoring
 
 _CURES = {

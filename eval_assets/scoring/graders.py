@@ -8,7 +8,8 @@ from itertools import product
 from eval_assets import sql
 from eval_assets.causes import Cause
 from eval_assets.scoring.finding import Finding
-from eval_assets.scoring.grid import Cell, Grid
+from eval_assets.scoring.grid import Grid
+from eval_assets.scoring.scored_rows import Cell
 from eval_assets.stats.arrays import Mask
 from eval_assets.suite import Rater, Scoring
 from eval_assets.suite.names import first_few

@@ -13,11 +13,9 @@ from eval_assets.causes import Cause
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.combining import MEAN_DECIMALS
 from eval_assets.scoring.design import Key
-from eval_assets.scoring.scored_rows import Cell, ScoredRows, key_number, read_scored_rows
+from eval_assets.scoring.scored_rows import Cell, ScoredRows, read_scored_rows
 from eval_assets.stats.arrays import Codes, Floats, Mask
 from eval_assets.suite import Scale, Scoring
-
-__all__ = ["Cell", "Column", "Grid", "grid_from", "key_number", "load_grid"]
 
 
 @dataclass(frozen=True)

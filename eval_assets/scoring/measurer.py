@@ -13,8 +13,9 @@ from eval_assets.scoring import gaps
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Finding, as_finding, blocked
 from eval_assets.scoring.graders import partly_ruled
-from eval_assets.scoring.grid import Cell, Grid
+from eval_assets.scoring.grid import Grid
 from eval_assets.scoring.quantiles import outputs_of
+from eval_assets.scoring.scored_rows import Cell
 from eval_assets.stats import Interval, Term, contrast_interval, quantile_interval, unbounded_interval
 from eval_assets.stats.arrays import Codes, Mask
 from eval_assets.stats.stopping import confidence_with

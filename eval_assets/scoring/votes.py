@@ -11,7 +11,7 @@ from eval_assets.scoring import gaps
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.design import Design
 from eval_assets.scoring.finding import Finding, as_finding, blocked
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.stats.arrays import Codes, Mask, average, count_distinct, dense
 from eval_assets.stats.interval import MIN_CLUSTERS
 from eval_assets.stats.preferences import Duel, leans, net_preference, position_share

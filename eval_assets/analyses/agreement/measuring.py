@@ -18,7 +18,7 @@ from eval_assets.engine import Facts, Inputs, Product
 from eval_assets.results import IfAny, IfKnown, Json, as_row
 from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.finding import FINDING_COLUMNS, Finding, blocked
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.stats.audit import Gaps, Labels, covering, validity
 from eval_assets.store.tables import TableSpec, texts
 from eval_assets.suite import Grading, Scale, Scoring
@@ -154,7 +154,7 @@ def _among_raters(config: Scoring, name: str, inputs: Inputs) -> Agreement:
     rated = sql.keep(
         inputs.con,
         f"""SELECT {key_number("item_hash")} AS item, cluster, r.*, covered, not_applicable,
-                   md5_number_lower(json_array(system, item_id)) AS output
+                   {sql.text_number("json_array(system, item_id)")} AS output
             FROM ({rater_rows(config, name, inputs)}) r JOIN {outputs} USING (system, item_id)""",
     )
     gaps = f"SELECT count(nullif(cause, '{Cause.NOT_APPLICABLE}')), count(*) FROM {outputs} WHERE covered"

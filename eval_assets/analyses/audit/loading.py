@@ -14,7 +14,7 @@ from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.rulings import Disputes
 from eval_assets.engine import Inputs
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.stats.arrays import Floats, Mask
 from eval_assets.stats.audit import Gaps, Labels, Votes
 from eval_assets.suite import Scoring

@@ -14,7 +14,7 @@ from eval_assets.scoring.clusters import ClusterLinks
 from eval_assets.scoring.combining import exact_mean, rater_scores
 from eval_assets.scoring.design import Key
 from eval_assets.scoring.finding import Finding, as_finding
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.stats.arrays import Codes, Floats, Mask, count_distinct
 from eval_assets.suite import Scoring
 

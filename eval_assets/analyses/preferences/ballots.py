@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from eval_assets import sql
 from eval_assets.scoring.clusters import ClusterLinks
-from eval_assets.scoring.grid import key_number
+from eval_assets.scoring.scored_rows import key_number
 from eval_assets.scoring.votes import ARE_SAME, FIRST_WON
 from eval_assets.stats.arrays import Codes, Floats
 
@@ -25,7 +25,7 @@ class Ballots:
             con,
             f"""SELECT system, item_id, row_number() OVER (ORDER BY system, item_id) AS number,
                        list_position({sql.literals(self.systems)}, system) - 1 AS code, length(output) AS size,
-                       {key_number("item_hash")} AS item, md5_number_lower(cluster) AS cluster
+                       {key_number("item_hash")} AS item, {sql.text_number("cluster")} AS cluster
                 FROM {outputs} WHERE code IS NOT NULL""",
         )
         self._votes = sql.keep(con, self._numbered(votes))

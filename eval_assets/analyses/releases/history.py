@@ -96,7 +96,7 @@ class Recalling(Estimating[History]):
     def _version(self, system: str, inputs: Inputs) -> Version:
         own = f"system = {sql.literal(system)}"
         items, total = inputs.con.execute(
-            f"""SELECT count(*), sum(md5_number_lower(item_hash))
+            f"""SELECT count(*), sum({sql.text_number("item_hash")})
                 FROM (SELECT DISTINCT item_hash FROM {inputs.table(OUTPUTS)} WHERE {own})"""
         ).fetchall()[0]
         scores = {}
