@@ -1,6 +1,6 @@
 """An instrument whose ratings are in files: a judge's recorded verdicts, or people's labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +18,8 @@ from eval_assets.instruments.rating_lock import RatingLock
 from eval_assets.instruments.renaming import lock_files, own_files
 from eval_assets.instruments.rulings import adding_rulings, take_rulings
 from eval_assets.readers import ReadRatings, known_outputs
+from eval_assets.store import TableSpec
+from eval_assets.store.store import Rows
 from eval_assets.suite import Instrument, Recorded, Suite, SuiteConfig
 from eval_assets.suite.names import MOST_NAMED, first_few
 
@@ -95,10 +97,7 @@ class ReadingRatings(Stage[Rated]):
                     tables={**product.tables, SAMPLES: _sample(suite, name, lock.sample, ratings.table, inputs)},
                 )
         except InputError as error:
-            # With other instruments, there are numbers that should outlast an invalid file.
-            if len(self.config.instruments) == 1:
-                raise
-            return _unreadable(suite, name, error, inputs)
+            return invalid_file(self.config, error, _all_missing(suite, name, inputs))
         product = replace(product, result=replace(product.result, on_record=on_record(lock.questions)))
         return adding_rulings(inputs.con, product, name, rulings) if rulings else product
 
@@ -106,18 +105,20 @@ class ReadingRatings(Stage[Rated]):
         return result.facts()
 
 
-def _unreadable(suite: Suite, name: str, error: InputError, inputs: Inputs) -> Product[Rated]:
-    """Every output lacks its score, which blocks this instrument's numbers and leaves those of the others."""
+def invalid_file(config: SuiteConfig, error: InputError, tables: Mapping[TableSpec, Rows]) -> Product[Rated]:
+    """It blocks this instrument's numbers and leaves those of the others. Where there are no others, it is raised."""
+    if len(config.instruments) == 1:
+        raise error
+    return Product(Rated([], {}, {}, invalid=str(error)), tables, [USABLE.outcome(False, str(error))])
+
+
+def _all_missing(suite: Suite, name: str, inputs: Inputs) -> dict[TableSpec, str]:
     outputs = f"SELECT {sql.literal(name)} AS instrument, system, item_id FROM {inputs.table(OUTPUTS)}"
     criterion = sql.literal(next(iter(suite.config.grading(name).criteria)))
     empty = ", ".join(f"NULL AS {column}" for column in ("score", "rationale", "output_hash", "prompt_version"))
     ratings = f"""SELECT *, '' AS rater, {criterion} AS criterion, '{Cause.INVALID_FILE}' AS cause, {empty},
                          NULL AS returned_model FROM ({outputs})"""
-    return Product(
-        Rated([], {}, {}, invalid=str(error)),
-        {RATINGS: ratings} | ({SAMPLES: outputs} if suite.config.recorded(name).sampling else {}),
-        [USABLE.outcome(False, str(error))],
-    )
+    return {RATINGS: ratings} | ({SAMPLES: outputs} if suite.config.recorded(name).sampling else {})
 
 
 def on_record(questions: Questions) -> list[str]:

@@ -4,12 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from eval_assets.dataset.frozen import OUTPUTS, REMOVED_OUTPUTS
-from eval_assets.dataset.ratings import USABLE, Rated
+from eval_assets.dataset.ratings import Rated
 from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import Facts, Inputs, Node, Product, Stage
 from eval_assets.errors import InputError
 from eval_assets.instruments.kind import Kind
-from eval_assets.instruments.recorded import about_losses, about_questions, on_record, recorded_files, recorded_node
+from eval_assets.instruments.recorded import (
+    about_losses,
+    about_questions,
+    invalid_file,
+    on_record,
+    recorded_files,
+    recorded_node,
+)
 from eval_assets.instruments.votes.lock import VoteLock
 from eval_assets.instruments.votes.product import votes_product
 from eval_assets.suite import RecordedVotes, Suite, SuiteConfig
@@ -26,10 +33,7 @@ class ReadingVotes(Stage[Rated]):
         try:
             votes = lock.load(recorded_files(suite, name))
         except InputError as error:
-            # With other instruments, there are numbers that should outlast an invalid file.
-            if len(self.config.instruments) == 1:
-                raise
-            return Product(Rated([], {}, {}, invalid=str(error)), {VOTES: []}, [USABLE.outcome(False, str(error))])
+            return invalid_file(self.config, error, {VOTES: []})
         lock.hold(votes)
         others = votes.left_out["other_question"]
         notes = [*about_losses(suite, lock.vanished()), *about_questions(suite, lock.questions, others)]
