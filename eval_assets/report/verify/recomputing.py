@@ -11,6 +11,7 @@ from eval_assets import sql
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.engine import Engine, Inputs, Node, Product, Run, Stage
+from eval_assets.engine.ahead import work_ahead
 from eval_assets.errors import InputError
 from eval_assets.release import TABLES
 from eval_assets.release.decision import summarize
@@ -52,6 +53,7 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
     # With a code hash that nobody can foresee, no file of the bundle can pass for a stored result.
     with Engine(suite, nodes, store, Run("verify", may_spend=False), code=uuid.uuid4().hex) as engine:
         confine(engine.database, scratch)
+        work_ahead(nodes, engine.materialize, share_cores=engine.share_cores)
         for name in nodes:
             with _naming(name):
                 records[name] = Record.model_validate_json(engine.materialize(name).model_dump_json())
