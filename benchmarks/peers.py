@@ -1,6 +1,7 @@
 """What benchmarks/pipeline.py compares with. Each runs as a process of its own.
 
 python benchmarks/peers.py script RATINGS.csv
+python benchmarks/peers.py store SUITE_FOLDER TARGET_FOLDER
 python benchmarks/peers.py graph SHAPE.json HOME
 """
 
@@ -26,6 +27,43 @@ def script(ratings: str) -> None:
             print(found.confidence_interval)
 
 
+def store(suite: str, target: str) -> None:
+    """Bare queries for the locks and the three large tables. Nothing is validated, and there is no interval or page."""
+    import duckdb
+
+    def parquet(table: str) -> str:
+        options = "COMPRESSION zstd, COMPRESSION_LEVEL 1, PRESERVE_ORDER false"
+        return f"COPY {table} TO '{target}/{table}.parquet' ({options})"
+
+    def hashed(table: str, columns: str) -> str:
+        row = f"(md5_number(json_array({columns})) >> 64)::UBIGINT"
+        return f"SELECT system, sum({row}) FROM '{target}/{table}.parquet' GROUP BY 1"
+
+    texts = dict.fromkeys(("item_id", "system", "topic", "input", "output"), "VARCHAR")
+    cells = dict.fromkeys(("item_id", "system", "rater", "criterion"), "VARCHAR") | {"score": "DOUBLE"}
+    con = duckdb.connect(config={"threads": 1})
+    for query in (
+        f"""CREATE TABLE outputs AS
+            SELECT *, sha256(input)[:16] AS item_hash, sha256(output)[:16] AS output_hash
+            FROM read_json('{suite}/outputs.jsonl', columns = {texts})""",
+        f"COPY (SELECT system, item_id, item_hash, output_hash FROM outputs ORDER BY ALL) TO '{target}/frozen.csv'",
+        parquet("outputs"),
+        hashed("outputs", "system, item_id, topic, item_hash, output_hash"),
+        f"""CREATE TABLE ratings AS
+            SELECT r.*, output_hash FROM read_csv('{suite}/ratings.csv', columns = {cells}, header = true) r
+            JOIN outputs USING (system, item_id)""",
+        parquet("ratings"),
+        hashed("ratings", "system, item_id, rater, criterion, score, output_hash"),
+        """CREATE TABLE items AS
+           SELECT system, item_id, rater, output_hash, avg(score) AS score, list(score) AS criteria
+           FROM ratings GROUP BY ALL""",
+        f"COPY (SELECT system, item_id, rater, output_hash FROM items ORDER BY ALL) TO '{target}/ratings.csv'",
+        parquet("items"),
+        hashed("items", "system, item_id, rater, output_hash, score, criteria"),
+    ):
+        con.execute(query).fetchall()
+
+
 def graph(shape: str, home: str) -> None:
     """Jobs with the given steps, assets, edges and checks, which do nothing."""
     import dagster as dg
@@ -48,4 +86,4 @@ def graph(shape: str, home: str) -> None:
 
 
 if __name__ == "__main__":
-    {"script": script, "graph": graph}[sys.argv[1]](*sys.argv[2:])
+    {"script": script, "store": store, "graph": graph}[sys.argv[1]](*sys.argv[2:])

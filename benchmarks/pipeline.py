@@ -92,11 +92,10 @@ def tenfold(root: Path) -> None:
     print(f"Ten million ratings: {large}. One million: {usual}. {large.seconds / usual.seconds:.1f}x as long.")
 
 
-def examples(root: Path) -> None:
+def empty_graph(root: Path, *, with_our_log: bool) -> Cost:
+    """Dagster jobs of the same shape as those of a project that has been run, which do nothing, in a new history."""
     from eval_assets import build_definitions
 
-    command("init", root)
-    cold_run(root)
     shapes: dict[str, dict] = {}
     for step in build_definitions(root).assets:
         shapes.setdefault(next(iter(step.keys)).path[0], {})[step.op.name] = [
@@ -109,18 +108,34 @@ def examples(root: Path) -> None:
         ]
     (root / "shape.json").write_text(json.dumps(list(shapes.values())))
     settings = yaml.safe_load((root / "store" / "dagster" / "dagster.yaml").read_text())
+    home = Path(tempfile.mkdtemp(dir=root))
+    log = settings["event_log_storage"] | {"config": {"base_dir": str(home / "events")}}
+    stock = {key: value for key, value in settings.items() if key != "event_log_storage"}
+    (home / "dagster.yaml").write_text(yaml.safe_dump(stock | {"event_log_storage": log} if with_our_log else stock))
+    return python(PEERS, "graph", root / "shape.json", home)
 
-    def empty(*, with_our_log: bool) -> Cost:
-        home = Path(tempfile.mkdtemp(dir=root))
-        log = settings["event_log_storage"] | {"config": {"base_dir": str(home / "events")}}
-        stock = {key: value for key, value in settings.items() if key != "event_log_storage"}
-        (home / "dagster.yaml").write_text(
-            yaml.safe_dump(stock | {"event_log_storage": log} if with_our_log else stock)
-        )
-        return python(PEERS, "graph", root / "shape.json", home)
 
+def floor(root: Path) -> None:
+    """What a first run must spend before it validates anything or computes any interval, in CPU time."""
+    folder = write_suite(root, ITEMS)
+    ours, dagster, storing, peer = best_of(
+        3,
+        lambda: cold_run(root),
+        lambda: empty_graph(root, with_our_log=True),
+        lambda: python(PEERS, "store", folder, tempfile.mkdtemp(dir=root)),
+        lambda: python(PEERS, "script", folder / "ratings.csv"),
+    )
+    print(
+        f"CPU time of a first run: {ours.cpu_seconds:.1f} s. Of an empty graph: {dagster.cpu_seconds:.1f} s. "
+        f"Of bare queries that store and lock the rows: {storing.cpu_seconds:.1f} s. "
+        f"Of pandas and scipy: {peer.cpu_seconds:.1f} s."
+    )
+
+
+def examples(root: Path) -> None:
+    command("init", root)
     ours, *peers = best_of(
-        3, lambda: cold_run(root), lambda: empty(with_our_log=False), lambda: empty(with_our_log=True)
+        3, lambda: cold_run(root), *(partial(empty_graph, root, with_our_log=ours) for ours in (False, True))
     )
     for label, peer in zip(("An empty graph", "The same with our event log"), peers, strict=True):
         print(f"The examples: {ours}. {label}: {peer}. {ours.seconds / peer.seconds:.2f}x as long.")
@@ -203,6 +218,7 @@ def commands(root: Path) -> None:
 
 CASES = {
     "million": million,
+    "floor": floor,
     "unchanged": unchanged,
     "systems": systems,
     "tenfold": tenfold,
