@@ -27,8 +27,8 @@ def work_ahead(
 ) -> None:
     """Materialize what the run is sure to reach among `nodes`. It then finds each result stored.
 
-    An asset that fails, or has a `prepare`, is left to the run with all that rests on it. So the run alone spends
-    money and reports errors, in its own order. `share_cores` is told how many stages are going.
+    An asset that fails, has a `prepare` or runs the user's code is left to the run, with all that rests on it. So the
+    run alone spends money and reports errors, in its own order. `share_cores` is told how many stages are going.
     """
     order = TopologicalSorter({name: [need.asset for need in node.needs] for name, node in nodes.items()})
     order.prepare()
@@ -39,7 +39,7 @@ def work_ahead(
     waiting: list[str] = []
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while not (stop and stop.is_set()):
-            waiting += (name for name in order.get_ready() if not nodes[name].prepare)
+            waiting += (name for name in order.get_ready() if not (nodes[name].prepare or nodes[name].runs_users_code))
             # A stage with many inputs is mostly queries. Begun early, it runs beside small ones that are mostly Python.
             waiting.sort(key=lambda name: (depths[name], -len(nodes[name].needs)))
             share_cores(min(len(going) + len(waiting), AT_ONCE))

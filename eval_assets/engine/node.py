@@ -108,6 +108,8 @@ class Node:
     """The live judge whose cost is shown with the asset."""
     on_demand: bool = False
     """True if the stage is cheap. Verification may then run it to see whether a changed file changed any rows."""
+    runs_users_code: bool = False
+    """Such code may take any time and have any effect. So it is never run ahead, where it could not be stopped."""
     never_ok: bool = False
     """True when suite.yaml already shows that this asset will be blocked. Its step is then skipped, not failed."""
     excused: bool = False

@@ -30,6 +30,7 @@ def code_nodes(suite: Suite) -> Iterator[Node]:
             checks=[USABLE],
             # Only a run may start the user's code. A command that reads never does.
             on_demand=not runs_python,
+            runs_users_code=runs_python,
         )
 
 

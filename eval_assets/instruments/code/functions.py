@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -60,6 +61,7 @@ def verdicts(
     given, answers, failure = (scratch / f"{numbered}.{part}" for part in ("rows", "answers", "failure"))
     con.execute(f"COPY (FROM {numbered} ORDER BY rowid) TO {sql.literal(str(given))} (FORMAT json)")
     job = {
+        "caller": os.getpid(),
         "file": str(file),
         "function": check.function,
         "timeout": check.timeout,

@@ -4,11 +4,13 @@ import json
 import os
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from threading import Thread
 from types import CodeType
 from typing import Any
 
@@ -105,8 +107,19 @@ def _shareable(reason: str, file: Path) -> str:
     return reason.replace(f"{file.parent}{os.sep}", "")[:LONGEST_REASON].encode(errors="replace").decode()
 
 
+def _end_with(caller: int) -> None:
+    """A run that is killed cannot stop this process, which would go on through every row."""
+    while os.getppid() == caller:
+        time.sleep(0.1)
+    os._exit(1)
+
+
 def main() -> None:
+    # Ctrl-C reaches the run too, so there is nothing to say about it here.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     job = json.load(sys.stdin.buffer)
+    Thread(target=_end_with, args=[job["caller"]], daemon=True).start()
     file, blanks = Path(job["file"]), dict.fromkeys(job["columns"])
     # What a check prints must not end up in the output of `run --json`.
     os.dup2(2, 1)
