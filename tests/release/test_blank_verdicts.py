@@ -75,3 +75,19 @@ def test_a_judge_hides_no_preference_for_its_family_by_leaving_the_favoured_outp
     )
     effect = project.evaluate()["audit"]["judges"]["a"]["family_effect"]
     assert effect["estimate"] == pytest.approx(0) and effect["high"] >= 10 / 50
+
+
+@pytest.mark.parametrize(
+    ("sampling", "passed"), [({}, False), ({"sampling": "random", "sample_size": 160}, True)], ids=["gaps", "a sample"]
+)
+def test_a_judge_passes_no_alt_test_by_leaving_outputs_unscored(project, sampling, passed):
+    """Two raters always agree. Were the judge wrong on the fifth that it left, they would lead by all of epsilon."""
+    rows = ratings("a", TRUTH[:160]) + ratings("a", TRUTH, rater="ann") + ratings("a", TRUTH, rater="bob")
+    instruments = {
+        "judge": INSTRUMENTS["judge"] | sampling,
+        "people": INSTRUMENTS["people"] | {"where": {"rater": ["ann", "bob"]}},
+    }
+    project.suite(outputs("a", range(200)), rows, instruments=instruments, audit={"people": "people"})
+    test = project.evaluate()["audit"]["judges"]["judge"]["alt_test"]
+    assert (test["winning_rate"], test["passed"]) == (1, passed)
+    assert ("0 if the outputs that it left" in project.cli("judges", "demo").stdout) != passed

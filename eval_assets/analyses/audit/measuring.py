@@ -168,7 +168,8 @@ class _Auditor:
             scores = (1 + np.sign(scores - 0.5)) / 2  # A panel's verdict is that of its majority.
         units = labelled.items if labelled.clusters is None else labelled.clusters
         alignment = self._audit.alignment or ("accuracy" if binary else "neg_rmse")
-        return statistics.alt_test(scores, labelled.votes, units, alignment=alignment, epsilon=self._audit.epsilon)
+        gaps, epsilon = labelled.gaps_of_either(judge, None).rows, self._audit.epsilon
+        return statistics.alt_test(scores, labelled.votes, units, alignment=alignment, epsilon=epsilon, gaps=gaps)
 
     def _family_effects(self) -> tuple[list[str], statistics.FamilyEffects]:
         """With the judges that take part. A panel would count its members twice."""

@@ -56,6 +56,8 @@ def alt_test_line(test: AltTest) -> Line:
     if test.winning_rate is None:
         return Line("alt_test", "not run", str(test.reason))
     won = f"{round(test.winning_rate * test.raters)} of {count(test.raters, 'rater')}"
+    if (worst := test.winning_rate_with_gaps) is not None and worst < test.winning_rate:
+        won += f", or {round(worst * test.raters)} if the outputs that it left unscored count against it"
     detail = f"shown to match {won}; advantage probability {test.advantage_probability:.2f}"
     return Line("alt_test", "passed" if test.passed else "not passed", detail)
 

@@ -1,13 +1,14 @@
 """The alternative annotator test (Calderon, Reichart and Dror 2025): can a judge stand in for one of the raters?"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
 
-from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, average, categories, dense, group_totals
+from eval_assets.stats.arrays import TOLERANCE, Codes, Floats, Mask, average, categories, dense, group_totals
 from eval_assets.stats.interval import MIN_CLUSTERS
 
 FEWEST_OUTPUTS = 30
@@ -37,33 +38,45 @@ class AltTest:
     unclustered_winning_rate: float | None = None
     """With every output taken as independent, as in the paper."""
     reason: str | None = None
+    winning_rate_with_gaps: float | None = None
+    """If the judge left outputs without a score: with the rater ahead on each of those. It must pass too."""
 
 
-def alt_test(judge: Floats, votes: Votes, units: Codes, *, alignment: Alignment, epsilon: float) -> AltTest:
-    """`judge` and `units` have an entry for each output: its score or NaN, and its item or cluster."""
-    usable = (np.bincount(votes.outputs)[votes.outputs] > 1) & ~np.isnan(judge[votes.outputs])
+def alt_test(
+    judge: Floats, votes: Votes, units: Codes, *, alignment: Alignment, epsilon: float, gaps: Mask | None = None
+) -> AltTest:
+    """`judge` and `units` have an entry for each output: its score or NaN, and its item or cluster.
+
+    `gaps` are the outputs that the judge should have scored and did not. They may be the hard ones.
+    """
+    due = ~np.isnan(judge) if gaps is None else ~np.isnan(judge) | gaps
+    usable = (np.bincount(votes.outputs)[votes.outputs] > 1) & due[votes.outputs]
     outputs, raters, scores = votes.outputs[usable], votes.raters[usable], votes.scores[usable]
-    if not len(outputs):
+    if not (scored := ~np.isnan(judge[outputs])).any():
         return AltTest(reason="No output that the judge scored has two raters.")
-    ahead = _rater_ahead(judge[outputs], outputs, scores, alignment)
+    ahead = np.ones(len(outputs))
+    ahead[scored] = _rater_ahead(judge[outputs[scored]], outputs[scored], scores[scored], alignment)
     order = np.argsort(raters, kind="stable")
-    tested = [
+    with_gaps = [
         rows
         for rows in np.split(order, np.flatnonzero(np.diff(raters[order])) + 1)
-        if len(rows) >= FEWEST_OUTPUTS and len(np.unique(units[outputs[rows]])) >= MIN_CLUSTERS
+        if scored[rows].sum() >= FEWEST_OUTPUTS and len(np.unique(units[outputs[rows[scored[rows]]]])) >= MIN_CLUSTERS
     ]
+    tested = [rows[scored[rows]] for rows in with_gaps]
     if not tested:
         return AltTest(
             reason=f"No rater shares {FEWEST_OUTPUTS} outputs, of at least {MIN_CLUSTERS} items or clusters, with the "
             "judge and another rater."
         )
 
-    def winning_rate(groups: Codes) -> float:
-        p_values = [_p_value(ahead[rows], dense(groups[rows]), epsilon) for rows in tested]
+    def winning_rate(groups: Codes, by_rater: Sequence[Codes] = tested) -> float:
+        p_values = [_p_value(ahead[rows], dense(groups[rows]), epsilon) for rows in by_rater]
         return float(np.mean(scipy.stats.false_discovery_control(p_values, method="by") <= FALSE_DISCOVERIES))
 
     rate, advantage = winning_rate(units[outputs]), average(np.array([np.mean(ahead[rows] <= 0) for rows in tested]))
-    return AltTest(rate, advantage, rate >= PASS_MARK, len(tested), winning_rate(outputs))
+    worst = rate if scored.all() else min(rate, winning_rate(units[outputs], with_gaps))
+    found = AltTest(rate, advantage, worst >= PASS_MARK, len(tested), winning_rate(outputs))
+    return found if scored.all() else replace(found, winning_rate_with_gaps=worst)
 
 
 def _rater_ahead(judge: Floats, outputs: Codes, scores: Floats, alignment: Alignment) -> Floats:
