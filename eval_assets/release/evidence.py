@@ -9,6 +9,7 @@ from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.items import ITEMS
 from eval_assets.dataset.votes import VOTES
 from eval_assets.engine import Inputs
+from eval_assets.release.digests import Digest, digests
 from eval_assets.scoring.finding import Finding
 
 WITNESSES = 16
@@ -21,11 +22,11 @@ class Evidence(BaseModel, frozen=True):
     ratings: int
     estimate: float
     standard_error: float | None
-    measured: dict[str, str] = {}
-    """A hash of the scores of each measure, and of each recorded judge under a key that covers the outputs."""
+    scores: dict[str, Digest] = {}
+    """By system, those that can be taken again: a measure's, and a recorded judge's."""
 
     def remeasures(self, earlier: "Evidence") -> bool:
-        return any(earlier.measured.get(name, values) != values for name, values in self.measured.items())
+        return any(now.contradicts(earlier.scores.get(system, now)) for system, now in self.scores.items())
 
     def exceeds(self, earlier: "Evidence") -> bool:
         """Further repeats or raters count too, unless they are of something that this number does not read."""
@@ -33,7 +34,7 @@ class Evidence(BaseModel, frozen=True):
         return self.items > earlier.items or (self.ratings > earlier.ratings and has_moved)
 
     def differs_from(self, other: "Evidence") -> bool:
-        return self.exceeds(other) or other.exceeds(self) or self.measured != other.measured
+        return self.exceeds(other) or other.exceeds(self) or self.scores != other.scores
 
 
 def evidence_of(finding: Finding, topic: Topic, unpinned: list[str], inputs: Inputs) -> Evidence:
@@ -55,21 +56,18 @@ def evidence_of(finding: Finding, topic: Topic, unpinned: list[str], inputs: Inp
         ratings=sql.scalar(inputs.con, ratings),
         estimate=round(finding.numbers[0], DIGITS_KEPT),
         standard_error=finding.standard_error and round(finding.standard_error, DIGITS_KEPT),
-        measured=_measured(finding, topic, unpinned, own, inputs),
+        scores=_scores(finding, topic, unpinned, own, inputs),
     )
 
 
-def _measured(finding: Finding, topic: Topic, unpinned: list[str], own: str, inputs: Inputs) -> dict[str, str]:
-    """A judge's key covers the outputs that it scored, since mending some or filling a gap grades none again."""
+def _scores(finding: Finding, topic: Topic, unpinned: list[str], own: str, inputs: Inputs) -> dict[str, Digest]:
+    """A judge's score of a mended output is a new score. A call that is timed again may well give another text."""
     is_measure = finding.unit is not None
     if not (names := [name for name in topic.instruments if is_measure or name in unpinned]):
         return {}
-    of_rows = f"hex(bit_xor({sql.text_number('json_array(system, item_id, {})')}))".format
-    key = "instrument" if is_measure else f"instrument || ' ' || {of_rows('output_hash')}"
-    query = f"""SELECT {key}, {of_rows("score")} FROM {inputs.table(ITEMS)}
-                WHERE score IS NOT NULL AND list_contains({sql.literals(names)}, instrument){own}
-                GROUP BY instrument ORDER BY 1"""
-    return dict(inputs.con.execute(query).fetchall())
+    rows = f"FROM {inputs.table(ITEMS)} WHERE score IS NOT NULL AND list_contains({sql.literals(names)}, instrument)"
+    key = "instrument, item_id" if is_measure else "instrument, item_id, output_hash"
+    return digests(inputs.con, rows + own, "system", key, "score")
 
 
 def _reads_votes(inputs: Inputs) -> bool:
@@ -85,6 +83,16 @@ def _outputs(inputs: Inputs, system: str) -> str:
 def witnesses_of(target: Target, inputs: Inputs) -> Witnesses:
     queries = {s: f"FROM ({_outputs(inputs, s)}) ORDER BY md5(item_id) LIMIT {WITNESSES}" for s in target.systems}
     return {system: dict(inputs.con.execute(query).fetchall()) for system, query in queries.items()}
+
+
+def texts_of(target: Target, inputs: Inputs) -> dict[str, Digest]:
+    """By system. Outputs that are all alike, as when their texts were not kept, tell no two systems apart."""
+    found: dict[str, Digest] = {}
+    for system in target.systems:
+        rows = f"""SELECT {sql.literal(system)} AS system, * FROM ({_outputs(inputs, system)})
+                   QUALIFY min(output_hash) OVER () < max(output_hash) OVER ()"""
+        found |= digests(inputs.con, rows, "system", "item_id", "output_hash")
+    return found
 
 
 def are_same_outputs(witnesses: Witnesses, inputs: Inputs) -> bool:

@@ -7,8 +7,9 @@ A look happens when the number is computed, whether or not the run gets as far a
 the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +22,8 @@ from eval_assets.analyses.claims import Bounds, MeasureGate, Target
 from eval_assets.analyses.measures import Estimating
 from eval_assets.dataset.items import items_needs
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
-from eval_assets.release.evidence import Evidence, Witnesses, are_same_outputs, evidence_of, witnesses_of
+from eval_assets.release.digests import Digest
+from eval_assets.release.evidence import Evidence, Witnesses, are_same_outputs, evidence_of, texts_of, witnesses_of
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
@@ -37,12 +39,31 @@ class Look(BaseModel):
     high: float
     outputs: Witnesses = {}
     """By system, a few item ids with their output's hash. Once most of those differ, it is a new candidate."""
+    texts: dict[str, Digest] = {}
+    """By system, all its outputs, by which it is known under another name."""
+    baseline: int | None = None
+    """The number of the release before it."""
     heavy_tail: bool = False
     number: int = 1
 
+    def renamed(self, texts: dict[str, Digest], systems: Sequence[str]) -> "Look | None":
+        """The look as one at these systems, if one of them has the very same outputs as it saw under another name."""
+        gone, came = self.outputs.keys() - systems, set(systems) - self.outputs.keys()
+        if not len(gone) == len(came) == 1:
+            return None
+        (old,), (new,) = gone, came
+        if not (old in self.texts and new in texts and texts[new].repeats(self.texts[old])):
+            return None
+
+        def moved(by_system: dict[str, Any]) -> dict[str, Any]:
+            return {new if system == old else system: part for system, part in by_system.items()}
+
+        evidence = self.evidence.model_copy(update={"scores": moved(self.evidence.scores)})
+        return self.model_copy(update={"evidence": evidence, "outputs": moved(self.outputs)})
+
     def may_count(self, bounds: Bounds) -> bool:
         status = "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
-        return status != "pass" if self.evidence.measured else status == "inconclusive"
+        return status != "pass" if self.evidence.scores else status == "inconclusive"
 
     def counts_against(self, now: Evidence, bounds: Bounds) -> bool:
         if self.heavy_tail:  # It let no interval decide, and more items are the cure.
@@ -67,6 +88,12 @@ class LaterLooks:
     """By gate, for those that are past their first."""
 
 
+def _counted(looks: list[Look], now: Evidence, bounds: Bounds) -> list[Look]:
+    """Going back to what an earlier look saw is that look again, so the later ones do not count."""
+    again = min((look.number for look in looks if look.evidence == now), default=math.inf)
+    return [look for look in looks if look.number < again and look.counts_against(now, bounds)]
+
+
 def _ledger(folder: SuiteFolder, target: Target) -> Ledger[Looks]:
     return Ledger(folder, f"looks/{target.identity or target.subject.removeprefix('The ')}", Looks)
 
@@ -88,6 +115,8 @@ class Looking(Stage[Any]):
     """The file names of the records of all the suite's gates."""
     unpinned: list[str]
     """The instruments whose scores of a candidate can be replaced."""
+    baseline: int | None
+    """The number of the release before the candidate. Looks follow outputs to a new name only until the next."""
 
     def compute(self, inputs: Inputs) -> Product[Any]:
         @cache
@@ -108,21 +137,33 @@ class Looking(Stage[Any]):
                 continue
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
             now = evidence_of(finding, topic, self.unpinned, inputs)
-            earlier = [look for look in (*record.inconclusive, *left_behind) if {*look.outputs} == {*target.systems}]
-            before = [look for look in earlier if look.may_count(bounds) and are_same_outputs(look.outputs, inputs)]
-            counted = [look for look in before if look.counts_against(now, bounds)]
+            earlier = [look for look in (*record.inconclusive, *left_behind) if look.may_count(bounds)]
+            own, renamed = self._at_same_outputs(earlier, target, inputs)
+            counted = _counted([*own, *renamed], now, bounds)
             if (number := 1 + max((look.number for look in counted), default=0)) > 1:
                 finding = self.inner.find(stricter(number), target.topic, target.label) or finding
                 remeasured = any(now.remeasures(look.evidence) for look in counted)
                 later[name] = LaterLook(**finding.core(), look=number, remeasured=remeasured)
             # A quantile may have too few items for the stricter interval.
-            if finding.ok and all(now.differs_from(look.evidence) for look in before):
+            if finding.ok and all(now.differs_from(look.evidence) for look in own):
                 _, low, high = finding.numbers
                 this = Look(evidence=now, low=low, high=high, heavy_tail=bool(finding.heavy_tail), number=number)
                 if this.may_count(bounds):
-                    record.inconclusive.append(this.model_copy(update={"outputs": witnesses_of(target, inputs)}))
+                    of = {"outputs": witnesses_of(target, inputs), "texts": texts_of(target, inputs)}
+                    record.inconclusive.append(this.model_copy(update={**of, "baseline": self.baseline}))
                     ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
+
+    def _at_same_outputs(self, looks: list[Look], target: Target, inputs: Inputs) -> tuple[list[Look], list[Look]]:
+        """Those under the systems' present names, and those under an earlier name."""
+        own = [look for look in looks if {*look.outputs} == {*target.systems}]
+        others = [look for look in looks if {*look.outputs} != {*target.systems} and look.baseline == self.baseline]
+        texts = texts_of(target, inputs) if others else {}
+        renamed = filter(None, (look.renamed(texts, target.systems) for look in others))
+        return (
+            [look for look in own if are_same_outputs(look.outputs, inputs)],
+            [look for look in renamed if are_same_outputs(look.outputs, inputs)],
+        )
 
     def facts(self, result: Any) -> Facts:
         return self.inner.facts(result)
@@ -151,7 +192,9 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
         gates = {name: (target, bounds) for lock, target in own.items() for name, bounds in sharing[lock].items()}
         sources = partial(_sources, suite, node, list(own), in_use)
         stage, needs = (
-            Looking(node.stage, gates, in_use, _unpinned(config)),
+            Looking(
+                node.stage, gates, in_use, _unpinned(config), config.roles.baseline_number if config.roles else None
+            ),
             _with_items(suite.config, node, own.values()),
         )
         yield replace(node, stage=stage, needs=needs, sources=sources, rewrites=[*node.rewrites, *own])

@@ -158,3 +158,47 @@ def test_grading_a_candidates_outputs_again_is_a_look_and_filling_a_gap_is_not(p
         ("inconclusive", 3),
         ("pass", 4),
     ]
+
+
+def test_neither_filling_in_a_latency_nor_a_further_item_after_a_fail_is_a_look(project, tmp_path):
+    with_gaps = timed(project, 10, slowest=lambda i: 3000 if i > 2 else None)
+    assert [with_gaps, timed(project, 10)] == [("inconclusive", 1)] * 2
+    assert [timed(Project(tmp_path / "other"), 60, items) for items in (300, 310)] == [("fail", 1)] * 2
+
+
+def test_going_back_to_earlier_values_goes_back_to_their_look(project):
+    assert [timed(project, slow)[1] for slow in (60, 15, 14, 60, 15, 13)] == [1, 2, 3, 1, 2, 4]
+
+
+def tried(project, system, passing, items=range(120), blank=(), text="Answer {}.".format):
+    """A version whose outputs do not hold its name."""
+    project.write(f"outputs/{system}.jsonl", outputs(system, items, output=text))
+    project.write(f"ratings/{system}.csv", ratings(system, {i: int(i < passing) for i in items if i not in blank}))
+    gate = project.evaluate()["gates"]["good"]
+    return gate["status"], gate["look"]
+
+
+@pytest.mark.parametrize("also", [{"blank": [100]}, {"items": range(121)}], ids=["another gap", "a new item"])
+def test_grading_again_is_a_look_even_if_other_rows_come_or_go(project, also):
+    weeks.start(project)
+    assert [tried(project, "v1", 40), tried(project, "v1", 110, **also)] == [("fail", 1), ("pass", 2)]
+
+
+def test_the_same_outputs_under_a_new_name_keep_their_looks_until_they_are_promoted(project):
+    weeks.ship(weeks.start(project), "v0", failing=range(90, 120))
+    assert [tried(project, name, passing)[1] for name, passing in (("v1", 60), ("v2", 60), ("v3", 62))] == [1, 1, 2]
+    assert project.evaluate()["gates"]["no_regression"]["look"] == 2
+    assert tried(project, "v4", 62, range(130)) == ("inconclusive", 3)
+    assert project.cli("promote", "demo", "--override", "Urgent.").exit_code == 0
+    assert project.evaluate()["gates"]["good"]["look"] == 3
+    assert tried(project, "v5", 120, range(130)) == ("pass", 1)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [("Answer {}.".format, lambda i: f"Answer {i or 'none'}."), (lambda i: "",) * 2],
+    ids=["one differs", "none were kept"],
+)
+def test_a_new_name_starts_afresh_unless_its_outputs_are_known_to_be_the_same(project, texts):
+    weeks.start(project)
+    assert [tried(project, f"v{n}", 60 + n, text=text)[1] for n, text in enumerate(texts)] == [1, 1]
