@@ -139,6 +139,19 @@ def test_naming_the_instrument_does_not_pool_two_models_or_a_model_with_people(p
     assert cast(project) == {"judge": 2, "crowd": 1}
 
 
+def test_a_file_that_is_named_after_its_two_systems_does_not_name_its_voter(project, files):
+    def contest(system, name, *options):
+        rows = [{"item_id": "i0", "a": system, "b": "v1", "winner": "a"}]
+        return said(imported(project, given(files, name, rows), *options))
+
+    assert "1 vote by people" in contest("llama-3", "Llama-3_vs_v1.csv")
+    judged = ("--instrument", "judge", "--kind", "model")
+    for system in ("gpt-4o", "claude-3-opus"):
+        assert "judge: 1 vote" in contest(system, f"{system}_vs_v1.csv", *judged)
+    assert "judge: 1 vote" in contest("gemma-2", "gemma-2_vs_v1_by_gpt-4o.csv", *judged)
+    assert "would count as one judge" in contest("phi-3", "phi-3_vs_v1_by_phi-3.csv", *judged)
+
+
 def test_an_id_that_may_be_the_votes_own_is_not_taken_for_the_items(project, files):
     rows = [{"id": n, "turn": f"Q{n % 8}", "a": "x", "b": "y", "winner": "a"} for n in range(40)]
     path = files.write("arena.csv", rows).dir / "arena.csv"

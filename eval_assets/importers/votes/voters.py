@@ -75,7 +75,7 @@ class Voters:
         """Two models' votes would be averaged, and so would a model's with people's."""
         models, stems = self._models[instrument], self._files[instrument]
         named = sorted(filter(_is_model, voters))
-        for new in named or filter(_is_model, [file.stem] * (not any(voters))):
+        for new in named or filter(_is_model, [_about_voter(file)] * (not any(voters))):
             if self.kinds[instrument] == "human":
                 if self._options.instrument and not self._options.kind:
                     raise InputError(
@@ -105,7 +105,7 @@ class Voters:
             return kind
         if not raters and file.stem in self.kinds:
             return self.kinds[file.stem]
-        names = raters or [file.stem]
+        names = raters or [_about_voter(file)]
         known = [{self.kinds[holder] for holder in self._holding(name)} for name in names]
         if all(known) and len(kinds := set.union(*known)) == 1:
             return kinds.pop()
@@ -141,7 +141,20 @@ class Voters:
 
 def stem_for(file: VoteFile) -> str:
     """Of the suite's copy. A name that tells the model is kept, since the votes may not tell it."""
-    return file.stem if _is_model(file.stem) else "votes"
+    return name if _is_model(name := _about_voter(file)) else "votes"
+
+
+def _about_voter(file: VoteFile) -> str:
+    """The file's name. If that holds the names of both its systems, they become A and B, since they did not vote."""
+    systems = {system for row in file.rows for side in "ab" if (system := row[side])}
+    if len(systems) != 2:
+        return file.stem
+    name = file.stem
+    for letter, system in zip("AB", sorted(systems, key=lambda system: (-len(system), system)), strict=True):
+        name, found = re.subn(rf"(?<![^\W_]){re.escape(system)}(?![^\W_])", letter, name, count=1, flags=re.IGNORECASE)
+        if not found:
+            return file.stem
+    return name
 
 
 def _is_model(name: str) -> bool:
