@@ -27,6 +27,7 @@ def differing_assertions(con: sql.Connection, items: str, key: Key, instrument: 
     """`items` are the two systems' per-item rows. An assertion that was eased would pass for an improvement."""
     asserted = f"""SELECT system, {key}, list_sort(list(DISTINCT prompt_version)) AS versions FROM {items}
                    WHERE instrument = {sql.literal(instrument)} AND contains(prompt_version, '{ASSERTED}')
+                         AND score IS NOT NULL
                    GROUP BY 1, 2"""
     differing = f"SELECT {key} FROM ({asserted}) GROUP BY 1 HAVING count(DISTINCT versions) > 1"
     if found := sql.scalar(con, f"SELECT count(*) FROM ({differing})"):
