@@ -1,5 +1,8 @@
 """The failures that users are told about in plain words, with no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EvalAssetsError(Exception):
     """One or more problems, each a sentence that names the cause and what to do."""
@@ -29,3 +32,14 @@ class RefusedError(EvalAssetsError):
     """A stage's inputs no longer match the source files."""
 
     exit_code = 1
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB turns a Ctrl-C during a query into an ordinary error, after which a run would go on to its next step."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise

@@ -109,7 +109,11 @@ class SuiteRun:
             raise InputError(f"suite.yaml no longer declares {name}.")
         if name == REPORT:
             with self.store.lock(self.name, PUBLISHING):
-                return engine.materialize(name)
+                record = engine.materialize(name)
+                # Another run that begins would take a report that is not listed as current for a stale one.
+                self.shown = engine.verify_all(reread=False)
+                self._show()
+                return record
         return engine.materialize(name, after_prepare=self.withdraw_outdated)
 
     def take_troubles(self) -> list[EvalAssetsError]:

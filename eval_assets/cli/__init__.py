@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import os
 import sys
 
@@ -22,6 +21,7 @@ from eval_assets.cli import (
     viewing,
 )
 from eval_assets.cli.common import PlainErrors
+from eval_assets.cli.streams import never_failing
 
 app = typer.Typer(
     cls=PlainErrors,
@@ -41,7 +41,5 @@ def main() -> None:
     atexit.register(gc.freeze)
     # No matrix here is large. The threads that NumPy would start for them spin, and keep `run` from forking.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Cron jobs often have an ASCII locale, and users' names need not be ASCII.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = map(never_failing, (sys.stdout, sys.stderr))
     app()

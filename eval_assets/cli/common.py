@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from eval_assets.errors import EvalAssetsError
+from eval_assets.errors import EvalAssetsError, interruptible
 
 if TYPE_CHECKING:
     from eval_assets.report.verify.opening import OpenBundle
@@ -55,9 +55,8 @@ def reading_bundle(path: Path) -> Iterator["OpenBundle"]:
 class PlainErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
+            with interruptible():
+                return super().invoke(ctx)
         except (EvalAssetsError, OSError) as error:
             complain(str(error))
             raise typer.Exit(getattr(error, "exit_code", EvalAssetsError.exit_code)) from None

@@ -19,7 +19,7 @@ from eval_assets.defs.resource import RESOURCE_KEY, selected
 from eval_assets.defs.sources import version_of
 from eval_assets.engine import CheckSpec, Node
 from eval_assets.engine.engine import Standing, code_hash
-from eval_assets.errors import EvalAssetsError
+from eval_assets.errors import EvalAssetsError, interruptible
 from eval_assets.runs import SuiteRun
 from eval_assets.store.hashing import value_hash
 from eval_assets.viewer.addresses import address, viewer_url
@@ -63,14 +63,7 @@ def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Col
         for check in place.checks:
             yield dg.AssetCheckResult(asset_key=key, check_name=check.name, **outcome_of(check, standing))
 
-    @dg.multi_asset(
-        name=graph.keys.step(node.name),
-        specs=[spec],
-        check_specs=[_check_spec(key, check) for check in place.checks],
-        required_resource_keys={RESOURCE_KEY, *({judge_key(node.resource or "")} & set(endpoints))},
-    )
-    def stage(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        progress.info("%s: %s", graph.name, node.name)
+    def events(context: dg.AssetExecutionContext) -> Iterator[Any]:
         run = None
         try:
             run = _suite_run(graph, context)
@@ -93,6 +86,17 @@ def stage_asset(graph: SuiteGraph, node: Node, badge: str | None, endpoints: Col
         if record.blocked and not node.never_ok:
             raise dg.Failure(f"{node.name} is blocked. {record.blocked}", allow_retries=False)
         _fail_last_if_troubled(graph, node.name, context)
+
+    @dg.multi_asset(
+        name=graph.keys.step(node.name),
+        specs=[spec],
+        check_specs=[_check_spec(key, check) for check in place.checks],
+        required_resource_keys={RESOURCE_KEY, *({judge_key(node.resource or "")} & set(endpoints))},
+    )
+    def stage(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        progress.info("%s: %s", graph.name, node.name)
+        with interruptible():
+            yield from events(context)
 
     return stage
 

@@ -11,6 +11,7 @@ from eval_assets.runs import SuiteRun
 
 EXIT_CODE = "exit_code"
 TROUBLE = "trouble"
+_INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
 
 
 class Problem(NamedTuple):
@@ -41,7 +42,7 @@ def is_interruption(event: dg.DagsterEvent) -> bool:
     if not (event.is_step_failure or event.is_job_failure):
         return False
     error = (event.step_failure_data if event.is_step_failure else event.job_failure_data).error
-    return bool(error and "DagsterExecutionInterruptedError" in (error.cls_name, error.cause and error.cause.cls_name))
+    return bool(error and _INTERRUPTIONS & {error.cls_name, error.cause and error.cause.cls_name})
 
 
 def step_failures(events: Iterable[dg.DagsterEvent]) -> list[Problem]:

@@ -1,15 +1,20 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from threading import Timer
 
 import dagster as dg
 import pytest
 from support.examples import COMMAND, start, wait_for
 from support.projects import Project, outputs, passes, ratings
 
+from eval_assets import sql
+from eval_assets.engine import Run
 from eval_assets.release import project_at
+from eval_assets.runs import SuiteRun
 from eval_assets.store import Store
 
 ROWS = outputs("a", range(40)) + outputs("b", range(40))
@@ -42,6 +47,35 @@ def test_an_ascii_locale_does_not_stop_the_summary(ready):
     process = start(ready, "run", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "gr\\xf6\\xdfer" in process.communicate()[0]
     assert process.returncode == 0
+
+
+def test_a_reader_that_stops_early_changes_neither_the_exit_code_nor_the_report(ready):
+    with start(ready, "run", stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (ready.reports / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "place"),
+    [(["run"], "eval_assets.defs.assets.describe"), (["sql", "SELECT 1"], "eval_assets.runs.reverify")],
+)
+def test_ctrl_c_during_a_query_stops_the_command_like_any_other(ready, monkeypatch, command, place):
+    def long_query(*_):
+        with sql.connect() as con:
+            Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            con.execute("SELECT sum(hash(range)) FROM range(10000000000)")
+
+    monkeypatch.setattr(place, long_query)
+    assert ready.cli(*command).exit_code == 130
+
+
+def test_a_run_that_begins_leaves_the_report_that_another_has_just_written(ready):
+    with SuiteRun(project_at(ready.root), "demo", Run("first")) as first:
+        for name in first.engine.nodes:
+            first.materialize(name)
+        with SuiteRun(project_at(ready.root), "demo", Run("second")) as second:
+            second.begin()
+        assert first.settle().released
 
 
 def test_a_withheld_release_exits_1_and_says_which_gate(ready):
