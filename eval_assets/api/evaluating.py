@@ -101,10 +101,11 @@ def _freeze(engine: Engine, frames: Mapping[Path, Any]) -> None:
             rows.write_parquet(str(path), compression="uncompressed")
 
     with ThreadPoolExecutor(1) as pool:
-        ratings = [pool.submit(write, path) for path in frames if not path.name.startswith(_OUTPUTS)]
         pool.submit(import_module, "scipy.special")
+        # No two tables are read at once, since they may stream from one connection to a database.
         for path in (path for path in frames if path.name.startswith(_OUTPUTS)):
             write(path)
+        ratings = [pool.submit(write, path) for path in frames if not path.name.startswith(_OUTPUTS)]
         engine.materialize(FROZEN)
         for written in ratings:
             written.result()

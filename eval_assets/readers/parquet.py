@@ -1,6 +1,6 @@
 """Parquet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import duckdb
@@ -30,10 +30,20 @@ def _reader(source: Source) -> str:
     return f"read_parquet({sql.path_literal(source.path)}, hive_partitioning = false, binary_as_string = true)"
 
 
+def _headers(source: Source) -> Iterator[str]:
+    """As the file has them. DuckDB's reader would rename the second of two that differ only in case."""
+    fields = source.con.execute(f"SELECT name, num_children FROM parquet_schema({sql.path_literal(source.path)})")
+    nested = 0
+    for name, children in fields.fetchall()[1:]:
+        if not nested:
+            yield name
+        nested = max(nested - 1, 0) + (children or 0)
+
+
 def open_tables(source: Source) -> list[Table]:
     try:
         columns = source.con.execute(f"DESCRIBE FROM {_reader(source)}").fetchall()
     except duckdb.Error:
         raise InputError(f"{source.shown} is not a whole Parquet file. Write it again.") from None
-    headers, types = [column[0] for column in columns], [column[1] for column in columns]
+    headers, types = list(_headers(source)), [column[1] for column in columns]
     return [ParquetTable(source, source.path, source.shown, headers, types=types)]

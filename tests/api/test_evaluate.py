@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -131,3 +132,28 @@ def test_a_column_of_mixed_types_keeps_each_value():
 
     assert result.scores["default"]["judge"].estimate == pytest.approx(0.6)
     assert {"0", '{"a":"é","b":[1]}'} <= set(result.table("outputs").output)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_a_column_or_a_field_may_be_empty_throughout(table):
+    reply = [{"role": "assistant", "content": "Yes.", "tool_calls": None}]
+    result = evaluate([row | {"context": None, "output": reply} for row in OUTPUTS], table=table)
+    assert result.comparisons["ab"].estimate == pytest.approx(24 / 60)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow", "parquet"])
+def test_of_two_columns_that_differ_only_in_case_neither_is_chosen(tmp_path, kind):
+    def as_file(rows):
+        pl.DataFrame(rows).write_parquet(path := tmp_path / f"{len(list(tmp_path.iterdir()))}.parquet")
+        return path
+
+    table = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.Table.from_pylist, "parquet": as_file}[kind]
+    with pytest.raises(ea.EvalAssetsError, match="two columns named 'score'"):
+        evaluate(rating_rows=[{"about": {"tags": ["x"]}, "Score": "pass"} | row for row in RATINGS], table=table)
+
+
+def test_tables_that_stream_from_one_connection_are_read_in_turn():
+    with duckdb.connect() as con:
+        many = ratings("a", passes(54, 60)) * 300 + ratings("b", passes(30, 60))
+        result = evaluate(OUTPUTS * 100, many, table=lambda rows: con.from_df(pd.DataFrame(rows)))
+    assert result.comparisons["ab"].estimate == pytest.approx(24 / 60)
