@@ -8,6 +8,7 @@ nothing to compute and nothing to add to the history.
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,6 +24,9 @@ from eval_assets.suite import Project
 from eval_assets.withdrawing import deleted_suites
 from eval_assets.working_ahead import working_ahead
 
+# Each Dagster run sets up the process's logging afresh, which deadlocks with another that is writing an event.
+_ONE_AT_A_TIME = Lock()
+
 
 class _LastRun(BaseModel):
     settings: str
@@ -32,6 +36,11 @@ class _LastRun(BaseModel):
 
 
 def launch(project: Project, names: Sequence[str], *, rejudge: bool = False) -> Outcome:
+    with _ONE_AT_A_TIME:
+        return _launch(project, names, rejudge)
+
+
+def _launch(project: Project, names: Sequence[str], rejudge: bool) -> Outcome:
     settings, history = _settings_hash(project), _history_hash(project)
     # Whatever is wrong, the run below meets it too and reports it.
     with suppress(EvalAssetsError, OSError, ValidationError):

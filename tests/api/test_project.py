@@ -1,12 +1,15 @@
 import asyncio
 import shutil
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, BrokenBarrierError
 
 import pandas as pd
 import pytest
 from support.projects import Project, outputs, passes, ratings
 
 import eval_assets as ea
+from eval_assets.defs import launch
 
 
 @pytest.fixture
@@ -101,3 +104,16 @@ def test_a_run_on_invalid_files_raises_with_the_commands_exit_code(files):
     with pytest.raises(ea.EvalAssetsError, match=r"ratings\.csv") as raised:
         ea.open_project(files.root).run("demo")
     assert raised.value.exit_code == 2
+
+
+def test_threads_take_turns_at_dagster(files, monkeypatch):
+    both_inside, run_suites = Barrier(2, timeout=0.5), launch.run_suites
+
+    def alone(*arguments, **options):
+        with pytest.raises(BrokenBarrierError):
+            both_inside.wait()
+        return run_suites(*arguments, **options)
+
+    monkeypatch.setattr(launch, "run_suites", alone)
+    with ThreadPoolExecutor(2) as pool:
+        assert all(result.released for result in pool.map(ea.open_project(files.root).run, ["demo", "demo"]))
