@@ -110,7 +110,7 @@ def grid_from(rows: Mapping[Cell, ScoredRows], config: Scoring, criterion: str |
 
 def _column(rows: ScoredRows, place: Codes, items: int, scale: Scale) -> Column:
     def by_item(counts: Mask | Codes) -> Floats:
-        return np.bincount(place, counts, items).astype(float, copy=False)
+        return np.asarray(np.bincount(place, counts, items), dtype=float) if counts.any() else np.zeros(items)
 
     has_value = ~np.isnan(rows.value)
     lacking = rows.meant & ~has_value
