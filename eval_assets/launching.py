@@ -24,7 +24,7 @@ from eval_assets.suite import Project
 from eval_assets.withdrawing import deleted_suites
 from eval_assets.working_ahead import working_ahead
 
-# Each Dagster run sets up the process's logging afresh, which deadlocks with another that is writing an event.
+# A Dagster run may set up the process's logging afresh, which deadlocks with another that is writing an event.
 _ONE_AT_A_TIME = Lock()
 
 

@@ -49,6 +49,9 @@ def history(store: Store) -> Iterator[dg.DagsterInstance]:
         # Two first runs at once would both create the databases.
         with store.lock("instance"):
             instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
+        # Even when it has no handlers to set up, Dagster would close every log file that the calling program has open.
+        if not instance.get_python_log_dagster_handler_config():
+            instance.get_yaml_python_handlers = list  # type: ignore[method-assign]
         with instance:
             yield instance
 

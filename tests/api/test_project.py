@@ -1,7 +1,9 @@
 import asyncio
+import logging
 import shutil
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Barrier, BrokenBarrierError
 
 import pandas as pd
@@ -117,3 +119,12 @@ def test_threads_take_turns_at_dagster(files, monkeypatch):
     monkeypatch.setattr(launch, "run_suites", alone)
     with ThreadPoolExecutor(2) as pool:
         assert all(result.released for result in pool.map(ea.open_project(files.root).run, ["demo", "demo"]))
+
+
+def test_a_run_leaves_the_callers_log_file_open(files, tmp_path):
+    log = logging.Logger("the caller's")
+    log.addHandler(handler := logging.FileHandler(tmp_path / "own.log", "w"))
+    with closing(handler):
+        ea.open_project(files.root).run("demo")
+        log.warning("After the run.")
+    assert (tmp_path / "own.log").read_text() == "After the run.\n"
