@@ -80,6 +80,8 @@ class Tabulating(Stage[Covered]):
     asked: list[str]
     """The instruments that must score the system."""
     may_be_absent: bool
+    standing_in: bool = False
+    """As `panel_scores` takes it. Only the check of an old bundle sets it."""
 
     def compute(self, inputs: Inputs) -> Product[Covered]:
         mine = f"NOT list_contains({sql.literals(self.others)}, system)"
@@ -142,7 +144,8 @@ class Tabulating(Stage[Covered]):
             members = [self._member_rows(member, name, mine, outputs, inputs) for member in self.scoring.members(name)]
             scored = members[0]
             if len(members) > 1:
-                scored = panel_scores(" UNION ALL ".join(f"({rows})" for rows in members), len(members), grading)
+                together = " UNION ALL ".join(f"({rows})" for rows in members)
+                scored = panel_scores(together, len(members), grading, standing_in=self.standing_in)
             scored = self._with_disputes(scored, name, mine, inputs)
             order = {c: i for i, c in enumerate(sorted(grading.criteria))}
             scores = sql.number_map({c: f"c{i}" for c, i in order.items()})

@@ -72,17 +72,22 @@ def output_scores(raters: str, grading: Grading) -> str:
         FROM ({raters}) GROUP BY system, item_id"""
 
 
-def panel_scores(members: str, size: int, grading: Grading) -> str:
-    """A row per output, from its members' rows. Judges differ too much for one to stand in, even for an n/a."""
+def panel_scores(members: str, size: int, grading: Grading, *, standing_in: bool = False) -> str:
+    """A row per output, from its members' rows. Judges differ too much for one to stand in, even for an n/a.
 
-    def mean_of_all(value: str, scale: Scale) -> str:
-        return f"CASE WHEN count({value}) = {size} THEN {exact_mean(value, scale)} END"
+    With `standing_in`, the others do stand in for an n/a, as they did in the bundles of format 1.
+    """
 
+    def mean_of_all(value: str, skipped: str, scale: Scale) -> str:
+        excused = f"count(*) FILTER ({skipped})" if standing_in else "0"
+        return f"CASE WHEN count({value}) + {excused} = {size} THEN {exact_mean(value, scale)} END"
+
+    means = [mean_of_all(f"c{i}", f"na{i}", c.scale) for i, (_, c) in enumerate(sorted(grading.criteria.items()))]
     criteria = ", ".join(
-        f"{mean_of_all(f'c{i}', c.scale)} AS c{i}, bool_or(na{i}) AND count(c{i}) + count_if(na{i}) = {size} AS na{i}"
-        for i, (_, c) in enumerate(sorted(grading.criteria.items()))
+        f"{mean} AS c{i}, {mean} IS NULL AND count(c{i}) + count(*) FILTER (na{i}) = {size} AS na{i}"
+        for i, mean in enumerate(means)
     )
-    score = mean_of_all("score", grading.scale)
+    score = mean_of_all("score", f"cause = {_NA}", grading.scale)
     return f"""
         SELECT system, item_id, {criteria}, {score} AS score,
                CASE WHEN {score} IS NULL THEN coalesce(max(nullif(cause, {_NA})), {_NA}) END AS cause,

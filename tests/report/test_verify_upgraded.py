@@ -15,7 +15,7 @@ from support.reports import Bundle, two_systems
 from eval_assets.engine import Need, Node, Product, Stage
 from eval_assets.files import write_text
 from eval_assets.release import TABLES
-from eval_assets.report.verify import recomputing
+from eval_assets.report.verify import recomputing, verify
 from eval_assets.store import TableSpec
 
 pytestmark = pytest.mark.journeys
@@ -180,3 +180,10 @@ def test_an_edited_bundle_of_format_1_fails(project, old, edit, named):
     result = project.cli("verify", old.save())
     assert result.exit_code == 1
     assert named in result.stdout
+
+
+def test_a_panel_whose_members_stood_in_for_each_other_verifies_by_that_rule():
+    """Made by 0.1.0 from invented ratings. On 5 of 20 items, one member gave a fail and the other n/a."""
+    found = verify(FORMAT_1.with_name("format_1_panel.zip"))
+    assert found.differences == [] and found.today.estimates
+    assert any("one member of a panel gave n/a" in line for line in found.today.decisions)

@@ -58,6 +58,11 @@ def compare(con: sql.Connection, released: Store, release: Release, again: Recom
         _compare_facts(place, _plain(was), _plain(today.get(place, {})), found)
         if place in today:
             _list_changes(".".join(place), _plain(was), _plain(today[place]), found)
+    if release.has_stand_ins:
+        found.decisions.append(
+            "Where one member of a panel gave n/a, the others' score was taken, as in that release. Today the panel "
+            "is n/a there, so its estimates may differ."
+        )
     if again.summary["release"] != "released":
         found.decisions.append("The suite would be withheld today.")
     return found

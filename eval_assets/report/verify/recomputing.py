@@ -9,6 +9,7 @@ from typing import Any
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import FROZEN
+from eval_assets.dataset.items import Tabulating
 from eval_assets.dataset.ratings import ratings_assets
 from eval_assets.engine import Engine, Inputs, Node, Product, Run, Stage
 from eval_assets.engine.ahead import work_ahead
@@ -49,6 +50,9 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
         for name in (FROZEN, *ratings_assets(release.config)):
             given = _AsGiven(nodes[name].stage, release, released, given_record(release.records, name))
             nodes[name] = Node(name, nodes[name].description, given)
+        for name, node in nodes.items():
+            if isinstance(node.stage, Tabulating) and release.has_stand_ins:
+                nodes[name] = replace(node, stage=replace(node.stage, standing_in=True))
     records = {}
     # With a code hash that nobody can foresee, no file of the bundle can pass for a stored result.
     with Engine(suite, nodes, store, Run("verify", may_spend=False), code=uuid.uuid4().hex) as engine:

@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
+from eval_assets.causes import Cause
 from eval_assets.engine.engine import code_hash
 from eval_assets.errors import InputError
 from eval_assets.release import Config
@@ -63,6 +64,14 @@ class Release:
     def same_build(self) -> bool:
         """Whether any of it claims to come from the very code that is running."""
         return any(record.code_hash == code_hash() for record in self.records.values())
+
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether a panel's members may have stood in for one who gave n/a, which only format 1 allowed."""
+        panels = (name for name, instrument in self.config.instruments.items() if instrument.members)
+        members = {member for name in panels for member in self.config.members(name)}
+        rated = (record for asset, record in self.records.items() if asset.partition("/")[2] in members)
+        return self.manifest.format == 1 and any(Cause.NOT_APPLICABLE in r.result.get("causes", ()) for r in rated)
 
     @property
     def fingerprint(self) -> str:
