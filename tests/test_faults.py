@@ -78,6 +78,7 @@ def server():
         yield server
 
 
+@pytest.mark.journeys
 def test_two_runs_at_once_both_succeed_and_pay_once(tmp_path, server):
     scene = Scene(tmp_path, server)
     runs = [start(scene.project, "run", "--json") for _ in range(2)]

@@ -17,6 +17,7 @@ def walk(tmp_path):
         yield lambda seed: Walk(tmp_path, server, seed)
 
 
+@pytest.mark.journeys
 def test_a_short_walk(walk):
     walker = walk(0)
     walker.toggle("confidence")
@@ -25,10 +26,12 @@ def test_a_short_walk(walk):
     walker.wander(8, runs=[*RUNS, "stages"])
 
 
+@pytest.mark.journeys
 def test_a_short_walk_through_the_release_loop(tmp_path):
     WeeklyWalk(tmp_path, 0).wander(5)
 
 
+@pytest.mark.journeys
 def test_a_walk_notices_a_setting_that_is_left_out_of_a_stages_version(walk, monkeypatch):
     def forgetful(stage):
         return Stage.settings(replace(stage, scoring=stage.scoring.without("confidence")))

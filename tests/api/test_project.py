@@ -13,6 +13,8 @@ from support.projects import Project, outputs, passes, ratings
 import eval_assets as ea
 from eval_assets.defs import launch
 
+pytestmark = pytest.mark.journeys
+
 
 @pytest.fixture
 def files(tmp_path):

@@ -63,7 +63,7 @@ def test_ctrl_c_during_a_query_stops_the_command_like_any_other(ready, monkeypat
     def long_query(*_):
         with sql.connect() as con:
             Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-            con.execute("SELECT sum(hash(range)) FROM range(10000000000)")
+            con.execute("SELECT sum(hash(range)) FROM range(500_000_000)")
 
     monkeypatch.setattr(place, long_query)
     assert ready.cli(*command).exit_code == 130

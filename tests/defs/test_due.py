@@ -11,6 +11,8 @@ from eval_assets.defs.instance import history
 from eval_assets.release import project_at
 from eval_assets.store import Store
 
+pytestmark = pytest.mark.journeys
+
 
 def declare(project, at_least=0.5, b_passes=30):
     project.suite(

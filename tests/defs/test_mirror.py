@@ -12,6 +12,8 @@ from eval_assets.release import Config
 from eval_assets.store import Store
 from eval_assets.suite import Project
 
+pytestmark = pytest.mark.journeys
+
 
 def failures(result):
     return " ".join(event.step_failure_data.user_failure_data.description for event in result.get_step_failure_events())

@@ -4,6 +4,8 @@ from support.watching import Deployment
 
 from eval_assets.defs import sensor
 
+pytestmark = pytest.mark.journeys
+
 
 @pytest.mark.parametrize("may_spend", [False, True])
 def test_a_changed_file_is_marked_at_once_and_rerun_once_it_rests(project, instance, may_spend):

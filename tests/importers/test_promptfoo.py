@@ -191,6 +191,7 @@ TONE = {"type": "regex", "value": "please", "metric": "tone"}
     ],
     ids=["the same", "another value", "one fewer", "a threshold", "the grader's prompt"],
 )
+@pytest.mark.journeys
 def test_assertions_that_differ_on_a_shared_test_count_as_another_grader(project, results, now, flagged):
     """Each test has an assertion of its own, and the second run has two new tests."""
 

@@ -6,6 +6,8 @@ from support.votes import PEOPLE, both_orders, voted, votes
 
 from eval_assets.instruments.questions import Wording
 
+pytestmark = pytest.mark.journeys
+
 PUBLIC = Path(__file__).parents[3] / "shared" / "preferences"
 
 

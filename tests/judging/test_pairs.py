@@ -22,6 +22,8 @@ from eval_assets.report.verify import verify
 from eval_assets.stats import stopping
 from eval_assets.store import Store
 
+pytestmark = pytest.mark.journeys
+
 
 def blocks(request):
     """The prompt's texts by their tags."""

@@ -13,6 +13,8 @@ from eval_assets.conversations import read_turns
 from eval_assets.engine import Run
 from eval_assets.runs import SuiteRun
 
+pytestmark = pytest.mark.journeys
+
 
 def restyle_or_pass(request):
     if request.body["model"] != "writer":

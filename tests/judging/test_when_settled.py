@@ -20,6 +20,8 @@ from eval_assets.report.verify import verify
 from eval_assets.stats import stopping
 from eval_assets.store import Store
 
+pytestmark = pytest.mark.journeys
+
 # With a first look of 20, 50 items have looks at 20, 28 and 40, which share a fifth of 5%, and then at all.
 ITEMS, EARLY, LAST = 50, 1 - 0.01 / 3, 0.96
 

@@ -1,7 +1,10 @@
 """A label belongs to the output and the question that the rater saw, and is never overwritten."""
 
+import pytest
 from support.projects import outputs, ratings
 from support.review import RUBRIC, honestly
+
+pytestmark = pytest.mark.journeys
 
 GATES = {"g": {"system": "alpha", "instrument": "people", "at_least": 0.5}}
 PEOPLE = {"people": {"kind": "human"}}

@@ -9,6 +9,8 @@ from python_calamine import CalamineWorkbook
 from support.projects import outputs
 from support.review import read_csv
 
+pytestmark = pytest.mark.journeys
+
 CROWD = {"crowd": {"kind": "human", "question": "preference"}}
 
 

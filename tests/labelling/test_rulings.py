@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.journeys
+
 
 def item(row):
     return int(row["output"].split()[-1].rstrip("."))

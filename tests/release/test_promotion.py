@@ -12,6 +12,8 @@ from eval_assets.errors import InputError
 from eval_assets.release import project_at
 from eval_assets.runs import suite_nodes
 
+pytestmark = pytest.mark.journeys
+
 
 @pytest.fixture(scope="module")
 def shipped_once(tmp_path_factory):
