@@ -16,6 +16,7 @@ from threading import Event, Thread
 
 from eval_assets.engine import Run
 from eval_assets.engine.ahead import usable_cores, work_ahead
+from eval_assets.engine.engine import plain_errors
 from eval_assets.errors import EvalAssetsError
 from eval_assets.release import TABLES
 from eval_assets.report import REPORT
@@ -33,7 +34,7 @@ def working_ahead(project: Project, names: Sequence[str]) -> Iterator[dict[str, 
     """Work on the first of these suites for the length of the block. Gives the id that its run must have, by suite."""
     run_ids: dict[str, str] = {}
     with ExitStack() as stack:
-        with suppress(EvalAssetsError, OSError):
+        with suppress(EvalAssetsError), plain_errors():
             if names and usable_cores() > 1 and project.execution().executor == "in_process":
                 run_ids[names[0]] = run_id = str(uuid.uuid4())
                 run = stack.enter_context(SuiteRun(project, names[0], Run(run_id, may_spend=False)))

@@ -240,5 +240,5 @@ class Engine:
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.OutOfMemoryException) as error:
         raise StoreError(f"{error}. Nothing stored was lost. Free some space or mend this, and run again.") from error
