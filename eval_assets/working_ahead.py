@@ -50,8 +50,7 @@ def _compute(run: SuiteRun, stop: Event) -> None:
     current = run.current()
 
     def materialize(name: str) -> Record:
-        record = current.get(name)
-        return record if record and not nodes[name].stage.is_unfinished(record) else run.materialize(name)
+        return current.get(name) or run.materialize(name)
 
     with suppress(Exception):
         work_ahead(nodes, materialize, stop, lambda stages: run.engine.share_cores(stages))

@@ -20,12 +20,12 @@ class ClusterLinks:
     items: int
 
     @classmethod
-    def load(cls, con: sql.Connection, rows: str, keys: NDArray[np.uint64], part: str = "0") -> "ClusterLinks":
-        """`keys` are the sorted values of `item` in `rows`."""
-        query = f"SELECT DISTINCT {part} AS part, item, {sql.text_number('cluster')} AS cluster FROM ({rows})"
+    def load(cls, con: sql.Connection, rows: str, keys: NDArray[np.uint64]) -> "ClusterLinks":
+        """All as one part. `keys` are the sorted values of `item` in `rows`."""
+        query = f"SELECT DISTINCT item, {sql.text_number('cluster')} AS cluster FROM ({rows})"
         links = con.execute(query).fetchnumpy()
         item = np.searchsorted(keys, np.asarray(links["item"], dtype=np.uint64))
-        return cls(np.asarray(links["part"]), item, np.unique(links["cluster"], return_inverse=True)[1], len(keys))
+        return cls(np.zeros_like(item), item, np.unique(links["cluster"], return_inverse=True)[1], len(keys))
 
     def codes(self, parts: Sequence[int] = (0,)) -> Codes:
         """Each item's cluster according to these parts alone: a number from 0 to below the number of items."""

@@ -1,4 +1,4 @@
-"""Rows of the per-item table as arrays. This is the one place that says what a row counts as on a criterion."""
+"""Rows of the per-item table as arrays, on the whole score or on a criterion. Grids are made from these."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

@@ -50,8 +50,8 @@ def recompute(release: Release, released: Store, store: Store, scratch: Path) ->
         for name in (FROZEN, *ratings_assets(release.config)):
             given = _AsGiven(nodes[name].stage, release, released, given_record(release.records, name))
             nodes[name] = Node(name, nodes[name].description, given)
-        for name, node in nodes.items():
-            if isinstance(node.stage, Tabulating) and release.has_stand_ins:
+        for name, node in nodes.items() if release.has_stand_ins else ():
+            if isinstance(node.stage, Tabulating):
                 nodes[name] = replace(node, stage=replace(node.stage, standing_in=True))
     records = {}
     # With a code hash that nobody can foresee, no file of the bundle can pass for a stored result.
