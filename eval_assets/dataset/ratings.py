@@ -20,6 +20,8 @@ RATINGS = TableSpec(
 )
 ASSERTED = "assertions:"
 """How an imported rating's `prompt_version` starts. The rest is a hash of its own test's assertions or targets."""
+WITH_FILES = ",files:"
+"""What may follow that hash, with a hash of the scripts and other files that the assertions name."""
 HAS_PROMPT = f"NOT contains(prompt_version, '{ASSERTED}')"
 SAMPLES = TableSpec("samples", texts("instrument", "system", "item_id"), by_system=True)
 DRAWN = TableSpec(

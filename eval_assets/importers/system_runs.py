@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from eval_assets.causes import Cause
-from eval_assets.dataset.ratings import ASSERTED
+from eval_assets.dataset.ratings import ASSERTED, WITH_FILES
 from eval_assets.store.hashing import value_hash
 from eval_assets.suite import Scale
 
@@ -62,10 +62,15 @@ class Answer:
         """Record the score of an instrument that has a single criterion, of its own name."""
         self.marks[instrument] = [Mark(instrument, score, None, rationale, tuple(recounts))]
 
-    def held_to(self, instrument: str, demands: Any) -> None:
-        """Record what an instrument's marks demanded of this answer. New tests then leave the others comparable."""
+    def held_to(self, instrument: str, demands: Any, files: list[str] | None = None) -> None:
+        """Record what an instrument's marks demanded of this answer. New tests then leave the others comparable.
+
+        `files` has a version of each file that the demands name.
+        """
+        version = ASSERTED + value_hash(demands)[:HASH_DIGITS]
+        version += "" if files is None else WITH_FILES + value_hash(files)[:HASH_DIGITS]
         for mark in self.marks.get(instrument, ()):
-            mark.prompt_version = ASSERTED + value_hash(demands)[:HASH_DIGITS]
+            mark.prompt_version = version
 
 
 @dataclass(frozen=True)

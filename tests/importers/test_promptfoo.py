@@ -1,4 +1,6 @@
 import json
+import os
+import re
 
 import pytest
 import yaml
@@ -215,3 +217,100 @@ def test_assertions_that_differ_on_a_shared_test_count_as_another_grader(project
     gates = project.evaluate()["gates"]
     assert [name for name, gate in gates.items() if gate["status"] != "pass"] == flagged
     assert all("On 3 items, the two sides had different assertions" in gates[name]["reason"] for name in flagged)
+
+
+SCRIPT = {"type": "python", "value": "file://checks/tone.py:grade", "metric": "tone"}
+FIRST_RUN, SECOND_RUN = 1_000_000_000, 1_100_000_000
+STARTED = {FIRST_RUN: "2001-09-09T01:46:40.000Z", SECOND_RUN: "2004-11-09T11:33:20.000Z"}
+
+
+def save(path, text, before):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    os.utime(path, (before - 60, before - 60))
+
+
+@pytest.fixture
+def scripted(project, results):
+    """Imports a run of five tests, each with a plain assertion and the given one."""
+
+    def run(system, started, assertion=SCRIPT, config=None, rendered=None):
+        grading = {"componentResults": [{"assertion": assertion, "metadata": {"renderedAssertionValue": rendered}}]}
+        more = {"gradingResult": grading, "namedScores": {"facts": 1, "tone": 1}}
+        cases = [{"vars": {"q": f"Why {n}?"}, "assert": [STRICT[0], assertion]} for n in range(5)]
+        rows = [result(0, n, system, "p", True, testCase=case, **more) for n, case in enumerate(cases)]
+        return project.imports("promptfoo", results(*rows, config=config, timestamp=STARTED[started]))
+
+    return run
+
+
+def differing(project):
+    """The instruments whose scores record more than one version of their tests."""
+    versions = {
+        name: {r["prompt_version"] for r in project.rows(f"ratings/{name}")} for name in ("passed", "facts", "tone")
+    }
+    return [name for name, found in versions.items() if len(found) > 1]
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+@pytest.mark.journeys
+def test_an_eased_script_blocks_the_gate_unless_the_baseline_has_no_record_of_it(
+    project, scripted, tmp_path, has_record
+):
+    save(script := tmp_path / "checks" / "tone.py", "raise SystemExit('strict')", FIRST_RUN)
+    scripted("v1", FIRST_RUN)
+    for path in () if has_record else project.dir.glob("ratings/*/*.jsonl"):
+        path.write_text(re.sub(r",files:\w+", "", path.read_text()))
+    save(script, "raise SystemExit('lenient')", SECOND_RUN)
+    scripted("v2", SECOND_RUN)
+    gates = {c.instrument: {"comparison": name, "non_inferior": 0.99} for name, c in project.config.comparisons.items()}
+    path = project.dir / "suite.yaml"
+    path.write_text(path.read_text() + yaml.safe_dump({"gates": gates}))
+    blocked = {
+        name: gate["reason"] for name, gate in project.evaluate()["gates"].items() if gate["status"] == "blocked"
+    }
+    assert set(blocked) == ({"passed", "tone"} if has_record else set())
+    assert all("On 5 items, the two sides are not known to have had the same" in why for why in blocked.values())
+
+
+@pytest.mark.parametrize("place", ["stated", "beside", "current"])
+@pytest.mark.parametrize(("text", "changed"), [("a\r\nb\r\n", []), ("a\nc\n", ["passed", "tone"])])
+def test_a_script_is_found_and_known_by_its_content(project, scripted, tmp_path, monkeypatch, place, text, changed):
+    folder = tmp_path if place == "beside" else tmp_path / "evals"
+    config = {"basePath": str(folder if place == "stated" else tmp_path / "another machine")}
+    save(folder / "checks" / "tone.py", "a\nb\n", FIRST_RUN)
+    monkeypatch.chdir(folder if place == "current" else project.root)
+    assert "tone.py" not in scripted("v1", FIRST_RUN, config=config)
+    save(folder / "checks" / "tone.py", text, SECOND_RUN)
+    scripted("v2", SECOND_RUN, config=config)
+    assert differing(project) == changed
+
+
+@pytest.mark.parametrize(("before", "changed"), [(SECOND_RUN, ["passed", "tone"]), (SECOND_RUN + 3600, [])])
+def test_a_script_written_between_two_runs_is_not_taken_for_both(project, scripted, tmp_path, before, changed):
+    save(tmp_path / "checks" / "tone.py", "lenient", before)
+    assert "'checks/tone.py' was written after the run" in scripted("v1", FIRST_RUN)
+    scripted("v2", SECOND_RUN)
+    assert differing(project) == changed
+
+
+def test_a_script_that_is_not_found_is_named_and_what_it_returned_does_not_stand_for_it(project, scripted):
+    assert "'checks/tone.py', which was not found" in scripted("v1", FIRST_RUN, rendered="One.")
+    scripted("v2", SECOND_RUN, rendered="Another.")
+    assert differing(project) == []
+
+
+@pytest.mark.parametrize(("text", "changed"), [("Is polite.", []), ("Is not rude.", ["passed", "tone"])])
+def test_a_text_file_is_known_from_the_results_where_they_hold_it(project, scripted, tmp_path, text, changed):
+    rubric = {"type": "llm-rubric", "value": "file://rubric.txt", "metric": "tone"}
+    save(tmp_path / "rubric.txt", "Is polite.\n", FIRST_RUN)
+    scripted("v1", FIRST_RUN, rubric)
+    scripted("v2", SECOND_RUN, rubric, rendered=text)
+    assert differing(project) == changed
+
+
+def test_an_edited_scoring_function_changes_the_totals_alone(project, scripted, tmp_path):
+    for system, started in ("v1", FIRST_RUN), ("v2", SECOND_RUN):
+        save(tmp_path / "total.js", system, started)
+        scripted(system, started, TONE, {"defaultTest": {"assertScoringFunction": "file://total.js"}})
+    assert differing(project) == ["passed"]

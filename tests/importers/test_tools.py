@@ -101,6 +101,19 @@ def test_promptfoo(project, tmp_path, url, extension):
     check(project, "strong_vs_weak_exact")
 
 
+def test_promptfoo_with_a_script_that_is_edited_between_runs(project, tmp_path):
+    test = {"vars": {"q": "Why?"}, "assert": [{"type": "javascript", "value": "file://long.js"}]}
+    (folder := tmp_path / "evals").mkdir()
+    (folder / "config.json").write_text(json.dumps({"prompts": ["{{q}}"], "providers": ["echo"], "tests": [test]}))
+    command = [TOOLS / "promptfoo" / "node_modules" / ".bin" / "promptfoo", "eval", "--no-cache", "--no-share"]
+    for system, least in {"v1": 9, "v2": 9, "v3": 1}.items():
+        (folder / "long.js").write_text(f"module.exports = (output) => output.length > {least};")
+        run_tool(tmp_path, *command, "--config", "evals/config.json", "--output", "out.json", exit_codes=(0, 100))
+        assert "long.js" not in project.imports("promptfoo", tmp_path / "out.json", "--system", system)
+    first, same, eased = (row["prompt_version"] for row in project.rows("ratings/passed"))
+    assert first == same != eased
+
+
 def test_lm_eval(project, tmp_path, url):
     (tmp_path / "docs.jsonl").write_text("".join(f'{{"q": "D{n}", "a": "yes"}}\n' for n in range(ITEMS)))
     task = {"task": "quiz", "dataset_path": "json", "dataset_kwargs": {"data_files": {"test": "docs.jsonl"}}}

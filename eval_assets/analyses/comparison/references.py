@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from eval_assets import sql
 from eval_assets.dataset.frozen import output_column
-from eval_assets.dataset.ratings import ASSERTED
+from eval_assets.dataset.ratings import ASSERTED, WITH_FILES
 from eval_assets.display.units import count
 from eval_assets.readers.text import trimmed
 from eval_assets.scoring.design import Key
@@ -25,13 +25,21 @@ def differing_references(con: sql.Connection, outputs: str, key: Key, columns: I
 
 def differing_assertions(con: sql.Connection, items: str, key: Key, instrument: str) -> Iterator[str]:
     """`items` are the two systems' per-item rows. An assertion that was eased would pass for an improvement."""
-    asserted = f"""SELECT system, {key}, list_sort(list(DISTINCT prompt_version)) AS versions FROM {items}
+    stated = f"regexp_replace(prompt_version, '{WITH_FILES}[0-9a-f]+', '', 'g')"
+    asserted = f"""SELECT system, {key}, list_sort(list(DISTINCT {stated})) AS stated,
+                          list_sort(list(DISTINCT prompt_version)) AS whole FROM {items}
                    WHERE instrument = {sql.literal(instrument)} AND contains(prompt_version, '{ASSERTED}')
                          AND score IS NOT NULL
                    GROUP BY 1, 2"""
-    differing = f"SELECT {key} FROM ({asserted}) GROUP BY 1 HAVING count(DISTINCT versions) > 1"
-    if found := sql.scalar(con, f"SELECT count(*) FROM ({differing})"):
-        yield (
-            f"On {count(found, 'item')}, the two sides had different assertions or targets. The difference may "
-            "come from those, so run both systems with the same."
-        )
+    # A side with no record of its files is compared by its assertions alone.
+    differing = f"""SELECT count(DISTINCT stated) > 1 AS assertions,
+                           count(DISTINCT whole) FILTER (whole <> stated) > 1 AS files
+                    FROM ({asserted}) GROUP BY {key}"""
+    counts = f"SELECT count_if(assertions), count_if(files AND NOT assertions) FROM ({differing})"
+    faults = "had different assertions or targets", "are not known to have had the same assertion scripts or files"
+    for found, fault in zip(con.execute(counts).fetchall()[0], faults, strict=True):
+        if found:
+            yield (
+                f"On {count(found, 'item')}, the two sides {fault}. The difference may come from those, so run both "
+                "systems with the same."
+            )

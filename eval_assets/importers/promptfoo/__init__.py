@@ -9,6 +9,7 @@ from eval_assets.errors import InputError
 from eval_assets.importers.options import Options
 from eval_assets.importers.promptfoo import grading
 from eval_assets.importers.promptfoo.grading import PASSED, SCORE
+from eval_assets.importers.promptfoo.linked_files import LinkedFiles
 from eval_assets.importers.promptfoo.messages import answer_of
 from eval_assets.importers.promptfoo.usage import add_usage
 from eval_assets.importers.promptfoo.version_2 import label, numbered_results
@@ -37,9 +38,11 @@ def read(paths: Iterable[Path], options: Options) -> Iterator[SystemRun]:
             elif not columns:
                 columns = ((summary.get("table") or {}).get("head") or {}).get("prompts") or []
             totals = _totals(results, columns, summary.get("stats") or {})
-            runs = list(_runs(path, results, columns, totals))
+            files = LinkedFiles(path, document.get("config") or {}, summary.get("timestamp"))
+            runs = list(_runs(path, results, columns, totals, files))
             for run in runs:  # The lines of a .jsonl are written as tests finish, and a summary only at the end.
                 run.doubt = _doubt(document, results) if totals or "version" in summary else "no total"
+                run.notes += files.notes
         yield from runs
 
 
@@ -102,7 +105,9 @@ def _system(provider: str, prompt: str, prompts: list[str]) -> str:
     return provider + PARTS + (prompt if readable else f"prompt {prompts.index(prompt) + 1}")
 
 
-def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int, Json]) -> Iterator[SystemRun]:
+def _runs(
+    path: Path, results: list[Json], columns: list[Json], totals: dict[int, Json], files: LinkedFiles
+) -> Iterator[SystemRun]:
     by_column: dict[int, list[Json]] = defaultdict(list)
     for result in sorted(results, key=lambda result: (result["promptIdx"], result["testIdx"])):
         by_column[result["promptIdx"]].append(result)
@@ -123,8 +128,8 @@ def _runs(path: Path, results: list[Json], columns: list[Json], totals: dict[int
             if with_score and group:
                 run.scorers[SCORE] = grading.scorer_of(group)
                 run.scorers[SCORE].recorded = _recorded(own.get("score"), run.expected)
-            _add_answers(run, group)
-            _add_metrics(run, group, own)
+            _add_answers(run, group, files)
+            _add_metrics(run, group, own, files)
             add_usage(run, group)
             yield run
 
@@ -133,7 +138,7 @@ def _recorded(total: object, count: float | None) -> Recorded | None:
     return Recorded(number / count) if count and (number := finite(total)) is not None else None
 
 
-def _add_answers(run: SystemRun, results: list[Json]) -> None:
+def _add_answers(run: SystemRun, results: list[Json], files: LinkedFiles) -> None:
     tests = [result.get("testCase") or {} for result in results]
     stored = {"_conversation", *(str((test.get("options") or {}).get("storeOutputAs")) for test in tests)}
     turns: dict[str, list[str | None]] = defaultdict(list)
@@ -143,7 +148,7 @@ def _add_answers(run: SystemRun, results: list[Json]) -> None:
         run.answers.append(answer := answer_of(result, item_id, stored, extra))
         grading.mark_totals(answer, result)
         for instrument in (PASSED, SCORE):
-            grading.note_assertions(answer, result, instrument)
+            grading.note_assertions(answer, result, files, instrument)
         if _CONVERSATION in extra or "_conversation" in (result.get("vars") or ()):
             earlier = turns[conversation := str(extra.get(_CONVERSATION, ""))]
             asked = answer.plain_input or answer.input
@@ -163,7 +168,7 @@ def _add_answers(run: SystemRun, results: list[Json]) -> None:
         )
 
 
-def _add_metrics(run: SystemRun, results: list[Json], totals: Json) -> None:
+def _add_metrics(run: SystemRun, results: list[Json], totals: Json, files: LinkedFiles) -> None:
     metrics = sorted({name for result in results for name in result.get("namedScores") or ()})
     for derived in sorted(set(totals.get("namedScores") or ()) - set(metrics)):
         run.notes.append(f"{derived} is left out: the file has its total, and no test's score.")
@@ -172,7 +177,7 @@ def _add_metrics(run: SystemRun, results: list[Json], totals: Json) -> None:
         scorer = run.scorers[instrument] = grading.scorer_of(results, metric)
         for answer, result in zip(run.answers, results, strict=True):
             grading.mark_metric(answer, result, metric, instrument)
-            grading.note_assertions(answer, result, instrument, metric)
+            grading.note_assertions(answer, result, files, instrument, metric)
         counts = ((totals.get(key) or {}).get(metric) for key in ("namedScoreWeights", "namedScoresCount"))
         scored = (result for result in results if metric in (result.get("namedScores") or ()))
         count = next(filter(None, counts), None) or sum(len(grading.contributions(r, metric)) or 1 for r in scored)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from eval_assets.causes import Cause
+from eval_assets.importers.promptfoo.linked_files import LinkedFiles
 from eval_assets.importers.system_runs import ASSERTIONS, CODE, STRING_MATCH, Answer, Recount, Scorer
 from eval_assets.importers.values import Json, finite
 from eval_assets.store.hashing import value_hash
@@ -80,7 +81,9 @@ def _demands(stated: Iterable[Any]) -> list[str]:
     )
 
 
-def note_assertions(answer: Answer, result: Json, instrument: str, metric: str | None = None) -> None:
+def note_assertions(
+    answer: Answer, result: Json, files: LinkedFiles, instrument: str, metric: str | None = None
+) -> None:
     """With `metric`, only those behind that named metric."""
     test = result.get("testCase") or {}
     own = list(assertions(_stated(result), metric))
@@ -88,7 +91,8 @@ def note_assertions(answer: Answer, result: Json, instrument: str, metric: str |
     settings = [options.get("rubricPrompt"), options.get("factuality")]
     settings += [] if metric else [test.get("threshold"), test.get("assertScoringFunction")]
     if demands := _demands(own if metric else _stated(result)):
-        answer.held_to(instrument, [demands, settings])
+        naming_files = [own, settings, options.get("provider"), None if metric else files.scoring]
+        answer.held_to(instrument, [demands, settings], files.versions(result, naming_files))
 
 
 def _parts(grading: Json) -> list[Json]:
