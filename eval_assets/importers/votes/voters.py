@@ -73,26 +73,32 @@ class Voters:
 
     def _admit(self, instrument: str, file: VoteFile, voters: Collection[str]) -> None:
         """Two models' votes would be averaged, and so would a model's with people's."""
-        models, stems = self._models[instrument], self._files[instrument]
-        named = sorted(filter(_is_model, voters))
-        for new in named or filter(_is_model, [_about_voter(file)] * (not any(voters))):
+        if any(voters):
+            models, by_file_name = sorted(filter(_is_model, voters)), False
+        else:
+            models, by_file_name = list(filter(_is_model, [_about_voter(file)])), True
+        for model in models:
             if self.kinds[instrument] == "human":
-                if self._options.instrument and not self._options.kind:
-                    raise InputError(
-                        f"In {file.shown}, {quoted(new)} looks like a judge model, and {quoted(instrument)} holds "
-                        "people's votes. Name another with --instrument. If these are people's, pass --kind human."
-                    )
-                continue
-            # Only the family is read from a file's name, since the rest of it may change from week to week.
-            others = sorted(name for name in models or stems if family_of(name) != family_of(new))
-            others = sorted(models) if named and models else others
-            if others and same_person(new) not in map(same_person, others):
-                raise InputError(
-                    f"The votes of {quoted(new)} in {file.shown} would count as one judge with those of "
-                    f"{quoted(others[0])} in {quoted(instrument)}. Give each model an instrument of its own: leave "
-                    "out --instrument, or name another."
-                )
-            (models if named else stems).add(new)
+                self._refuse_among_people(instrument, file, model)
+            else:
+                _refuse_another_judge(instrument, file, model, self._to_match(instrument, model, by_file_name))
+                (self._files if by_file_name else self._models)[instrument].add(model)
+
+    def _refuse_among_people(self, instrument: str, file: VoteFile, model: str) -> None:
+        """Only where `--instrument` alone made these people's votes."""
+        if self._options.instrument and not self._options.kind:
+            raise InputError(
+                f"In {file.shown}, {quoted(model)} looks like a judge model, and {quoted(instrument)} holds "
+                "people's votes. Name another with --instrument. If these are people's, pass --kind human."
+            )
+
+    def _to_match(self, instrument: str, model: str, by_file_name: bool) -> list[str]:
+        """The instrument's judges, of which `model` must be one if there are any."""
+        named = self._models[instrument]
+        if named and not by_file_name:
+            return sorted(named)
+        # Only the family is read from a file's name, since the rest of it may change from week to week.
+        return sorted(name for name in named or self._files[instrument] if family_of(name) != family_of(model))
 
     def _of_kind(self, kind: str) -> list[str]:
         return [name for name, own in self.kinds.items() if own == kind]
@@ -180,6 +186,15 @@ def _guess_kind(file: VoteFile, names: Sequence[str]) -> str:
             f"In {file.shown}, {quoted(names[0])} may be a person or a model. Pass --kind human or --kind model."
         )
     return "human"
+
+
+def _refuse_another_judge(instrument: str, file: VoteFile, model: str, judges: Sequence[str]) -> None:
+    if judges and same_person(model) not in map(same_person, judges):
+        raise InputError(
+            f"The votes of {quoted(model)} in {file.shown} would count as one judge with those of "
+            f"{quoted(judges[0])} in {quoted(instrument)}. Give each model an instrument of its own: leave "
+            "out --instrument, or name another."
+        )
 
 
 def _undecided(file: VoteFile, instruments: Collection[str]) -> InputError:
