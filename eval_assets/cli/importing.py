@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 _TABLES = "For a table, votes or Label Studio"
+_VOTES_STAY = (
+    "`import votes` has no --replace, since an export does not say which version of a system each vote was about. "
+    "For a new version, give it a name of its own in these files. For further votes, just leave out --replace. To "
+    "correct a vote, remove it from its file in the suite's ratings/ and import again without --replace."
+)
 
 
 class Format(StrEnum):
@@ -83,7 +88,9 @@ def import_results(
         raise InputError("--column takes our name and your header, such as --column output=Reply.")
     is_table = format in (Format.table, Format.label_studio)
     if format == Format.votes:
-        if any([system, scale, word, expect, partial, trust_rows, replace, rows, criterion, metric]):
+        if replace:
+            raise InputError(_VOTES_STAY)
+        if any([system, scale, word, expect, partial, trust_rows, rows, criterion, metric]):
             raise InputError("`import votes` takes only --column, --rater, --kind and --instrument.")
         options = Options(columns=columns, raters=rater or (), kind=kind, instrument=instrument)
         return _import_votes(project, suite, files, options)

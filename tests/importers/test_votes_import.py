@@ -160,3 +160,9 @@ def test_an_id_that_may_be_the_votes_own_is_not_taken_for_the_items(project, fil
     assert "'turn' repeats" in imported(project, path).stderr
     assert imported(project, path, "--column", "item_id=turn").exit_code == 0
     assert project.evaluate()["comparisons"]["x_vs_y"]["n"] == 8
+
+
+def test_replace_is_refused_with_what_to_do_instead(project, files):
+    refused = imported(project, files.write("votes.csv", both_orders(["new", "old"])).dir, "--replace")
+    assert refused.exit_code == 2
+    assert "For a new version, give it a name of its own" in " ".join(refused.stderr.split())
