@@ -167,7 +167,9 @@ class Suite(SuiteFolder):
         found: list[Path] = []
         instead = stand_ins(self.dir, with_pending=self.with_pending)
         for pattern in patterns:
-            literal = self.dir / pattern
+            if (literal := self.dir / pattern).is_dir():
+                inside = Path(pattern) / f"*{literal.suffix}"
+                raise InputError(f"{self.project.show(literal)} is a folder. Name its files, as in {inside}.")
             matches = [pattern] if literal.is_file() else glob.glob(pattern, root_dir=self.dir, recursive=True)  # noqa: PTH207
             paths = [path for match in sorted(matches) if (path := instead.get(self.dir / match, self.dir / match))]
             # Excel keeps a ~$ lock file beside a workbook that is open.
