@@ -30,8 +30,10 @@ class GateResult:
     floor: IfKnown[float] = None
     ceiling: IfKnown[float] = None
     look: IfKnown[int] = None
+    replaced: IfAny[bool] = False
+    """Whether some outputs have been replaced or removed since an earlier look."""
     remeasured: IfAny[bool] = False
-    """Whether a measure's values or a judge's recorded scores have changed since an earlier look."""
+    """Whether the scores of the same outputs have changed since an earlier look."""
     worse: IfKnown[bool] = None
     """For an inconclusive comparison: whether it does show that the system is worse."""
     not_applicable: IfAny[int] = 0
@@ -62,12 +64,14 @@ class GateResult:
     def circumstances(self) -> Iterator[str]:
         """What a reader must know of its interval."""
         if self.confidence and self.look and self.look > 1:
-            why = (
-                "outputs were measured or graded again, or added, after a result that did not pass"
-                if self.remeasured
-                else "items or ratings were added after an inconclusive result"
-            )
+            why = "items or ratings were added after an inconclusive result"
+            if self.replaced:
+                why = "some outputs were replaced or removed after an earlier result that did not pass"
+            elif self.remeasured:
+                why = "outputs were measured or graded again, or added, after a result that did not pass"
             yield f"This is look {self.look}: {why}, so the gate uses a stricter interval, of {level(self.confidence)}."
+        if self.replaced:
+            yield "If they were picked by their scores, the number is biased, and no interval makes up for that."
         if self.confidence and self.risk_share:
             yield early_stop(self.risk_share, self.sample_of, self.confidence)
         if self.not_applicable:
@@ -173,6 +177,7 @@ def against_bounds(finding: Finding, target: Target, bounds: Bounds, confidence:
     )
     result = replace(
         result,
+        replaced=isinstance(finding, LaterLook) and finding.replaced,
         remeasured=isinstance(finding, LaterLook) and finding.remeasured,
         not_applicable=finding.not_applicable,
         risk_share=finding.risk_share,

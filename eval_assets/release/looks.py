@@ -1,7 +1,7 @@
-"""Looks: each time that a gate's items or ratings grow after it was inconclusive, it gets a stricter interval.
+"""Looks: each further chance that a candidate has to pass a gate gets a stricter interval.
 
-A measure comes out differently each time, so taking it again after any result but a pass is a look too. So is having
-another tool grade a candidate's same outputs again, since no pinned round holds those scores.
+It has one when its outputs or their scores change after any result but a pass, and when its items or ratings grow
+after an inconclusive one.
 
 A look happens when the number is computed, whether or not the run gets as far as its gates. So the stage that computes
 the number keeps the record, in locks/looks.*.json, and stores the stricter bounds beside its result.
@@ -15,61 +15,71 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from eval_assets import stats
-from eval_assets.analyses.claims import Bounds, MeasureGate, Target
+from eval_assets.analyses.claims import Bounds, MeasureGate, Status, Target
 from eval_assets.analyses.measures import Estimating
 from eval_assets.dataset.items import items_needs
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
-from eval_assets.release.digests import Digest
-from eval_assets.release.evidence import Evidence, Witnesses, are_same_outputs, evidence_of, texts_of, witnesses_of
+from eval_assets.release.evidence import Evidence, evidence_of
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
 from eval_assets.store.ledger import Ledger, damaged
-from eval_assets.suite import Recorded, Suite, SuiteConfig, SuiteFolder
+from eval_assets.suite import Suite, SuiteConfig, SuiteFolder
 
 
 class Look(BaseModel):
-    """An interval that left a gate inconclusive or, if its scores can be taken again, did not pass it."""
+    """An interval that did not pass a gate."""
 
     evidence: Evidence
     low: float
     high: float
-    outputs: Witnesses = {}
-    """By system, a few item ids with their output's hash. Once most of those differ, it is a new candidate."""
-    texts: dict[str, Digest] = {}
-    """By system, all its outputs, by which it is known under another name."""
+    systems: list[str] = []
+    """Those that the gate is about. Once most outputs of one differ, it is a new candidate."""
     baseline: int | None = None
     """The number of the release before it."""
     heavy_tail: bool = False
     number: int = 1
 
-    def renamed(self, texts: dict[str, Digest], systems: Sequence[str]) -> "Look | None":
-        """The look as one at these systems, if one of them has the very same outputs as it saw under another name."""
-        gone, came = self.outputs.keys() - systems, set(systems) - self.outputs.keys()
+    @model_validator(mode="before")
+    @classmethod
+    def _from_earlier_form(cls, saved: object) -> object:
+        match saved:
+            case {"outputs": dict(systems), "evidence": dict(evidence), **rest}:
+                return rest | {"systems": list(systems), "evidence": evidence | {"outputs": rest.get("texts", {})}}
+        return saved
+
+    def former_name(self, now: Evidence, systems: Sequence[str]) -> tuple[str, str] | None:
+        """The old name and the new, if one of these systems has the very outputs that this look saw under another."""
+        gone, came = set(self.systems) - set(systems), set(systems) - set(self.systems)
         if not len(gone) == len(came) == 1:
             return None
-        (old,), (new,) = gone, came
-        if not (old in self.texts and new in texts and texts[new].repeats(self.texts[old])):
-            return None
+        (old,), (new,), then = gone, came, self.evidence.outputs
+        return (old, new) if old in then and new in now.outputs and now.outputs[new].repeats(then[old]) else None
 
+    def renamed(self, old: str, new: str) -> "Look":
         def moved(by_system: dict[str, Any]) -> dict[str, Any]:
             return {new if system == old else system: part for system, part in by_system.items()}
 
-        evidence = self.evidence.model_copy(update={"scores": moved(self.evidence.scores)})
-        return self.model_copy(update={"evidence": evidence, "outputs": moved(self.outputs)})
+        parts = {"outputs": moved(self.evidence.outputs), "scores": moved(self.evidence.scores)}
+        systems = [new if system == old else system for system in self.systems]
+        return self.model_copy(update={"evidence": self.evidence.model_copy(update=parts), "systems": systems})
 
-    def may_count(self, bounds: Bounds) -> bool:
-        status = "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
-        return status != "pass" if self.evidence.scores else status == "inconclusive"
+    def is_of_same_candidate(self, now: Evidence) -> bool:
+        then = self.evidence.outputs
+        known = then.keys() & now.outputs.keys() & set(self.systems)
+        return not any(now.outputs[system].mostly_differs(then[system]) for system in known)
+
+    def status(self, bounds: Bounds) -> Status:
+        return "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
 
     def counts_against(self, now: Evidence, bounds: Bounds) -> bool:
-        if self.heavy_tail:  # It let no interval decide, and more items are the cure.
-            return now.remeasures(self.evidence) and now.items <= self.evidence.items
-        has_grown = bounds.status(self.low, self.high) == "inconclusive" and now.exceeds(self.evidence)
-        return has_grown or now.remeasures(self.evidence)
+        # A heavy tail let no interval decide, and more items are its cure.
+        is_cure = self.heavy_tail and now.items > self.evidence.items
+        has_grown = self.status(bounds) == "inconclusive" and now.exceeds(self.evidence)
+        return has_grown or now.replaces(self.evidence) or (now.remeasures(self.evidence) and not is_cure)
 
 
 class Looks(BaseModel):
@@ -79,6 +89,7 @@ class Looks(BaseModel):
 @dataclass(frozen=True, kw_only=True)
 class LaterLook(Finding):
     look: int
+    replaced: IfAny[bool] = False
     remeasured: IfAny[bool] = False
 
 
@@ -90,8 +101,13 @@ class LaterLooks:
 
 def _counted(looks: list[Look], now: Evidence, bounds: Bounds) -> list[Look]:
     """Going back to what an earlier look saw is that look again, so the later ones do not count."""
-    again = min((look.number for look in looks if look.evidence == now), default=math.inf)
+    looks = [look for look in looks if look.is_of_same_candidate(now)]
+    again = min((look.number for look in looks if now.repeats(look.evidence)), default=math.inf)
     return [look for look in looks if look.number < again and look.counts_against(now, bounds)]
+
+
+def _passes(finding: Finding, bounds: Bounds) -> bool:
+    return not finding.heavy_tail and bounds.status(*finding.numbers[1:]) == "pass"
 
 
 def _ledger(folder: SuiteFolder, target: Target) -> Ledger[Looks]:
@@ -113,8 +129,6 @@ class Looking(Stage[Any]):
     gates: dict[str, tuple[Target, Bounds]]
     in_use: list[str]
     """The file names of the records of all the suite's gates."""
-    unpinned: list[str]
-    """The instruments whose scores of a candidate can be replaced."""
     baseline: int | None
     """The number of the release before the candidate. Looks follow outputs to a new name only until the next."""
 
@@ -135,35 +149,40 @@ class Looking(Stage[Any]):
             ledger.write(record := ledger.read_or_empty())
             if not (finding := self.inner.find(product.result, target.topic, target.label)) or not finding.ok:
                 continue
+            earlier = [look for look in (*record.inconclusive, *left_behind) if look.status(bounds) != "pass"]
+            if not earlier and _passes(finding, bounds):
+                continue
             topic = next(topic for topic in self.inner.topics(product.result) if topic.name == target.topic)
-            now = evidence_of(finding, topic, self.unpinned, inputs)
-            earlier = [look for look in (*record.inconclusive, *left_behind) if look.may_count(bounds)]
-            own, renamed = self._at_same_outputs(earlier, target, inputs)
-            counted = _counted([*own, *renamed], now, bounds)
+            now = evidence_of(finding, topic, inputs)
+            own = [look for look in earlier if {*look.systems} == {*target.systems}]
+            counted = _counted([*own, *self._under_former_names(earlier, now, target.systems)], now, bounds)
             if (number := 1 + max((look.number for look in counted), default=0)) > 1:
                 finding = self.inner.find(stricter(number), target.topic, target.label) or finding
+                replaced = any(now.replaces(look.evidence) for look in counted)
                 remeasured = any(now.remeasures(look.evidence) for look in counted)
-                later[name] = LaterLook(**finding.core(), look=number, remeasured=remeasured)
+                later[name] = LaterLook(**finding.core(), look=number, replaced=replaced, remeasured=remeasured)
             # A quantile may have too few items for the stricter interval.
-            if finding.ok and all(now.differs_from(look.evidence) for look in own):
+            if finding.ok and not _passes(finding, bounds) and all(look.evidence != now for look in own):
                 _, low, high = finding.numbers
-                this = Look(evidence=now, low=low, high=high, heavy_tail=bool(finding.heavy_tail), number=number)
-                if this.may_count(bounds):
-                    of = {"outputs": witnesses_of(target, inputs), "texts": texts_of(target, inputs)}
-                    record.inconclusive.append(this.model_copy(update={**of, "baseline": self.baseline}))
-                    ledger.write(record)
+                this = Look(
+                    evidence=now,
+                    low=low,
+                    high=high,
+                    systems=list(target.systems),
+                    baseline=self.baseline,
+                    heavy_tail=bool(finding.heavy_tail),
+                    number=number,
+                )
+                record.inconclusive.append(this)
+                ledger.write(record)
         return replace(product, annex=LaterLooks(later)) if later else product
 
-    def _at_same_outputs(self, looks: list[Look], target: Target, inputs: Inputs) -> tuple[list[Look], list[Look]]:
-        """Those under the systems' present names, and those under an earlier name."""
-        own = [look for look in looks if {*look.outputs} == {*target.systems}]
-        others = [look for look in looks if {*look.outputs} != {*target.systems} and look.baseline == self.baseline]
-        texts = texts_of(target, inputs) if others else {}
-        renamed = filter(None, (look.renamed(texts, target.systems) for look in others))
-        return (
-            [look for look in own if are_same_outputs(look.outputs, inputs)],
-            [look for look in renamed if are_same_outputs(look.outputs, inputs)],
-        )
+    def _under_former_names(self, looks: list[Look], now: Evidence, systems: Sequence[str]) -> list[Look]:
+        """All the looks under such a name come along, also those from before some of its outputs were replaced."""
+        looks = [look for look in looks if look.baseline == self.baseline]
+        names = set(filter(None, (look.former_name(now, systems) for look in looks)))
+        renamed = (look.renamed(old, new) for old, new in names for look in looks if old in look.systems)
+        return [look for look in renamed if {*look.systems} == {*systems}]
 
     def facts(self, result: Any) -> Facts:
         return self.inner.facts(result)
@@ -191,18 +210,9 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
         # Two assets may hold the same number. They then write the same record, and neither outdates the other.
         gates = {name: (target, bounds) for lock, target in own.items() for name, bounds in sharing[lock].items()}
         sources = partial(_sources, suite, node, list(own), in_use)
-        stage, needs = (
-            Looking(
-                node.stage, gates, in_use, _unpinned(config), config.roles.baseline_number if config.roles else None
-            ),
-            _with_items(suite.config, node, own.values()),
-        )
+        stage = Looking(node.stage, gates, in_use, config.roles.baseline_number if config.roles else None)
+        needs = _with_items(config, node, own.values())
         yield replace(node, stage=stage, needs=needs, sources=sources, rewrites=[*node.rewrites, *own])
-
-
-def _unpinned(config: SuiteConfig) -> list[str]:
-    judges = {name for name in config.of_kind(Recorded) if config.roles and config.kind(name) == "model"}
-    return [name for name in config.scorers() if judges.issuperset(config.members(name))]
 
 
 def _with_items(config: SuiteConfig, node: Node, targets: Iterable[Target]) -> list[Need]:
