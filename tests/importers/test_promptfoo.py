@@ -85,6 +85,22 @@ def test_a_test_fails_if_no_verdict_of_its_failed_grader_could_have_saved_it(pro
     assert "is 0.5 here, and promptfoo records 0.25: it counts an assertion whose grader failed" in printed
 
 
+@pytest.mark.parametrize(
+    ("reason", "config", "expected"),
+    [
+        ("API error: 500", {"defaultTest": {"assertScoringFunction": "file://either.js"}}, "error"),
+        ("Neither check passed.", None, "error"),
+        ("API error: 500", None, 0),
+        ("Aggregate score 0.00 < 0.9 threshold", None, 0),
+    ],
+)
+def test_a_scoring_function_might_have_saved_a_test_whose_grader_failed(project, results, reason, config, expected):
+    row = graded(0, part("contains", False), part("llm-rubric", False, "API error: 500"))
+    row["gradingResult"]["reason"] = reason
+    project.imports("promptfoo", results(row, graded(1, part("contains", True)), config=config))
+    assert project.scores("passed") == [expected, 1]
+
+
 def test_a_test_with_no_assertions_is_no_pass(project, results):
     untested = result(0, 0, "m", "p", True, gradingResult={"pass": True, "reason": "No assertions"})
     printed = project.imports("promptfoo", results(untested, graded(1, part("equals", False))))

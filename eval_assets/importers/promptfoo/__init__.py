@@ -146,7 +146,7 @@ def _add_answers(run: SystemRun, results: list[Json], files: LinkedFiles) -> Non
     for item_id, test, result in zip(numbered(f"test-{r['testIdx']}" for r in results), tests, results, strict=True):
         extra = scalars(test.get("metadata")) | {"description": test.get("description")}
         run.answers.append(answer := answer_of(result, item_id, stored, extra))
-        grading.mark_totals(answer, result)
+        grading.mark_totals(answer, result, files)
         for instrument in (PASSED, SCORE):
             grading.note_assertions(answer, result, files, instrument)
         if _CONVERSATION in extra or "_conversation" in (result.get("vars") or ()):

@@ -151,7 +151,16 @@ def is_untested(result: Json) -> bool:
     return bool(result["success"]) and (grading.get("reason") == "No assertions" or not (grading or _stated(result)))
 
 
-def mark_totals(answer: Answer, result: Json) -> None:
+def _has_scoring_function(result: Json, files: LinkedFiles) -> bool:
+    """Recent results omit it, and a .jsonl has no configuration. There it shows by a reason of its own."""
+    if files.scoring or (result.get("testCase") or {}).get("assertScoringFunction"):
+        return True
+    grading = result["gradingResult"]
+    usual = [None, *(part.get("reason") for part in _parts(grading))]
+    return grading.get("reason") not in usual and not str(grading["reason"]).startswith("Aggregate score ")
+
+
+def mark_totals(answer: Answer, result: Json, files: LinkedFiles) -> None:
     """A test fails if it would have failed whatever its failed graders had said."""
     grading, test = result.get("gradingResult") or {}, result.get("testCase") or {}
     passed, score = float(result["success"]), finite(result.get("score", result["success"]))
@@ -164,7 +173,7 @@ def mark_totals(answer: Answer, result: Json) -> None:
         answer.mark(PASSED, Cause.NOT_APPLICABLE, reason, [Recount(_UNTESTED, passed)])
         answer.mark(SCORE, Cause.NOT_APPLICABLE, None, [Recount(_UNTESTED, score)])
     elif _any_erred(grading):
-        if passed or not (test.get("assertScoringFunction") or _at_best(grading, test.get("threshold"))[0]):
+        if passed or not (_has_scoring_function(result, files) or _at_best(grading, test.get("threshold"))[0]):
             answer.mark(PASSED, passed, reason)
         else:
             answer.failure = result.get("error") or reason or "error"
