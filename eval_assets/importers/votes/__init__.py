@@ -40,7 +40,7 @@ def import_votes(root: Path, name: str, paths: Sequence[Path], options: Options)
     with adding_to(Project(root.resolve(), Config), name) as addition:
         read, notes = read_files(addition.con, paths, options.columns), list[str]()
         _sign(read.votes, options.raters)
-        (outputs := Gathering(addition.con, addition.earlier.table)).gather(read, notes)
+        (outputs := Gathering(addition.con, addition.earlier)).gather(read, notes)
         voters = Voters(addition, options)
         shares = [(file, voters.split(file)) for file in read.votes if file.rows]
         kinds = {instrument: voters.kinds[instrument] for _, split in shares for instrument in split}
@@ -53,6 +53,11 @@ def import_votes(root: Path, name: str, paths: Sequence[Path], options: Options)
         parts: dict[str, list[_Part]] = defaultdict(list)
         for file, split in shares:
             votes = checked_votes(addition.con, file.rows, file.places, addition.now.known)
+            if stale := sum(vote.earlier_texts is not None for vote in votes if vote.a_hash and vote.b_hash):
+                notes.append(
+                    f"{file.shown} has {count(stale, 'vote')} on outputs that have changed. Such a vote counts as "
+                    "missing unless it has a_hash and b_hash, the present output_hash of each in frozen.lock."
+                )
             for instrument, positions in split.items():
                 parts[instrument].append((file, votes, positions))
         added = sum(map(len, outputs.new.values()))
