@@ -79,6 +79,7 @@ def _query(table: Table, mapping: Mapping[str, str], systems: list[str]) -> str:
     if "system" not in columns and len(systems) > 1:
         lacking.append(table.lacks("system", " to tell the suite's systems apart"))
     limits.refuse(lacking)
+    table.refuse_errors(columns.values())
     further = _further_columns(table, mapping)
     cells = table.select(columns | {f"further{column}": column for column in further.values()}, numbered=True)
     entries = ", ".join(f"({sql.literal(name)}, {prose(f'further{column}')})" for name, column in further.items())

@@ -1,7 +1,7 @@
 """Parquet."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import duckdb
@@ -18,6 +18,8 @@ class ParquetTable(Table):
     types: list[str] = field(default_factory=list)
     index: range = range(0)
     """The values of a last column that the file does not store."""
+    huge: Collection[int] = ()
+    """The columns that hold 128-bit integers."""
 
     def scan(self, columns: Collection[int]) -> str:
         return _reader(self.source)
@@ -25,6 +27,11 @@ class ParquetTable(Table):
     def cell(self, column: int) -> str:
         if column == len(self.types):
             return f"({self.index.start} + {self.index.step} * file_row_number)::VARCHAR"
+        if column in self.huge:
+            raise InputError(
+                f"{self.shown}: the column {limits.quoted(self.headers[column])} holds 128-bit integers, which Parquet "
+                "has no type for. Write the file again, with that column cast to pl.String or without it."
+            )
         name, kind = f"#{column + 1}", self.types[column]
         if kind.endswith(("]", ")")) and not kind.startswith(("DECIMAL", "ENUM")):
             return f"json_normalize(to_json({name}))::VARCHAR"
@@ -53,14 +60,23 @@ def _reader(source: Source) -> str:
     return f"read_parquet({sql.path_literal(source.path)}, {options})"
 
 
-def _headers(source: Source) -> Iterator[str]:
-    """As the file has them. DuckDB's reader would rename the second of two that differ only in case."""
-    fields = source.con.execute(f"SELECT name, num_children FROM parquet_schema({sql.path_literal(source.path)})")
-    nested = 0
-    for name, children in fields.fetchall()[1:]:
+def _schema(source: Source) -> tuple[list[str], set[int]]:
+    """The headers, and the columns in which Polars has stored 128-bit integers as bare bytes.
+
+    DuckDB's reader would rename the second of two headers that differ only in case.
+    """
+    path = sql.path_literal(source.path)
+    by_polars = f"(SELECT created_by LIKE 'Polars%' FROM parquet_file_metadata({path}))"
+    query = f"""SELECT name, num_children, type_length = '16' AND duckdb_type = 'BLOB' AND {by_polars}
+                FROM parquet_schema({path})"""
+    headers, huge, nested = list[str](), set[int](), 0
+    for name, children, is_huge in source.con.execute(query).fetchall()[1:]:
         if not nested:
-            yield name
+            headers.append(name)
+        if is_huge:
+            huge.add(len(headers) - 1)
         nested = max(nested - 1, 0) + (children or 0)
+    return headers, huge
 
 
 def _counting_index(source: Source) -> tuple[str, range] | None:
@@ -83,7 +99,7 @@ def open_tables(source: Source) -> list[Table]:
         columns = source.con.execute(f"DESCRIBE FROM {_reader(source)}").fetchall()
     except duckdb.Error:
         raise InputError(f"{source.shown} is not a whole Parquet file. Write it again.") from None
-    headers, types = list(_headers(source)), [column[1] for column in columns]
+    (headers, huge), types = _schema(source), [column[1] for column in columns]
     name, index = _counting_index(source) or ("", range(0))
     headers += [name] if name and squashed(name) not in map(squashed, headers) else []
-    return [ParquetTable(source, source.path, source.shown, headers, types=types, index=index)]
+    return [ParquetTable(source, source.path, source.shown, headers, types=types, index=index, huge=huge)]

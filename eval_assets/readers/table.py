@@ -40,6 +40,8 @@ class Table(ABC):
     """Rows that could not be parsed, and are not in the table."""
     sheet: str | None = None
     """Its name, where a workbook has several tables."""
+    errors: dict[tuple[int, str], list[int]] = field(default_factory=dict)
+    """By column and spreadsheet error, such as #NAME?, the rows that hold it. Those cells are blank in the table."""
     unit: ClassVar[str] = "row"
 
     def __post_init__(self) -> None:
@@ -65,6 +67,7 @@ class Table(ABC):
 
     def select(self, columns: Mapping[str, int], *, numbered: bool = False) -> str:
         """A query for the columns under the given names. `record` counts from 1 if `numbered`, which is slower."""
+        self.refuse_errors(columns.values(), but="#N/A")  # It is how a spreadsheet writes a gap.
         cells = [f"{self.cell(column)} AS {sql.identifier(name)}" for name, column in columns.items()]
         cells.append("ordinality AS record" if numbered else "0 AS record")
         scan = self.scan(set(columns.values())) + (" WITH ORDINALITY" if numbered else "")
@@ -75,6 +78,18 @@ class Table(ABC):
         is_data = f"""CASE WHEN {first} >= '!' AND {first} <> {sql.literal(header)} THEN true
             ELSE (({empty}) OR ({header_again})) IS NOT TRUE END"""
         return f"FROM (SELECT {', '.join(cells)} FROM {scan}) WHERE {is_data}"
+
+    def refuse_errors(self, columns: Collection[int], but: str | None = None) -> None:
+        limits.refuse(
+            [
+                f"{self.shown}, row {rows[0]}: {limits.quoted(self.headers[column])} holds the spreadsheet error "
+                f"{error}.{f' The same goes for {len(rows) - 1:,} more.' if rows[1:] else ''} If it was a text that "
+                "starts with =, + or -, enter it again after an apostrophe. Otherwise mend the formula, or clear the "
+                "cell to have it read as blank."
+                for (column, error), rows in self.errors.items()
+                if column in columns and error != but
+            ]
+        )
 
     def records(self, columns: Mapping[str, int]) -> list[tuple[str, dict[str, str | None]]]:
         """Each row's place and cells, for tables of a size that people fill in."""

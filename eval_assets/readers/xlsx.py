@@ -3,10 +3,10 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from eval_assets.errors import InputError
 from eval_assets.readers import limits
@@ -20,24 +20,35 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
 
 def _text(value: object) -> str:
+    if isinstance(value, CellError):
+        return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 10**EXACT_DIGITS:
         return str(int(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    """A cell that is merged down over several rows, as an input beside its answers is, belongs to each."""
+def _rows(sheet: CalamineSheet, errors: dict[tuple[int, str], list[int]], skip: int = 0) -> Iterator[list[str]]:
+    """The rows after the first `skip`. An error cell is given as blank, and its row is entered in `errors`.
+
+    A cell that is merged down over several rows, as an input beside its answers is, belongs to each.
+    """
     repeated: dict[int, list[int]] = {}
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for number in range(top + 1, min(bottom, sheet.total_height) + 1):
             repeated.setdefault(number, []).append(column - (sheet.start or (0, 0))[1])
     above: list[str] = []
-    for number, row in enumerate(sheet.iter_rows()):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows):
         cells = [_text(value) for value in row]
         for column in repeated.get(number, ()):
             if 0 <= column < len(above):
                 cells[column] = above[column]
-        yield (above := cells)
+        above = cells
+        if number >= skip:
+            for column, value in enumerate(row):
+                if isinstance(value, CellError):
+                    errors.setdefault((column, value.value), []).append(number + 1)
+            yield cells
 
 
 def _area(references: Iterable[tuple[bytes, bytes]]) -> tuple[int, str]:
@@ -80,7 +91,7 @@ def open_tables(source: Source) -> list[Table]:
     found = []
     for sheet in _sheets(source):
         if sheet.start is not None:
-            head = enumerate(islice(_rows(sheet), limits.HEADER_ROW), 1)
+            head = enumerate(islice(_rows(sheet, {}), limits.HEADER_ROW), 1)
             number, headers = max(head, key=lambda row: header_fit(row[1], source.keys))
             hits, width = header_fit(headers, source.keys)
             found.append(((min(hits, 1) if source.any_key else hits, width), sheet, number, headers))
@@ -89,6 +100,7 @@ def open_tables(source: Source) -> list[Table]:
     tables = []
     for _, sheet, number, headers in chosen:
         shown = f"{source.shown}, sheet {sheet.name!r}" if len(chosen) > 1 else source.shown
-        tables.append(copied(source, shown, headers, number, islice(_rows(sheet), number, None), []))
-        tables[-1].sheet = sheet.name if len(chosen) > 1 else None
+        errors: dict[tuple[int, str], list[int]] = {}
+        tables.append(table := copied(source, shown, headers, number, _rows(sheet, errors, number), []))
+        table.sheet, table.errors = sheet.name if len(chosen) > 1 else None, errors
     return tables

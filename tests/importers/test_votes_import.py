@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from support.projects import Project, outputs
+from support.tables import write_workbook
 from support.votes import PEOPLE, both_orders, voted, votes
 
 from eval_assets.instruments.questions import Wording
@@ -166,3 +167,51 @@ def test_replace_is_refused_with_what_to_do_instead(project, files):
     refused = imported(project, files.write("votes.csv", both_orders(["new", "old"])).dir, "--replace")
     assert refused.exit_code == 2
     assert "For a new version, give it a name of its own" in " ".join(refused.stderr.split())
+
+
+def answers(project, table, text, *options, ids="i"):
+    rows = "".join(
+        f"{ids}{n},{system},Q{n},{said}\n" for n in range(2) for system, said in (("x", text), ("y", "Base"))
+    )
+    project.imports("table", table("item_id,system,input,output\n" + rows), *options)
+
+
+def vote(project, table, text=None):
+    """Votes for x, by the item's input, or by its id and with `text` beside it."""
+    header, row = ("item_id,response_a,response_b", f"i{{}},{text},Base") if text else ("prompt", "Q{}")
+    rows = "".join(f"{row.format(n)},x,y,x,ann\n" for n in range(2))
+    return " ".join(project.imports("votes", table(f"{header},a,b,winner,rater\n{rows}", "crowd.csv")).split())
+
+
+def counted(project):
+    return project.evaluate()["preferences"]["crowd"]["first_wins"]["n"]
+
+
+@pytest.mark.parametrize("text", [None, "Old"])
+@pytest.mark.parametrize(
+    ("ids", "note"), [("i", "2 votes on outputs that have changed"), ("j", "2 on removed outputs")]
+)
+def test_votes_on_a_replaced_text_do_not_count_for_the_new_one(project, table, text, ids, note):
+    answers(project, table, "Old")
+    answers(project, table, "New", "--replace", ids=ids)
+    assert note in vote(project, table, text)
+    assert {row["output"] for row in project.rows("outputs")} == {"New", "Base"}
+    assert not project.rows("ratings/crowd") or counted(project) == 0
+
+
+def test_votes_beside_the_new_text_count_for_it_and_not_for_the_old_one(project, table):
+    answers(project, table, "Old")
+    answers(project, table, "New", "--replace")
+    assert "have changed" not in vote(project, table, "New") and counted(project) == 2
+    answers(project, table, "Old", "--replace")
+    assert counted(project) == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "header"),
+    [("table", ["item_id", "system", "score", "answer"]), ("votes", ["prompt", "a", "b", "response_a"])],
+)
+def test_an_output_that_a_spreadsheet_did_not_find_is_not_imported_as_empty(project, tmp_path, command, header):
+    path = write_workbook(tmp_path / "t.xlsx", {"S": [[*header, "winner"], ["q", "x", "1", ["#N/A"], "x"]]})
+    printed = " ".join(project.imports(command, path, exit_code=2).split())
+    assert f"row 2: '{header[-1]}' holds the spreadsheet error #N/A" in printed

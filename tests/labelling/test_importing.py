@@ -2,7 +2,7 @@ import shutil
 
 from support.projects import outputs, ratings
 from support.review import Review, honestly
-from support.tables import text_hash
+from support.tables import text_hash, write_workbook
 
 
 def test_labels_come_back_in_a_fresh_clone_and_give_a_paired_interval(review, tmp_path):
@@ -24,6 +24,12 @@ def test_deliveries_add_up_and_a_blank_erases_nothing(review):
     later = [row | {"rater": " ANN"} for row in rows[:5] + honestly(rows[5:])]
     assert "14 new, 0 replaced, 5 imported before" in review.deliver(later)
     assert len(review.stored()) == 24 and "ann: 24 of 24" in review.labels("status", "people")
+
+
+def test_a_returned_sheet_with_an_error_for_a_score_is_refused(review):
+    first = review.start().sheet()[0] | {"good": ["#NAME?"]}
+    path = write_workbook(review.root / "back.xlsx", {"Labels": [list(first), list(first.values())]})
+    assert "row 2: 'good' holds the spreadsheet error #NAME?" in review.labels("import", "people", path, exit_code=2)
 
 
 def test_a_half_scored_output_is_begun(review):

@@ -72,6 +72,28 @@ def test_a_cell_merged_down_belongs_to_each_of_its_rows(read):
     assert read.outputs(read.dir / "o.xlsx", select="input") == [("Why?",), ("Why?",), (None,)]
 
 
+@pytest.mark.parametrize("error", ["#NAME?", "#N/A"])
+@pytest.mark.parametrize("column", ["item_id", "system", "input", "context", "output"])
+def test_an_error_cell_of_an_output_is_named(read, column, error):
+    header = ["item_id", "system", "input", "context", "output"]
+    faulty = [[error] if name == column else "b" for name in header]
+    path = write_workbook(read.dir / "o.xlsx", {"S": [[[error]], header, ["a"] * 5, faulty, faulty]})
+    (found,) = problems(read.outputs, path)
+    assert f"o.xlsx, row 4: '{column}' holds the spreadsheet error {error}. The same goes for 1 more." in found
+
+
+def test_text_that_spells_an_error_is_text_and_a_further_column_may_have_gaps(read):
+    path = write_workbook(read.dir / "o.xlsx", {"S": [["item_id", "output", "topic"], ["a", "#NAME?", ["#N/A"]]]})
+    assert read.outputs(path, select="output, extra") == [("#NAME?", {})]
+
+
+def test_among_ratings_only_not_available_is_a_blank_and_unread_columns_do_not_matter(read):
+    rows = [["item_id", "score", "mean"], ["a", ["#N/A"], ["#DIV/0!"]]]
+    assert read.ratings(write_workbook(read.dir / "r.xlsx", {"S": rows})) == [("a", None, "blank")]
+    path = write_workbook(read.dir / "r.xlsx", {"S": [*rows, ["b", ["#REF!"]]]})
+    assert "row 3: 'score' holds the spreadsheet error #REF!" in problems(read.ratings, path)[0]
+
+
 def test_typed_parquet_columns_are_read(read):
     path = read.dir / "r.parquet"
     duckdb.execute(f"COPY (FROM (VALUES (1234567890123456789, 1.0::DOUBLE), (7, 'NaN')) t(item_id, score)) TO '{path}'")

@@ -53,6 +53,16 @@ def test_a_column_of_images_is_named(read, image):
     assert "the column 'photo' holds bytes that are not UTF-8 text" in problems(read.outputs, path)[0]
 
 
+@pytest.mark.parametrize(
+    "ids", [pl.Series([1, 2, 3], dtype=pl.Int128), pl.Series([[200]] * 3, dtype=pl.List(pl.UInt128))]
+)
+def test_a_column_of_128_bit_integers_is_named_if_it_is_read(read, ids):
+    pl.DataFrame(CELLS | {"item_id": ids}).write_parquet(path := read.dir / "t.parquet")
+    assert "the column 'item_id' holds 128-bit integers" in problems(read.outputs, path)[0]
+    pl.DataFrame({"unread": ids} | CELLS).write_parquet(path)
+    assert len(read.ratings(path, known=["1", "3", "5"])) == 3
+
+
 def test_a_folder_of_parts_is_read_through_the_glob_that_its_error_gives(read):
     (folder := read.dir / "run.parquet").mkdir()
     arrow(folder / "part-00000.snappy.parquet", {})

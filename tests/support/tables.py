@@ -38,12 +38,16 @@ def write_table(path, header, rows):
 
 
 def write_workbook(path, sheets):
+    """A cell in a list, as ["#NAME?"], is a formula that gave this error."""
     with xlsxwriter.Workbook(path, {"strings_to_formulas": False, "strings_to_urls": False}) as workbook:
         for name, rows in sheets.items():
             sheet = workbook.add_worksheet(name)
             for number, row in enumerate(rows):
                 for column, cell in enumerate(row):
-                    (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
+                    if isinstance(cell, list):
+                        sheet.write_formula(number, column, "=-text", None, *cell)
+                    else:
+                        (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
     return path
 
 

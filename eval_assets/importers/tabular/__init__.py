@@ -20,7 +20,7 @@ from eval_assets.importers.tabular.layout import ScoreColumn, score_columns
 from eval_assets.importers.tabular.metrics import known_metrics, tidy_traces
 from eval_assets.importers.tabular.roles import NOT_KEPT, USUAL_NAMES, find_roles, names_of
 from eval_assets.importers.values import finite
-from eval_assets.readers import limits
+from eval_assets.readers import limits, outputs
 from eval_assets.readers.formats import read_tables
 from eval_assets.readers.headers import header_fit
 from eval_assets.readers.table import Table
@@ -70,6 +70,7 @@ def collect(
         metrics = known_metrics(grid)
         tidy_traces(grid)
         roles = find_roles(grid, options, [column.header for column in stated])
+        grid.refuse_errors([roles.get(name) for name in outputs.COLUMNS])
         scored = stated or score_columns(grid, roles, collector.reader, metrics)
         scored = _readable(grid, scored, collector.reader) if metrics and scored == metrics else scored
         collector.add(grid, roles, scored)

@@ -3,7 +3,7 @@
 import ast
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -80,6 +80,8 @@ class CellGrid:
     """What a document says beside its rows, by dotted path."""
     notes: list[str] = field(default_factory=list)
     unscored: Unscored | None = None
+    table: Table | None = None
+    """What it was read from, unless that was a document."""
     _fields: dict[str, Cells] = field(default_factory=dict)
     _parsed: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -89,7 +91,8 @@ class CellGrid:
         if twice := [header for header in named if table.headers.count(header) > 1]:
             raise InputError(f"{table.shown} has two columns named {twice[0]!r}. Rename or remove one.")
         rows = table.records(named) if named else []
-        return cls(table.shown, name, [place for place, _ in rows], {h: [row[h] for _, row in rows] for h in named})
+        columns = {header: [row[header] for _, row in rows] for header in named}
+        return cls(table.shown, name, [place for place, _ in rows], columns, table=table)
 
     @classmethod
     def of_records(cls, shown: str, name: str, records: Iterable[tuple[str, Mapping[str, Any]]]) -> Self:
@@ -98,6 +101,10 @@ class CellGrid:
         headers = dict.fromkeys(header for _, record in rows for header in record if header.strip())
         columns = {header: [as_cell(record.get(header)) for _, record in rows] for header in headers}
         return cls(shown, name, [place for place, _ in rows], columns)
+
+    def refuse_errors(self, headers: Collection[str | None]) -> None:
+        if self.table:
+            self.table.refuse_errors([at for at, header in enumerate(self.table.headers) if header in headers])
 
     def __getitem__(self, header: str) -> Cells:
         """A column, or a field that `find` or `fields` gave."""

@@ -140,6 +140,7 @@ def _require(table: Table, columns: Mapping[str, int], *names: str) -> None:
 
 
 def _rows(table: Table, columns: Mapping[str, int]) -> tuple[list[str], list[Row]]:
+    table.refuse_errors([at for name, at in columns.items() if name in {*_OF_OUTPUTS, "a_output", "b_output"}])
     aliases = {f"cell{position}": column for position, column in enumerate(columns.values())}
     cells = ", ".join(
         (prose if name in _TEXTS else trimmed)(alias) for name, alias in zip(columns, aliases, strict=True)
