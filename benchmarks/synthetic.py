@@ -14,7 +14,9 @@ CRITERIA = [f"criterion_{i}" for i in range(5)]
 
 def text(seed: str, words: int) -> str:
     """Words from a vocabulary of 4,096, which compress about as prose does."""
-    return f"array_to_string(list_transform(range({words}), lambda w: 'w' || hex(hash({seed}, w) % 4096)), ' ')"
+    # DuckDB combines hashes by XOR, so without the second one there would be only 4,096 different texts.
+    word = f"'w' || hex(hash(hash({seed}, w)) % 4096)"
+    return f"array_to_string(list_transform(range({words}), lambda w: {word}), ' ')"
 
 
 def write_suite(root: Path, items: int, raters: list[str] = JUDGES, **more: object) -> Path:
