@@ -63,9 +63,11 @@ class Freezing(Stage[FrozenSet]):
         require_candidate(suite)
         sizes = inputs.con.execute(
             f"SELECT system, count(*), count(DISTINCT item_hash) FROM {frozen.hashes} GROUP BY 1 ORDER BY 1"
-        )
+        ).fetchall()
+        # This lets the outputs be written in halves.
+        inputs.con.execute("SET SESSION preserve_insertion_order = false")
         return Product(
-            FrozenSet(frozen.version, {system: Size(*size) for system, *size in sizes.fetchall()}),
+            FrozenSet(frozen.version, {system: Size(*size) for system, *size in sizes}),
             {OUTPUTS: f"FROM {frozen.outputs}", REMOVED_OUTPUTS: f"SELECT system, item_id FROM {frozen.removed}"},
             [MATCHES_LOCK.outcome(True, f"The outputs match version {frozen.version} of frozen.lock.")],
         )
@@ -172,8 +174,13 @@ def read_unfrozen(con: sql.Connection, suite: Suite) -> Unfrozen:
     lock = OutputLock(con, suite, _rated_columns(config))
     hashes = hash_outputs(con, config, read, lock.further)
     lock.bind_to_content(hashes)
-    outputs = f"(SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position)"
-    return Unfrozen(con, suite, lock, outputs, hashes)
+    texts = f"SELECT h.*, input, context, output, extra FROM {read} r JOIN {hashes} h ON r.rowid = h.position"
+    return Unfrozen(con, suite, lock, _in_halves(texts), hashes)
+
+
+def _in_halves(rows: str) -> str:
+    """DuckDB gives a table, here `r`, to one core for each 122,880 rows. It shares out a union that it may reorder."""
+    return "(" + " UNION ALL ".join(f"{rows} WHERE r.rowid // 10000 % 2 = {half}" for half in (0, 1)) + ")"
 
 
 def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: Sequence[str] = ()) -> str:
@@ -193,8 +200,7 @@ def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: S
     identity, as_written = (", ".join(hashes[c] for c in columns) for hashes in (asked, written))
     # An output with no content at all is an item of its own, known by its id.
     item = "CASE WHEN has_content THEN identity ELSE to_json(item_id) END"
-    # DuckDB gives a table to one core for each 122,880 rows. It shares out the parts of a union that it then sorts.
-    halves = " UNION ALL ".join(f"SELECT *, rowid AS position FROM {read} WHERE rowid % 2 = {half}" for half in (0, 1))
+    halves = _in_halves(f"SELECT *, rowid AS position FROM {read} r")
     hashes = sql.keep(
         con,
         f"""SELECT * EXCLUDE (identity, as_written), {sql.text_hash(item)} AS item_hash,
@@ -206,7 +212,7 @@ def hash_outputs(con: sql.Connection, config: SuiteConfig, read: str, further: S
                        coalesce({identity}, NULL) IS NOT NULL AS has_content, json_array({identity}) AS identity,
                        {asked["input"]} AS asked_hash, json_array({as_written}) AS as_written,
                        false AS changed {firsts}
-                FROM (SELECT * {"".join(f", {t} AS turns_{i}" for i, t in enumerate(turns.values()))} FROM ({halves})))
+                FROM (SELECT * {"".join(f", {t} AS turns_{i}" for i, t in enumerate(turns.values()))} FROM {halves}))
             ORDER BY position""",
     )
     blank = f"SELECT file, row_no FROM {hashes} WHERE cluster IS NULL ORDER BY ALL LIMIT {ROWS_NAMED}"

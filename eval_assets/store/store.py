@@ -18,8 +18,8 @@ from eval_assets.store.tables import STAMP, TableSpec
 from eval_assets.suite import Project, slug
 
 FORMAT = 1
-PARQUET = """FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, PRESERVE_ORDER false,
-             WRITE_BLOOM_FILTER false, USE_TMP_FILE false"""
+PARQUET = """FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, ROW_GROUP_SIZE_BYTES '16MB',
+             PRESERVE_ORDER false, WRITE_BLOOM_FILTER false, USE_TMP_FILE false"""
 Rows = str | Sequence[Mapping[str, Any]]
 """A query, or the rows themselves. Either way columns go by name; rows may leave some out or have more."""
 
