@@ -115,8 +115,9 @@ def _column(rows: ScoredRows, place: Codes, items: int, scale: Scale) -> Column:
     has_value = ~np.isnan(rows.value)
     lacking = rows.meant & ~has_value
     missing, scored = lacking & ~rows.skipped, by_item(has_value)
-    # Values are added in sorted order, so that the order of the rows cannot move a mean's last digit.
-    order = np.argsort(values := np.where(has_value, rows.value, 0))
+    values = np.where(has_value, rows.value, 0)
+    # Repeats are added in sorted order, so that the order of the rows cannot move a mean's last digit.
+    order = np.argsort(values) if scored.max(initial=0) > 1 else slice(None)
     means = np.bincount(place[order], values[order], items) / np.where(scored > 0, scored, np.nan)
     return Column(
         score=means if scale.is_measure else means.round(MEAN_DECIMALS),

@@ -57,7 +57,7 @@ def stand_ins(folder: Path, *, with_pending: bool) -> Mapping[Path, Path | None]
     """What to read in place of some of the folder's files. None stands for nothing."""
     if with_pending:
         return changes(folder)
-    if not _waiting(folder).exists() and changes(folder):
+    if changes(folder) and not _waiting(folder).exists():
         raise InputError(f"The replacement of a system in {folder.name} is unfinished. Repeat that import or `add`.")
     return dict.fromkeys(_new_files(folder))
 

@@ -89,7 +89,7 @@ class SuiteFolder:
     project: Project
     name: str
 
-    @property
+    @cached_property
     def dir(self) -> Path:
         return self.project.suite_dir(self.name)
 
@@ -97,7 +97,7 @@ class SuiteFolder:
     def lock_file(self) -> Path:
         return self.dir / "frozen.lock"
 
-    @property
+    @cached_property
     def locks_dir(self) -> Path:
         return self.dir / "locks"
 

@@ -79,7 +79,8 @@ def read_items(inputs: Inputs, config: Scoring, pairing: Pairing, pairs: str) ->
     kept = sql.keep(inputs.con, pairs)
     if not (rows := inputs.rows(f"FROM {kept} ORDER BY place")):
         return []
-    a, b = (_Answers(inputs, config, pairing, system, kept) for system in (pairing.a, pairing.b))
+    scored = _scored(inputs, config, pairing, kept)
+    a, b = (_Answers(inputs, config, pairing, system, scored) for system in (pairing.a, pairing.b))
     good, items = good_side(config, pairing.instrument), []
     for row in rows:
         key = row["item_key"]
@@ -99,31 +100,40 @@ def _moves(a: Mapping[str, float], b: Mapping[str, float], good: int) -> list[Mo
     ]
 
 
-class _Answers:
-    """One system's outputs on the items of the table `pairs`, with their scores and reasons."""
+def _scored(inputs: Inputs, config: Scoring, pairing: Pairing, pairs: str) -> str:
+    """A table of both systems' outputs on the items of the table `pairs`, with their scores and texts."""
+    terms, votes = pairing.terms(config), contest_of(inputs, config, pairing)
+    sides = f"system IN ({terms.a}, {terms.b})"
+    scored = sql.keep(
+        inputs.con,
+        f"""SELECT system, {pairing.key} AS item_key, item_id, CASE WHEN covered THEN criteria END AS scores,
+                   {terms.score} AS value,
+                   CASE WHEN NOT covered THEN 'not in the sample' WHEN value IS NOT NULL THEN NULL
+                        WHEN {terms.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
+                        ELSE coalesce(cause, '{Cause.ABSENT}') END AS why
+            FROM {votes.as_items() if votes else items_of(inputs, pairing.a, pairing.b)}
+            WHERE {sides} AND instrument = {sql.literal(pairing.instrument)}
+                  AND {pairing.key} IN (SELECT item_key FROM {pairs})""",
+    )
+    # Finding a few texts can take unpacking them all, so it is done once for both systems.
+    return sql.keep(
+        inputs.con,
+        f"""SELECT s.*, input, context, output FROM {inputs.table(OUTPUTS)} JOIN {scored} s USING (system, item_id)
+            WHERE {sides}""",
+    )
 
-    def __init__(self, inputs: Inputs, config: Scoring, pairing: Pairing, system: str, pairs: str) -> None:
+
+class _Answers:
+    """One system's outputs in the table `scored`, with their reasons."""
+
+    def __init__(self, inputs: Inputs, config: Scoring, pairing: Pairing, system: str, scored: str) -> None:
         self._criteria = pairing.criteria(config)
-        terms, votes = pairing.terms(config), contest_of(inputs, config, pairing)
-        own, instrument = f"system = {sql.literal(system)}", sql.literal(pairing.instrument)
-        scored = sql.keep(
-            inputs.con,
-            f"""SELECT {pairing.key} AS item_key, item_id, CASE WHEN covered THEN criteria END AS scores,
-                       {terms.score} AS value,
-                       CASE WHEN NOT covered THEN 'not in the sample' WHEN value IS NOT NULL THEN NULL
-                            WHEN {terms.is_not_applicable} THEN '{Cause.NOT_APPLICABLE}'
-                            ELSE coalesce(cause, '{Cause.ABSENT}') END AS why
-                FROM {votes.as_items() if votes else items_of(inputs, system)}
-                WHERE {own} AND instrument = {instrument} AND {pairing.key} IN (SELECT item_key FROM {pairs})""",
-        )
+        own, votes = f"system = {sql.literal(system)}", contest_of(inputs, config, pairing)
         self.outputs: dict[str, dict[str, Row]] = defaultdict(dict)
-        for row in inputs.rows(
-            f"""SELECT s.*, input, context, output FROM {inputs.table(OUTPUTS)} JOIN {scored} s USING (item_id)
-                WHERE {own} ORDER BY item_id"""
-        ):
+        for row in inputs.rows(f"FROM {scored} WHERE {own} ORDER BY item_id"):
             self.outputs[row["item_key"]][row["item_id"]] = row
         asked = f"list_contains({sql.literals(self._criteria)}, criterion)"
-        given = f"{own} AND {asked} AND item_id IN (SELECT item_id FROM {scored})"
+        given = f"{own} AND {asked} AND item_id IN (SELECT item_id FROM {scored} WHERE {own})"
         ratings = votes.as_ratings() if votes else None
         self._reasons = read_reasons(inputs, config, pairing.instrument, given, ratings, brief=True)
 

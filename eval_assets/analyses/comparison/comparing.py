@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from eval_assets import sql
-from eval_assets.analyses.comparison.references import differing_assertions, differing_references
+from eval_assets.analyses.comparison.references import differing_assertions, differing_references, has_assertions
 from eval_assets.analyses.contests import net_finding
 from eval_assets.analyses.measures import (
     INTERVALS,
@@ -16,7 +16,7 @@ from eval_assets.analyses.measures import (
 )
 from eval_assets.dataset.frozen import OUTPUTS
 from eval_assets.dataset.grids import whole_grid
-from eval_assets.dataset.items import GRADERS, ITEMS
+from eval_assets.dataset.items import GRADERS, ITEMS, items_of
 from eval_assets.display import phrases
 from eval_assets.display.charts import forest_svg
 from eval_assets.engine import Facts, Inputs, Picture, Product
@@ -111,8 +111,9 @@ class Comparing(Estimating[Compared]):
         asked = self.asked
         if columns := self.scoring.lead(asked.instrument).references(asked.criterion):
             yield from differing_references(inputs.con, inputs.table(OUTPUTS), design.key, columns)
-        sides = f"(FROM {inputs.table(ITEMS)} WHERE list_contains({sql.literals([asked.a, asked.b])}, system))"
-        yield from differing_assertions(inputs.con, sides, design.key, asked.instrument)
+        if all(inputs.read_once(has_assertions, items_of(inputs, system)) for system in (asked.b, asked.a)):
+            sides = f"(FROM {inputs.table(ITEMS)} WHERE list_contains({sql.literals([asked.a, asked.b])}, system))"
+            yield from differing_assertions(inputs.con, sides, design.key, asked.instrument)
 
     def _named(self, difference: Difference) -> Compared:
         return Compared(**vars(difference) | self.asked.model_dump(exclude=set(Contrast.model_fields)))

@@ -23,6 +23,11 @@ def differing_references(con: sql.Connection, outputs: str, key: Key, columns: I
             )
 
 
+def has_assertions(con: sql.Connection, items: str) -> bool:
+    """One quick query for each system, by which the comparisons of most suites are spared the slow one."""
+    return bool(sql.rows(con, f"SELECT 1 FROM {items} WHERE contains(prompt_version, '{ASSERTED}') LIMIT 1"))
+
+
 def differing_assertions(con: sql.Connection, items: str, key: Key, instrument: str) -> Iterator[str]:
     """`items` are the two systems' per-item rows. An assertion that was eased would pass for an improvement."""
     stated = f"regexp_replace(prompt_version, '{WITH_FILES}[0-9a-f]+', '', 'g')"
