@@ -67,11 +67,11 @@ def evaluate(**settings: Any) -> "Result":
         (folder := Path(scratch, "frozen", SUITE).resolve()).mkdir(parents=True)
         settings, frames = _with_file_names(settings)
         # No two tables are read at once, since they may stream from one connection to a database.
-        writing = [pool.submit(_write, frame, folder, name) for name, frame in frames.items()]
+        writing = {name + _FRAME: pool.submit(_write, frame, folder, name) for name, frame in frames.items()}
         # Loading modules and running queries take different cores, so each module is loaded beside some query.
         from eval_assets.api.one_pass import run_once
 
-        pool.submit(import_module, "scipy.special")
+        pool.submit(import_module, "scipy.fft")
         return run_once(folder, settings, writing)
 
 
@@ -102,7 +102,8 @@ def _with_file_names(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[
 
 def _write(frame: Any, folder: Path, name: str) -> None:
     with queried(frame, name) as rows:
-        rows.write_parquet(str(folder / (name + _FRAME)), compression="uncompressed")
+        # A whole row group is in memory while it is written, and again while it is read.
+        rows.write_parquet(str(folder / (name + _FRAME)), compression="uncompressed", row_group_size=16384)
 
 
 @contextmanager

@@ -29,6 +29,8 @@ def queried(frame: Any, shown: str) -> Iterator[duckdb.DuckDBPyRelation]:
     if type(frame).__module__.startswith("polars.dataframe"):
         frame = frame.cast({name: typed for name, kind in frame.schema.items() if (typed := _typed(kind)) != kind})
     with sql.connect() as con:
+        # To keep the rows in order, several threads would hold most of a second copy.
+        con.execute("SET threads = 1")
         try:
             yield con.from_df(_plain(frame)) if hasattr(frame, "iloc") else con.from_arrow(_Stream(frame))
         except duckdb.Error as error:

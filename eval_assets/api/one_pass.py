@@ -1,7 +1,7 @@
 """Running a suite's stages once, in a scratch project, with no locks and no Dagster."""
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,14 @@ from eval_assets.judging import live_judges
 from eval_assets.release import Config
 from eval_assets.release.decision import invalid_inputs
 from eval_assets.release.graph import stage_nodes
+from eval_assets.store import Record
 from eval_assets.store.store import ScratchStore
 from eval_assets.suite import Project
 from eval_assets.suite.roles import CANDIDATE, RELEASED
 
 
-def run_once(folder: Path, settings: Mapping[str, Any], writing: Iterable[Future[None]]) -> Result:
-    """`folder` is the suite's, and `writing` ends when its tables are there."""
+def run_once(folder: Path, settings: Mapping[str, Any], writing: Mapping[str, Future[None]]) -> Result:
+    """`folder` is the suite's, and each of `writing` ends when the file of that name is there."""
     with plain_errors():
         project = Project(folder.parents[1], Config, writes_locks=False)
         (folder / "suite.yaml").write_text(_as_yaml(settings), encoding="utf-8")
@@ -39,14 +40,26 @@ def run_once(folder: Path, settings: Mapping[str, Any], writing: Iterable[Future
             )
         run = Run(uuid.uuid4().hex, may_spend=False)
         with Engine(suite, stage_nodes(suite), ScratchStore(project), run) as engine:
-            for table in writing:
-                table.result()
-            work_ahead(engine.nodes, engine.materialize, share_cores=engine.share_cores)
-            records = {name: engine.materialize(name) for name in engine.nodes}
+            records = _materialize_all(engine, writing)
         if invalid := invalid_inputs(records):
             raise InputError(*invalid)
         stored = {path.relative_to(project.root): path.read_bytes() for path in project.store_dir.glob("[rt]*/**/*.*")}
         return Result(suite, records, stored)
+
+
+def _materialize_all(engine: Engine, writing: Mapping[str, Future[None]]) -> dict[str, Record]:
+    done: dict[str, Record] = {}
+
+    def materialize(name: str) -> Record:
+        if name not in done:
+            # The outputs are frozen while the ratings are still being written.
+            for file in filter(writing.__contains__, engine.nodes[name].patterns):
+                writing[file].result()
+            done[name] = engine.materialize(name, trusted=done)
+        return done[name]
+
+    work_ahead(engine.nodes, materialize, share_cores=engine.share_cores)
+    return {name: materialize(name) for name in engine.nodes}
 
 
 def _as_yaml(settings: Mapping[str, Any]) -> str:

@@ -75,6 +75,7 @@ class Engine:
         """Assets that failed in this run, with the reason. They do not count as current."""
         self._last_state = store.state(suite.name)
         self._already_read: dict[Hashable, Any] = {}
+        self._other_stages = 0
         self._config_hashes = {name: value_hash(node.config) for name, node in nodes.items()}
 
     @cached_property
@@ -87,8 +88,10 @@ class Engine:
 
     def share_cores(self, stages: int) -> None:
         """Each stage that is going brings a thread of its own. More threads than cores cost a query a third more."""
-        with self.database.cursor() as con:
-            con.execute(f"SET threads = {max(self._cores - max(stages - 1, 0), 1)}")
+        if (others := max(stages - 1, 0)) != self._other_stages:
+            self._other_stages = others
+            with self.database.cursor() as con:
+                con.execute(f"SET threads = {max(self._cores - others, 1)}")
 
     def __enter__(self) -> Self:
         return self
@@ -106,12 +109,17 @@ class Engine:
     def verify(self, name: str) -> Standing:
         return self._verify(name, {}, reread=False)
 
-    def materialize(self, name: str, after_prepare: Callable[[], object] = lambda: None) -> Record:
-        """The asset's record, computed unless it is stored already. Refused if an input is not current."""
+    def materialize(
+        self, name: str, after_prepare: Callable[[], object] = lambda: None, trusted: Mapping[str, Record] | None = None
+    ) -> Record:
+        """The asset's record, computed unless it is stored already. Refused if an input is not current.
+
+        `trusted` records are taken as current. They are for a scratch project, which nobody else can change.
+        """
         node = self.nodes[name]
         self.failures.pop(name, None)
         with plain_errors():
-            upstream = self._upstream(node, {}, reread=True)
+            upstream = self._upstream(node, dict(trusted or {}), reread=True)
             if isinstance(upstream, str):
                 raise RefusedError(f"{name} is refused. {upstream}")
             if node.prepare:

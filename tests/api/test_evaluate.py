@@ -1,9 +1,11 @@
+import hashlib
 import json
 import pickle
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 
 import duckdb
 import pandas as pd
@@ -157,3 +159,28 @@ def test_tables_that_stream_from_one_connection_are_read_in_turn():
         many = ratings("a", passes(54, 60)) * 300 + ratings("b", passes(30, 60))
         result = evaluate(OUTPUTS * 100, many, table=lambda rows: con.from_df(pd.DataFrame(rows)))
     assert result.comparisons["ab"].estimate == pytest.approx(24 / 60)
+
+
+def test_ratings_that_arrive_slowly_are_all_waited_for():
+    def batches():
+        for half in (RATINGS[:60], RATINGS[60:]):
+            time.sleep(0.3)
+            yield pa.RecordBatch.from_pylist(half)
+
+    slow = pa.RecordBatchReader.from_batches(pa.Table.from_pylist(RATINGS).schema, batches())
+    result = evaluate(instruments={"judge": {"kind": "model", "ratings": slow}})
+
+    assert result.released and result.comparisons["ab"].estimate == pytest.approx(24 / 60)
+
+
+def test_each_of_many_outputs_is_stored_once_with_its_own_text_and_hash():
+    texts = {str(i): f"Answer {i}." for i in range(25_000)}
+    rows = pd.DataFrame({"item_id": list(texts), "output": list(texts.values()), "good": 1})
+    with_copies = pd.concat([rows[:9_990], rows[9_000:]])
+    result = ea.evaluate(
+        outputs=with_copies, rubric=ASKED["rubric"], instruments={"judge": {"kind": "model", "ratings": rows}}
+    )
+
+    stored = result.table("outputs")[["item_id", "output", "output_hash"]].itertuples(index=False, name=None)
+    expected = [(name, text, hashlib.sha256(text.encode()).hexdigest()[:16]) for name, text in texts.items()]
+    assert sorted(stored) == sorted(expected)
