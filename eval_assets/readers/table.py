@@ -15,6 +15,21 @@ from eval_assets.readers.headers import squashed
 from eval_assets.readers.text import trimmed
 from eval_assets.suite.names import suggestion
 
+UNCALCULATED = "a formula that was never calculated"
+
+
+def _cell_error(error: str, others: int) -> str:
+    more = f" The same goes for {others:,} more." if others else ""
+    if error == UNCALCULATED:
+        return (
+            f"{error}.{more} If it was a text that starts with =, have your program write CSV or Parquet instead. "
+            "Otherwise recalculate the workbook in a spreadsheet, and save it."
+        )
+    return (
+        f"the spreadsheet error {error}.{more} If it was a text that starts with =, + or -, enter it again after an "
+        "apostrophe. Otherwise mend the formula, or clear the cell to have it read as blank."
+    )
+
 
 @dataclass(frozen=True)
 class Source:
@@ -41,7 +56,7 @@ class Table(ABC):
     sheet: str | None = None
     """Its name, where a workbook has several tables."""
     errors: dict[tuple[int, str], list[int]] = field(default_factory=dict)
-    """By column and spreadsheet error, such as #NAME?, the rows that hold it. Those cells are blank in the table."""
+    """By column and spreadsheet error, such as #NAME? or UNCALCULATED, the rows that hold it."""
     unit: ClassVar[str] = "row"
 
     def __post_init__(self) -> None:
@@ -82,10 +97,8 @@ class Table(ABC):
     def refuse_errors(self, columns: Collection[int], but: str | None = None) -> None:
         limits.refuse(
             [
-                f"{self.shown}, row {rows[0]}: {limits.quoted(self.headers[column])} holds the spreadsheet error "
-                f"{error}.{f' The same goes for {len(rows) - 1:,} more.' if rows[1:] else ''} If it was a text that "
-                "starts with =, + or -, enter it again after an apostrophe. Otherwise mend the formula, or clear the "
-                "cell to have it read as blank."
+                f"{self.shown}, row {rows[0]}: {limits.quoted(self.headers[column])} holds "
+                + _cell_error(error, len(rows) - 1)
                 for (column, error), rows in self.errors.items()
                 if column in columns and error != but
             ]

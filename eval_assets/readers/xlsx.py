@@ -1,10 +1,10 @@
 """Excel workbooks. Every visible sheet that has the header is a table."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -12,11 +12,10 @@ from eval_assets.errors import InputError
 from eval_assets.readers import limits
 from eval_assets.readers.delimited import copied
 from eval_assets.readers.headers import header_fit
-from eval_assets.readers.table import Source, Table
+from eval_assets.readers.table import UNCALCULATED, Source, Table
+from eval_assets.readers.xlsx_markup import check_extent, uncalculated
 
 EXACT_DIGITS = 15  # A spreadsheet keeps no more of a number.
-_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
 
 def _text(value: object) -> str:
@@ -51,56 +50,38 @@ def _rows(sheet: CalamineSheet, errors: dict[tuple[int, str], list[int]], skip: 
             yield cells
 
 
-def _area(references: Iterable[tuple[bytes, bytes]]) -> tuple[int, str]:
-    """The number of cells from A1 to the furthest row and column, and the name of that corner."""
-    letters, row = b"A", 1
-    for column, number in references:
-        letters, row = max(letters, column, key=lambda name: (len(name), name)), max(row, int(number))
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-    return width * row, f"{letters.decode()}{row}"
-
-
-def _check_extent(archive: zipfile.ZipFile, shown: str) -> None:
-    """Calamine allocates a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
-    limits.check_size(sum(member.file_size for member in archive.infolist()), shown, limits.LOADED_WHOLE_BYTES)
-    for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
-        with archive.open(name) as file:
-            declared = _DIMENSION.findall(file.read(4096))
-        if not declared or _area(declared)[0] > limits.SHEET_CELLS:  # That counts cells which are only formatted.
-            cells, corner = _area((cell[1], cell[2]) for cell in _FILLED_CELL.finditer(archive.read(name)))
-            if cells > limits.SHEET_CELLS:
-                limit = f"the limit of {limits.SHEET_CELLS:,} cells"
-                raise InputError(f"{shown} has a sheet that reaches {corner}, past {limit}. Clear any stray cells.")
-
-
-def _sheets(source: Source) -> list[CalamineSheet]:
+def _sheets(source: Source) -> list[tuple[CalamineSheet, list[tuple[int, int]]]]:
+    """Each visible sheet, with the places of its formulas that have no result."""
     try:
         with zipfile.ZipFile(source.path) as archive:
-            _check_extent(archive, source.shown)
-        with CalamineWorkbook.from_path(source.path) as workbook:
-            return [
-                workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
-                for sheet in workbook.sheets_metadata
-                if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-            ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error):
+            check_extent(archive, source.shown)
+            with CalamineWorkbook.from_path(source.path) as workbook:
+                return [
+                    (workbook.get_sheet_by_name(sheet.name, load_merged_cells=True), uncalculated(archive, sheet.name))
+                    for sheet in workbook.sheets_metadata
+                    if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+                ]
+    except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, ParseError):
         raise InputError(f"{source.shown} is not a workbook, or has a password. Save it again as xlsx.") from None
 
 
 def open_tables(source: Source) -> list[Table]:
     found = []
-    for sheet in _sheets(source):
+    for sheet, formulas in _sheets(source):
         if sheet.start is not None:
             head = enumerate(islice(_rows(sheet, {}), limits.HEADER_ROW), 1)
             number, headers = max(head, key=lambda row: header_fit(row[1], source.keys))
             hits, width = header_fit(headers, source.keys)
-            found.append(((min(hits, 1) if source.any_key else hits, width), sheet, number, headers))
+            errors: dict[tuple[int, str], list[int]] = {}
+            for row, column in formulas:
+                if row >= number:
+                    errors.setdefault((column - sheet.start[1], UNCALCULATED), []).append(row + 1)
+            found.append(((min(hits, 1) if source.any_key else hits, width), sheet, number, headers, errors))
     best = max((fit for fit, *_ in found), default=(0, 0))
     chosen = [entry for entry in found if entry[0] == best]
     tables = []
-    for _, sheet, number, headers in chosen:
+    for _, sheet, number, headers, errors in chosen:
         shown = f"{source.shown}, sheet {sheet.name!r}" if len(chosen) > 1 else source.shown
-        errors: dict[tuple[int, str], list[int]] = {}
         tables.append(table := copied(source, shown, headers, number, _rows(sheet, errors, number), []))
         table.sheet, table.errors = sheet.name if len(chosen) > 1 else None, errors
     return tables

@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import duckdb
+import pandas as pd
 import pytest
 import xlsxwriter
 from hypothesis import HealthCheck, given, settings
@@ -92,6 +93,42 @@ def test_among_ratings_only_not_available_is_a_blank_and_unread_columns_do_not_m
     assert read.ratings(write_workbook(read.dir / "r.xlsx", {"S": rows})) == [("a", None, "blank")]
     path = write_workbook(read.dir / "r.xlsx", {"S": [*rows, ["b", ["#REF!"]]]})
     assert "row 3: 'score' holds the spreadsheet error #REF!" in problems(read.ratings, path)[0]
+
+
+def test_a_text_that_pandas_wrote_as_a_formula_is_not_read_as_zero(read):
+    frame = pd.DataFrame({"item_id": ["a", "b", "c"], "output": ["2", "=1+1 is two", "=A1"]})
+    with pd.ExcelWriter(read.dir / "o.xlsx", engine="xlsxwriter") as writer:
+        pd.DataFrame({"notes": ["=1"] * 9}).to_excel(writer, sheet_name="Notes")
+        frame.to_excel(writer, sheet_name="R&D", index=False, startrow=1, startcol=27)
+    (found,) = problems(read.outputs, read.dir / "o.xlsx")
+    assert "row 4: 'output' holds a formula that was never calculated. The same goes for 1 more." in found
+
+
+def with_markup(path, replacements):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    for old, new in replacements.items():
+        (name,) = (name for name, part in parts.items() if old in part)
+        parts[name] = parts[name].replace(old, new)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
+    return path
+
+
+@pytest.mark.parametrize("result", ["<v />", "<v></v>", ""])
+def test_a_score_whose_formula_lost_its_result_is_not_read_as_blank(read, result):
+    path = write_workbook(read.dir / "r.xlsx", {"S": [["item_id", "score"], ["a", [1]], ["b", [7]]]})
+    with_markup(path, {"<v>7</v>": result, '"worksheets/sheet1': '"/xl/worksheets/sheet1', ' fullCalcOnLoad="1"': ""})
+    (found,) = problems(read.ratings, path)
+    assert "row 3: 'score' holds a formula that was never calculated. If" in found
+
+
+def test_formulas_that_a_spreadsheet_calculated_give_their_results(read):
+    rows = [["item_id", "score", "unread"], ["a", [0], [""]], ["b", ["empty"]], ["c", [1]]]
+    path = write_workbook(read.dir / "r.xlsx", {"S": rows})
+    with_markup(path, {"<v>empty</v>": "<v></v>", ' fullCalcOnLoad="1"': ""})
+    assert read.ratings(path) == [("a", 0, None), ("b", None, "blank"), ("c", 1, None)]
 
 
 def test_typed_parquet_columns_are_read(read):

@@ -38,7 +38,7 @@ def write_table(path, header, rows):
 
 
 def write_workbook(path, sheets):
-    """A cell in a list, as ["#NAME?"], is a formula that gave this error."""
+    """A cell in a list, as ["#NAME?"], is a formula with that result."""
     with xlsxwriter.Workbook(path, {"strings_to_formulas": False, "strings_to_urls": False}) as workbook:
         for name, rows in sheets.items():
             sheet = workbook.add_worksheet(name)
