@@ -96,7 +96,7 @@ def test_promptfoo(project, tmp_path, url, extension):
     command = [TOOLS / "promptfoo" / "node_modules" / ".bin" / "promptfoo", "eval", "--no-cache", "--no-share"]
     run_tool(tmp_path, *command, "--repeat", "2", "--output", f"results.{extension}", exit_codes=(0, 100))
     project.imports("promptfoo", tmp_path / f"results.{extension}", *["--expect", 4 * ITEMS] * (extension == "jsonl"))
-    assert list(project.config.instruments) == ["passed", "score", "exact"]
+    assert list(project.config.instruments) == ["passed", "score", "exact", "latency", "tokens"]
     check(project, "strong_vs_weak")
     check(project, "strong_vs_weak_exact")
 
@@ -145,7 +145,8 @@ def test_inspects_awkward_logs(tmp_path):
         assert "has these results already" in projects[kind].imports("inspect", tmp_path / f"{kind}_chunked")
     conversation = json.loads(projects["tools"].rows("outputs")[0]["output"])
     assert [message["role"] for message in conversation] == ["user", "assistant", "tool", "assistant"]
-    graded_by = [(i.family, i.method) for i in projects["graders"].config.instruments.values()]
+    graders = [i for i in projects["graders"].config.instruments.values() if i.kind != "measure"]
+    graded_by = [(i.family, i.method) for i in graders]
     assert graded_by == [("anthropic, google, openai", None), ("anthropic", None), (None, "string match")]
     assert projects["points"].config.grading("points").scale.bounds == (0, 2)
 
