@@ -1,11 +1,35 @@
 """A short record of many values, which shows whether one has changed although others have come or gone."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel
 
 from eval_assets import sql
 
 SAMPLED = 256
 _VALUE_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Change:
+    """How the rows of a digest differ from earlier ones. Where their keys differ, only the samples can tell."""
+
+    kept: int
+    altered: int
+    """These two count the keys that both samples have."""
+    contradicts: bool
+    """Whether a key that both have has another value."""
+    loses: bool
+    """Whether an earlier key is gone."""
+
+    @property
+    def mostly_differs(self) -> bool:
+        return self.altered > self.kept
+
+    @property
+    def edits(self) -> bool:
+        """Whether a part of the earlier rows is kept, and the others are replaced or lost."""
+        return self.kept > 0 and not self.mostly_differs and (self.contradicts or self.loses)
 
 
 class Digest(BaseModel, frozen=True):
@@ -16,36 +40,32 @@ class Digest(BaseModel, frozen=True):
     """The rows whose keys have the lowest hashes, each as a word: the hash of its key, and then that of its value."""
     rows: int = 0
     all_alike: bool = False
+    by_content: "Digest | None" = None
+    """The same rows, with each item's content in the place of its id."""
 
-    def contradicts(self, other: "Digest") -> bool:
-        """Whether a key that both have has another value. Where their keys differ, only the samples can tell."""
-        if self.of_keys == other.of_keys:
-            return self.of_values != other.of_values
-        return not all(self._matches(other))
+    def since(self, earlier: "Digest") -> Change:
+        """Ids that count the rows shift when one comes or goes, so content pairs the rows where it finds more."""
+        by_id = self._since(earlier)
+        if not (self.by_content and earlier.by_content):
+            return by_id
+        return max(by_id, self.by_content._since(earlier.by_content), key=lambda change: change.kept)
 
     def repeats(self, other: "Digest") -> bool:
         """Values that are all alike, such as outputs whose texts were not kept, tell no two tables apart."""
-        return not self.all_alike and bool(self._matches(other)) and not self.contradicts(other)
+        change = self.since(other)
+        return not self.all_alike and change.kept > 0 and not change.contradicts
 
-    def mostly_differs(self, other: "Digest") -> bool:
-        matches = self._matches(other)
-        return 2 * sum(matches) < len(matches)
-
-    def edits(self, earlier: "Digest") -> bool:
-        """Whether it keeps a part of the earlier rows, and has replaced or lost the others."""
-        keeps_part = any(self._matches(earlier)) and not self.mostly_differs(earlier)
-        return keeps_part and (self.contradicts(earlier) or self._lacks_keys_of(earlier))
-
-    def _lacks_keys_of(self, earlier: "Digest") -> bool:
+    def _since(self, earlier: "Digest") -> Change:
+        ours, theirs = self._sampled(), earlier._sampled()
+        matches = [ours[key] == theirs[key] for key in ours.keys() & theirs.keys()]
+        has_same_keys = self.of_keys == earlier.of_keys
         if self.rows <= earlier.rows:
-            return self.of_keys != earlier.of_keys
-        ours = self._sampled()
-        last = max(ours)
-        return any(key < last or self.rows <= SAMPLED for key in earlier._sampled().keys() - ours)
-
-    def _matches(self, other: "Digest") -> list[bool]:
-        ours, theirs = self._sampled(), other._sampled()
-        return [ours[key] == theirs[key] for key in ours.keys() & theirs.keys()]
+            loses = not has_same_keys
+        else:
+            last = max(ours)
+            loses = any(key < last or self.rows <= SAMPLED for key in theirs.keys() - ours)
+        contradicts = self.of_values != earlier.of_values if has_same_keys else not all(matches)
+        return Change(matches.count(True), matches.count(False), contradicts, loses)
 
     def _sampled(self) -> dict[str, str]:
         return {row[:-_VALUE_DIGITS]: row[-_VALUE_DIGITS:] for row in self.sample.split()}

@@ -20,6 +20,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 from eval_assets import stats
 from eval_assets.analyses.claims import Bounds, MeasureGate, Status, Target
 from eval_assets.analyses.measures import Estimating
+from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import items_needs
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
 from eval_assets.release.evidence import Evidence, evidence_of
@@ -63,14 +64,14 @@ class Look(BaseModel):
         def moved(by_system: dict[str, Any]) -> dict[str, Any]:
             return {new if system == old else system: part for system, part in by_system.items()}
 
-        parts = {"outputs": moved(self.evidence.outputs), "scores": moved(self.evidence.scores)}
+        parts = {part: moved(getattr(self.evidence, part)) for part in ("outputs", "scores", "criteria")}
         systems = [new if system == old else system for system in self.systems]
         return self.model_copy(update={"evidence": self.evidence.model_copy(update=parts), "systems": systems})
 
     def is_of_same_candidate(self, now: Evidence) -> bool:
         then = self.evidence.outputs
         known = then.keys() & now.outputs.keys() & set(self.systems)
-        return not any(now.outputs[system].mostly_differs(then[system]) for system in known)
+        return not any(now.outputs[system].since(then[system]).mostly_differs for system in known)
 
     def status(self, bounds: Bounds) -> Status:
         return "blocked" if self.heavy_tail else bounds.status(self.low, self.high)
@@ -216,9 +217,10 @@ def with_looks(suite: Suite, nodes: Iterable[Node]) -> Iterator[Node]:
 
 
 def _with_items(config: SuiteConfig, node: Node, targets: Iterable[Target]) -> list[Need]:
-    """A look is counted from the per-item rows, whether or not the stage itself reads them."""
+    """A look is counted from the outputs and per-item rows, whether or not the stage itself reads them."""
     systems = {system for target in targets for system in target.systems}
-    wanted = items_needs(config, sorted(systems) if systems and systems <= set(config.named_systems) else None)
+    named = tuple(sorted(systems)) if systems and systems <= set(config.named_systems) else None
+    wanted = [Need(FROZEN, named), *items_needs(config, named)]
     has = {need.asset for need in node.needs}
     return [*node.needs, *(need for need in wanted if need.asset not in has)]
 

@@ -203,3 +203,72 @@ def test_a_record_in_the_earlier_form_keeps_counting(project):
     lock.write_text(json.dumps({"inconclusive": [earlier | {"texts": look["evidence"]["outputs"]}]}))
     assert brief(gate_of(write(project, range(11)))) == ("inconclusive", 2, True)
     assert brief(gate_of(write(project, range(12)))) == ("inconclusive", 1, False)
+
+
+def numbered_by_row(project, questions, wrong):
+    """As a tool writes them that numbers its tests: the ids shift when a question comes or goes."""
+    rows = [
+        {"system": "a", "item_id": f"test-{row}", "input": f"Q{i}", "output": f"{'Wrong' if wrong(i) else 'Right'} {i}"}
+        for row, i in enumerate(questions)
+    ]
+    gates = {"g": {"system": "a", "instrument": "judge", "at_least": 0.9}}
+    project.write("outputs.jsonl", rows).configure(instruments={"judge": INSTRUMENTS["code"]}, gates=gates)
+    return brief(gate_of(project))
+
+
+@pytest.mark.parametrize(
+    ("every", "then", "expected"),
+    [
+        (5, [i for i in range(N) if i % 5], ("pass", 2, True)),
+        (10, range(-20, N), ("inconclusive", 2, False)),
+        (4, [*range(100), -1, *range(100, N)], ("fail", 1, False)),
+    ],
+    ids=["bad ones removed", "added at the top", "added after a fail"],
+)
+def test_outputs_are_known_by_their_items_when_their_ids_shift(project, every, then, expected):
+    assert numbered_by_row(project, range(N), lambda i: i % every == 0)[0] != "pass"
+    assert numbered_by_row(project, then, lambda i: i % every == 0) == expected
+
+
+def test_taking_bad_labels_out_of_a_sample_is_a_look(project):
+    def look(scores):
+        people = {"kind": "human", "ratings": "ratings.csv", "sampling": "random", "sample_size": len(scores)}
+        gates = {"g": {"system": "a", "instrument": "people", "at_least": 0.9}}
+        project.suite(outputs("a", range(400)), ratings("a", scores), instruments={"people": people}, gates=gates)
+        return gate_of(project)
+
+    assert brief(look(passes(80, 100))) == ("fail", 1, False)
+    gate = look(passes(80, 80))
+    assert (gate["look"], gate["remeasured"]) == (2, True)
+    assert gate["low"] == pytest.approx(stats.beta.ppf(0.025 / 2, 80, 1), abs=0.001)
+
+
+def test_a_gate_on_a_criterion_counts_its_changes_while_another_is_unrated(project):
+    def look(good):
+        rows = ratings("a", passes(good, N)) + ratings("a", [""] * N, criterion="short")
+        return graded(project, rows, criteria=("good", "short"), criterion="good")
+
+    assert [look(80), look(N)] == [("fail", 1, False), ("pass", 2, True)]
+
+
+def test_supplying_a_missing_criterion_is_no_look(project):
+    def look(rated):
+        rows = ratings("a", passes(116, N)) + ratings("a", [1] * rated, criterion="short")
+        return graded(project, rows, criteria=("good", "short"))
+
+    assert [look(112), look(N)] == [("inconclusive", 1, False), ("pass", 1, False)]
+
+
+def test_raters_who_meet_in_the_middle_are_a_look_at_their_agreement(project):
+    def look(ann, bob):
+        rows = ratings("a", [ann] * 40 + [3, 4] * 40, rater="ann") + ratings("a", [bob] * 40 + [3, 4] * 40, rater="bob")
+        project.suite(
+            outputs("a", range(N)),
+            rows,
+            rubric={"scale": [1, 5], "criteria": ["good"]},
+            instruments={"people": {"kind": "human", "ratings": "ratings.csv"}},
+            gates={"g": {"agreement": "people", "metric": "pairwise", "at_least": 0.9}},
+        )
+        return brief(project.evaluate()["gates"]["g"])[:2]
+
+    assert [look(1, 3), look(2, 2)] == [("fail", 1), ("pass", 2)]
