@@ -330,3 +330,11 @@ def test_an_edited_scoring_function_changes_the_totals_alone(project, scripted, 
         save(tmp_path / "total.js", system, started)
         scripted(system, started, TONE, {"defaultTest": {"assertScoringFunction": "file://total.js"}})
     assert differing(project) == ["passed"]
+
+
+def test_a_script_is_found_where_its_method_is_in_a_ruby_module(project, scripted, tmp_path):
+    assertion = {"type": "ruby", "value": "file://tone.rb:Checks::Tone.grade", "metric": "tone"}
+    for system, started in ("v1", FIRST_RUN), ("v2", SECOND_RUN):
+        save(tmp_path / "tone.rb", system, started)
+        assert "not found" not in scripted(system, started, assertion)
+    assert differing(project) == ["passed", "tone"]

@@ -10,7 +10,7 @@ from eval_assets.importers.values import Json
 from eval_assets.readers import limits
 
 _PREFIX = "file://"
-_FUNCTION = re.compile(r":[\w.]+$")
+_FUNCTION = re.compile(r":[\w.:]+$")  # As in tone.py:grade, or tone.rb:Checks::Tone.grade.
 _NOT_FOUND = "not found"
 
 
