@@ -43,17 +43,12 @@ class Digest(BaseModel, frozen=True):
     by_content: "Digest | None" = None
     """The same rows, with each item's content in the place of its id."""
 
-    def since(self, earlier: "Digest") -> Change:
-        """Ids that count the rows shift when one comes or goes, so content pairs the rows where it finds more."""
+    def since(self, earlier: "Digest", *, ids_moved: bool = False) -> Change:
+        """Where ids have passed to other items, content pairs the rows instead, if it finds more of them."""
         by_id = self._since(earlier)
-        if not (self.by_content and earlier.by_content):
+        if not (ids_moved and self.by_content and earlier.by_content):
             return by_id
         return max(by_id, self.by_content._since(earlier.by_content), key=lambda change: change.kept)
-
-    def repeats(self, other: "Digest") -> bool:
-        """Values that are all alike, such as outputs whose texts were not kept, tell no two tables apart."""
-        change = self.since(other)
-        return not self.all_alike and change.kept > 0 and not change.contradicts
 
     def _since(self, earlier: "Digest") -> Change:
         ours, theirs = self._sampled(), earlier._sampled()

@@ -15,6 +15,7 @@ from eval_assets.release.digests import Change, Digest, digests
 from eval_assets.scoring.finding import Finding
 
 DIGITS_KEPT = 9
+BY_SYSTEM = ("ids", "outputs", "scores", "criteria")
 
 
 class Evidence(BaseModel, frozen=True):
@@ -22,20 +23,32 @@ class Evidence(BaseModel, frozen=True):
     ratings: int
     estimate: float
     standard_error: float | None
+    ids: dict[str, Digest] = {}
+    """The item that each id stands for. Ids that count the rows move when a row comes or goes."""
     outputs: dict[str, Digest] = {}
     scores: dict[str, Digest] = {}
     criteria: dict[str, Digest] = {}
-    """These three are by system."""
     instruments: list[str] = []
     stops_early: bool = False
 
+    def changes(self, earlier: "Evidence", part: str = "outputs") -> dict[str, Change]:
+        """In one of the parts `BY_SYSTEM`, for each system that both have."""
+        moved = {system for system, ids in self.ids.items() if ids.since(earlier.ids.get(system, ids)).contradicts}
+        now, then = getattr(self, part), getattr(earlier, part)
+        return {system: now[system].since(then[system], ids_moved=system in moved) for system in now.keys() & then}
+
+    def has_outputs_of(self, earlier: "Evidence", system: str) -> bool:
+        """Outputs that are all alike, as when their texts were not kept, tell no two systems apart."""
+        change = self.changes(earlier).get(system)
+        return bool(change and change.kept and not change.contradicts and not self.outputs[system].all_alike)
+
     def replaces(self, earlier: "Evidence") -> bool:
         """Whether some of the earlier outputs were replaced or removed."""
-        return any(change.edits for change in _changes(self.outputs, earlier.outputs))
+        return any(change.edits for change in self.changes(earlier).values())
 
     def remeasures(self, earlier: "Evidence") -> bool:
         """Scores that this number does not read, such as those of another criterion, may change freely."""
-        changes = [*_changes(self.scores, earlier.scores), *_changes(self.criteria, earlier.criteria)]
+        changes = [change for part in ("scores", "criteria") for change in self.changes(earlier, part).values()]
         has_lost = any(change.kept and change.loses for change in changes) and self._is_due_all_scores_of(earlier)
         differ = has_lost or any(change.contradicts for change in changes)
         # Without a standard error, as for a quantile, the bounds can move while the estimate stays.
@@ -51,15 +64,11 @@ class Evidence(BaseModel, frozen=True):
 
     def _is_due_all_scores_of(self, earlier: "Evidence") -> bool:
         """Scores go with their outputs, and a judge that stops early takes a sample of its own each time."""
-        has_outputs = not any(change.contradicts or change.loses for change in _changes(self.outputs, earlier.outputs))
+        has_outputs = not any(change.contradicts or change.loses for change in self.changes(earlier).values())
         return has_outputs and self.instruments == earlier.instruments and not self.stops_early
 
     def _has_moved(self, earlier: "Evidence") -> bool:
         return (self.estimate, self.standard_error) != (earlier.estimate, earlier.standard_error)
-
-
-def _changes(now: dict[str, Digest], earlier: dict[str, Digest]) -> list[Change]:
-    return [digest.since(earlier[system]) for system, digest in now.items() if system in earlier]
 
 
 def evidence_of(finding: Finding, topic: Topic, inputs: Inputs) -> Evidence:
@@ -102,6 +111,7 @@ def _of_items(topic: Topic, inputs: Inputs, *, is_measure: bool) -> dict[str, An
     contents = _Contents(topic, inputs)
     return {
         "ratings": sql.scalar(inputs.con, ratings),
+        "ids": contents.ids(),
         "outputs": contents.digests(outputs, "item_id", "output_hash"),
         "scores": contents.digests(scored, key, "score"),
         "criteria": contents.digests(answered, f"{key}, criterion", "answer, is_disputed"),
@@ -115,9 +125,11 @@ def _of_votes(topic: Topic, inputs: Inputs) -> dict[str, Any]:
     outputs = f"FROM {inputs.table(OUTPUTS)} WHERE list_contains({systems}, system)"
     key = "instrument, item_id, a_hash, b_hash"
     cast = f"SELECT a, {key}, list_sort(list(winner)) AS winners {votes} AND winner IS NOT NULL GROUP BY ALL"
+    contents = _Contents(topic, inputs)
     return {
         "ratings": sql.scalar(inputs.con, f"SELECT count(*) {votes}"),
-        "outputs": _Contents(topic, inputs).digests(outputs, "item_id", "output_hash"),
+        "ids": contents.ids(),
+        "outputs": contents.digests(outputs, "item_id", "output_hash"),
         "scores": digests(inputs.con, cast, "a", key, "winners"),
     }
 
@@ -134,10 +146,13 @@ class _Contents:
         self._con = inputs.con
         self._table = sql.keep(
             inputs.con,
-            f"""SELECT system, item_id, item_hash || {repeat} AS item, text_hash FROM (
+            f"""SELECT *, item_hash || {repeat} AS item FROM (
                     SELECT system, item_id, item_hash, {sql.text_hash("output")} AS text_hash
                     FROM {inputs.table(OUTPUTS)} WHERE {own})""",
         )
+
+    def ids(self) -> dict[str, Digest]:
+        return digests(self._con, f"FROM {self._table}", "system", "item_id", "item_hash")
 
     def digests(self, rows: str, key: str, value: str) -> dict[str, Digest]:
         """By system, each with its counterpart by content."""

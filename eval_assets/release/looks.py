@@ -23,7 +23,7 @@ from eval_assets.analyses.measures import Estimating
 from eval_assets.dataset.frozen import FROZEN
 from eval_assets.dataset.items import items_needs
 from eval_assets.engine import Facts, Inputs, Need, Node, Product, Stage
-from eval_assets.release.evidence import Evidence, evidence_of
+from eval_assets.release.evidence import BY_SYSTEM, Evidence, evidence_of
 from eval_assets.results import IfAny
 from eval_assets.scoring.finding import Finding
 from eval_assets.store import Record
@@ -57,21 +57,20 @@ class Look(BaseModel):
         gone, came = set(self.systems) - set(systems), set(systems) - set(self.systems)
         if not len(gone) == len(came) == 1:
             return None
-        (old,), (new,), then = gone, came, self.evidence.outputs
-        return (old, new) if old in then and new in now.outputs and now.outputs[new].repeats(then[old]) else None
+        (old,), (new,) = gone, came
+        return (old, new) if now.has_outputs_of(self.renamed(old, new).evidence, new) else None
 
     def renamed(self, old: str, new: str) -> "Look":
         def moved(by_system: dict[str, Any]) -> dict[str, Any]:
             return {new if system == old else system: part for system, part in by_system.items()}
 
-        parts = {part: moved(getattr(self.evidence, part)) for part in ("outputs", "scores", "criteria")}
+        parts = {part: moved(getattr(self.evidence, part)) for part in BY_SYSTEM}
         systems = [new if system == old else system for system in self.systems]
         return self.model_copy(update={"evidence": self.evidence.model_copy(update=parts), "systems": systems})
 
     def is_of_same_candidate(self, now: Evidence) -> bool:
-        then = self.evidence.outputs
-        known = then.keys() & now.outputs.keys() & set(self.systems)
-        return not any(now.outputs[system].since(then[system]).mostly_differs for system in known)
+        changes = now.changes(self.evidence)
+        return not any(changes[system].mostly_differs for system in changes.keys() & self.systems)
 
     def status(self, bounds: Bounds) -> Status:
         return "blocked" if self.heavy_tail else bounds.status(self.low, self.high)

@@ -272,3 +272,22 @@ def test_raters_who_meet_in_the_middle_are_a_look_at_their_agreement(project):
         return brief(project.evaluate()["gates"]["g"])[:2]
 
     assert [look(1, 3), look(2, 2)] == [("fail", 1), ("pass", 2)]
+
+
+def test_taking_lost_votes_out_of_a_sample_is_a_look(project):
+    def look(items):
+        votes = [
+            {"item_id": f"i{i}", "a": a, "b": b, "rater": "ann", "winner": "new" if i < 30 else "old"}
+            for i in range(items)
+            for a, b in (("new", "old"), ("old", "new"))
+        ]
+        project.write("outputs.jsonl", outputs("new", range(60)) + outputs("old", range(60))).write("votes.csv", votes)
+        crowd = {"kind": "human", "question": "preference", "ratings": "votes.csv", "sampling": "random"}
+        project.configure(
+            instruments={"crowd": crowd},
+            comparisons={"c": {"a": "new", "b": "old", "instrument": "crowd"}},
+            gates={"g": {"comparison": "c", "superior": True}},
+        )
+        return brief(gate_of(project))[:2]
+
+    assert [look(60), look(33)] == [("inconclusive", 1), ("pass", 2)]
