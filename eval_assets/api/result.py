@@ -20,6 +20,7 @@ from eval_assets.results import Json
 from eval_assets.store import Record, Store
 from eval_assets.store.catalogue import create_views, views
 from eval_assets.store.record import now
+from eval_assets.store.tables import STAMP
 from eval_assets.suite import Suite
 from eval_assets.suite.names import suggestion
 
@@ -97,7 +98,8 @@ class Result:
         Returns
         -------
         pandas.DataFrame
-            The rows behind this result, even if the project has been run again since.
+            The rows behind this result, even if the project has been run again since. Rows of items are sorted, from
+            the first column to the last.
 
         Examples
         --------
@@ -113,7 +115,11 @@ class Result:
                     SELECT {suite} AS suite, unnest({sql.literals(self._records)}) AS asset,
                            unnest({sql.literals(versions)}) AS version, '{now()}'::TIMESTAMP AS as_of"""
             )
-            return inputs.con.execute(f"FROM {view} WHERE suite = {suite}").df()
+            rows = inputs.con.sql(f"FROM {view} WHERE suite = {suite}")
+            # Several cores write and read the rows of many items, in an order that differs each time.
+            if "item_id" in rows.columns:
+                rows = rows.order(", ".join(sql.identifier(name) for name in rows.columns if name not in STAMP))
+            return rows.df()
 
     def diff(self, comparison: str | None = None) -> Diff:
         """Give the items of a paired comparison, worst first, as `eval-assets diff` does.

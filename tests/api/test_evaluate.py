@@ -183,4 +183,4 @@ def test_each_of_many_outputs_is_stored_once_with_its_own_text_and_hash():
 
     stored = result.table("outputs")[["item_id", "output", "output_hash"]].itertuples(index=False, name=None)
     expected = [(name, text, hashlib.sha256(text.encode()).hexdigest()[:16]) for name, text in texts.items()]
-    assert sorted(stored) == sorted(expected)
+    assert list(stored) == sorted(expected)
