@@ -49,7 +49,7 @@ class Evidence(BaseModel, frozen=True):
     def remeasures(self, earlier: "Evidence") -> bool:
         """Scores that this number does not read, such as those of another criterion, may change freely."""
         changes = [change for part in ("scores", "criteria") for change in self.changes(earlier, part).values()]
-        has_lost = any(change.kept and change.loses for change in changes) and self._is_due_all_scores_of(earlier)
+        has_lost = any(change.loses for change in changes) and self._is_due_all_scores_of(earlier)
         differ = has_lost or any(change.contradicts for change in changes)
         # Without a standard error, as for a quantile, the bounds can move while the estimate stays.
         return differ and (self._has_moved(earlier) or self.standard_error is None)

@@ -154,6 +154,16 @@ def test_a_test_set_that_grows_after_an_inconclusive_gate_halves_the_risk_of_eve
     assert (gate["status"], gate["look"], gate["confidence"]) == ("pass", 2, pytest.approx(1 - 0.005 / 3))
 
 
+def test_a_smaller_sample_of_the_same_verdicts_is_no_further_look(live, server):
+    server.answer = failing(in_order()[20:38])
+    set_margin(live, 0.02)
+    before = run(live)["comparisons"]["change"]
+    assert before["n"] > 20 and before["low"] < -0.45
+    set_margin(live, 0.45)
+    after = run(live)
+    assert (after["comparisons"]["change"]["n"], after["gates"]["holds"]["look"]) == (20, 1)
+
+
 def test_each_judge_stops_when_its_own_gates_are_settled_and_a_panel_uses_the_shared_sample(live, server):
     live.config["instruments"] |= {"other": judge_settings(model="judge-2", stop="when_settled", systems="v2")}
     live.config["instruments"] |= {"both": {"panel": ["judge", "other"]}}

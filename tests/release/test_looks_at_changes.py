@@ -230,7 +230,8 @@ def test_outputs_are_known_by_their_items_when_their_ids_shift(project, every, t
     assert numbered_by_row(project, then, lambda i: i % every == 0) == expected
 
 
-def test_taking_bad_labels_out_of_a_sample_is_a_look(project):
+@pytest.mark.parametrize("kept", [range(80), range(200, 280)], ids=["its good labels", "another sample"])
+def test_taking_bad_labels_out_of_a_sample_is_a_look(project, kept):
     def look(scores):
         people = {"kind": "human", "ratings": "ratings.csv", "sampling": "random", "sample_size": len(scores)}
         gates = {"g": {"system": "a", "instrument": "people", "at_least": 0.9}}
@@ -238,7 +239,7 @@ def test_taking_bad_labels_out_of_a_sample_is_a_look(project):
         return gate_of(project)
 
     assert brief(look(passes(80, 100))) == ("fail", 1, False)
-    gate = look(passes(80, 80))
+    gate = look(dict.fromkeys(kept, 1))
     assert (gate["look"], gate["remeasured"]) == (2, True)
     assert gate["low"] == pytest.approx(stats.beta.ppf(0.025 / 2, 80, 1), abs=0.001)
 
