@@ -53,14 +53,16 @@ def unchanged(root: Path) -> None:
     """Also beside a job of one empty step, which shows what it costs to record any run in Dagster's history."""
     command("init", root / "the examples")
     write_suite(root / "a million ratings", ITEMS)
+    withheld = root / "a million ratings, withheld"
+    write_suite(withheld, ITEMS, gates={"better": {"comparison": "0_vs_1_strict", "superior": True}})
     for project in sorted(root.iterdir()):
-        command("run", "--project", project)
+        (run := partial(command, "run", "--project", project, exit_code=int(project == withheld)))()
         (shape := project / "shape.json").write_text(
             json.dumps([{"one": [{"key": ["one"], "deps": [], "checks": []}]}])
         )
         ours, empty, bare = best_of(
             7,
-            partial(command, "run", "--project", project),
+            run,
             partial(python, PEERS, "graph", shape, project / "store" / "dagster"),
             partial(python, "-c", "import dagster"),
         )

@@ -22,7 +22,7 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def python(*arguments: object, output: IO[bytes] | int = subprocess.DEVNULL) -> Cost:
+def python(*arguments: object, output: IO[bytes] | int = subprocess.DEVNULL, exit_code: int = 0) -> Cost:
     with tempfile.TemporaryFile() as errors:
         began = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, stderr=errors)
@@ -31,7 +31,7 @@ def python(*arguments: object, output: IO[bytes] | int = subprocess.DEVNULL) -> 
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - began
             ended.set()
-        if status:
+        if os.waitstatus_to_exitcode(status) != exit_code:
             errors.seek(0)
             raise SystemExit(f"{arguments} failed:\n{errors.read().decode()[-2000:]}")
     memory = max(usage.ru_maxrss * 1024, together.result())
@@ -57,8 +57,8 @@ def self_timed(*arguments: object) -> Cost:
         return cost._replace(seconds=float(output.read()))
 
 
-def command(*arguments: object) -> Cost:
-    return python("-m", "eval_assets", *arguments)
+def command(*arguments: object, exit_code: int = 0) -> Cost:
+    return python("-m", "eval_assets", *arguments, exit_code=exit_code)
 
 
 def best_of(repeats: int, *trials: Callable[[], Cost]) -> list[Cost]:

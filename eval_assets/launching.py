@@ -15,12 +15,12 @@ from pydantic import BaseModel, ValidationError
 from eval_assets.engine import Run, Standing
 from eval_assets.errors import EvalAssetsError
 from eval_assets.files import write_text
-from eval_assets.release.decision import summarize
-from eval_assets.report import REPORT
+from eval_assets.release.decision import Summary, summarize
+from eval_assets.report import REPORT, folder
 from eval_assets.runs import Outcome, SuiteRun
 from eval_assets.store import Record
 from eval_assets.store.hashing import file_hash, value_hash
-from eval_assets.suite import Project
+from eval_assets.suite import Project, SuiteFolder
 from eval_assets.withdrawing import deleted_suites
 from eval_assets.working_ahead import working_ahead
 
@@ -33,6 +33,8 @@ class _LastRun(BaseModel):
     history: str
     versions: dict[str, dict[str, str]]
     """By suite and asset."""
+    explanations: dict[str, str]
+    """By withheld suite."""
 
 
 def launch(project: Project, names: Sequence[str], *, rejudge: bool = False) -> Outcome:
@@ -56,7 +58,10 @@ def _launch(project: Project, names: Sequence[str], rejudge: bool) -> Outcome:
     if not outcome.errors and (after := _history_hash(project)) != history:
         versions = {name: _versions(s.findings.standings) for name, s in outcome.suites.items() if s.findings}
         with suppress(OSError):
-            note = _LastRun(settings=settings, history=after, versions=versions)
+            explanations = {
+                name: _explanation(project, name, s) for name, s in outcome.suites.items() if not s.released
+            }
+            note = _LastRun(settings=settings, history=after, versions=versions, explanations=explanations)
             write_text(_note_file(project), note.model_dump_json(), durable=False)
     return outcome
 
@@ -73,17 +78,28 @@ def _repeated(project: Project, names: Sequence[str], last: _LastRun) -> Outcome
             if any(node.judge for node in nodes.values()) or nodes.keys() - noted.keys() - {REPORT}:
                 return None
             standings = run.engine.verify_all(reread=False)
-            if _versions(standings) != noted or (REPORT not in noted and summarize(run.suite, standings).released):
+            if _versions(standings) != noted:
+                return None
+            reportless = None if REPORT in noted else summarize(run.suite, standings)
+            if reportless and reportless.released:
                 return None
             if any(isinstance(s, Record) and nodes[n].stage.is_unfinished(s) for n, s in standings.items()):
                 return None
             run.begin()
-            outcome.suites[name] = run.settle()
+            is_explained = bool(reportless and _explanation(project, name, reportless) == last.explanations.get(name))
+            outcome.suites[name] = run.settle(is_explained=is_explained)
     return outcome
 
 
 def _versions(standings: Mapping[str, Standing]) -> dict[str, str]:
     return {name: standing.version for name, standing in standings.items() if isinstance(standing, Record)}
+
+
+def _explanation(project: Project, name: str, summary: Summary) -> str:
+    """A hash of why a release is withheld, and of the files that say so."""
+    reports_dir = SuiteFolder(project, name).reports_dir
+    files = [file_hash(reports_dir / file) for file in (folder.WITHHELD, folder.SUMMARY, folder.JUNIT)]
+    return value_hash([summary.withheld_because, files])
 
 
 def _note_file(project: Project) -> Path:

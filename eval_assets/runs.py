@@ -125,11 +125,14 @@ class SuiteRun:
         engine = self.present_engine()
         return summary_of(engine.suite, engine.verify_all())
 
-    def settle(self, *, if_changed: bool = False) -> Summary:
-        """Show exactly what is current, and say why the report is withheld if it is. Gives the summary."""
+    def settle(self, *, if_changed: bool = False, is_explained: bool = False) -> Summary:
+        """Show exactly what is current, and say why the report is withheld, unless that `is_explained` already."""
         with self._or_withdrawn(), self.store.lock(self.name, PUBLISHING):
             self.shown = self.present_engine().verify_all()
-            if not (if_changed and self._is_shown()):
+            if is_explained and self._is_shown():
+                self._list_current()
+                ensure_catalogue(self.store, TABLES.values())
+            elif not (if_changed and self._is_shown()):
                 self._show()
                 ensure_catalogue(self.store, TABLES.values())
                 self._explain()
@@ -168,22 +171,25 @@ class SuiteRun:
         return is_stored and (REPORT in versions) == (self.suite.reports_dir / PAGE).exists()
 
     def _show(self) -> None:
+        try:
+            self._list_current()
+        finally:
+            if REPORT not in self.current():
+                withdraw(self.suite.reports_dir)
+
+    def _list_current(self) -> None:
         versions = self._versions()
         earlier = {name: self.engine.last_version(name) for name in self.shown if name not in versions}
-        try:
-            self.store.set_state(
-                State(
-                    suite=self.name,
-                    as_of=now(),
-                    code_hash=code_hash(),
-                    settings=self._opened_as[0],
-                    versions=versions,
-                    earlier={name: version for name, version in earlier.items() if version},
-                )
+        self.store.set_state(
+            State(
+                suite=self.name,
+                as_of=now(),
+                code_hash=code_hash(),
+                settings=self._opened_as[0],
+                versions=versions,
+                earlier={name: version for name, version in earlier.items() if version},
             )
-        finally:
-            if REPORT not in versions:
-                withdraw(self.suite.reports_dir)
+        )
 
     def _explain(self) -> None:
         if REPORT not in (current := self.current()):

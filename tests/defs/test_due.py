@@ -72,3 +72,19 @@ def test_a_withheld_suite_stays_withheld_and_each_of_its_runs_fails_at_the_gates
     assert run(project, exit_code=1) is None and (project.reports / "withheld.html").exists()
     (project.root / "dagster.yaml").write_text("run_retries: {enabled: false}")
     assert "gates" in run(project, exit_code=1)
+
+
+def test_a_withheld_page_is_kept_until_it_or_its_reasons_change(project):
+    page = project.reports / "withheld.html"
+    declare(project, at_least=0.99)
+    run(project, exit_code=1)
+    state = project.root / "store" / "current" / "demo.json"
+    written, listed = page.stat().st_mtime_ns, state.stat().st_mtime_ns
+    assert run(project, exit_code=1) is None
+    assert page.stat().st_mtime_ns == written and state.stat().st_mtime_ns > listed
+    for file in (page, project.reports / "summary.md", project.reports / "junit.xml"):
+        file.write_text("Cut short")
+        assert run(project, exit_code=1) is None and "Cut short" not in file.read_text()
+    declare(project, at_least=0.985)
+    run(project, exit_code=1)
+    assert "98.5%" in (project.reports / "summary.md").read_text()
