@@ -44,7 +44,7 @@ class Digest(BaseModel, frozen=True):
     """The same rows, with each item's content in the place of its id."""
 
     def since(self, earlier: "Digest", *, ids_moved: bool = False) -> Change:
-        """Where ids have passed to other items, content pairs the rows instead, if it finds more of them."""
+        """Where ids have passed to other items or are all new, content pairs the rows instead, if it finds more."""
         by_id = self._since(earlier)
         if not (ids_moved and self.by_content and earlier.by_content):
             return by_id

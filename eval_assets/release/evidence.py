@@ -33,7 +33,8 @@ class Evidence(BaseModel, frozen=True):
 
     def changes(self, earlier: "Evidence", part: str = "outputs") -> dict[str, Change]:
         """In one of the parts `BY_SYSTEM`, for each system that both have."""
-        moved = {system for system, ids in self.ids.items() if ids.since(earlier.ids.get(system, ids)).contradicts}
+        ids = {system: own.since(earlier.ids.get(system, own)) for system, own in self.ids.items()}
+        moved = {system for system, change in ids.items() if change.contradicts or not change.kept}
         now, then = getattr(self, part), getattr(earlier, part)
         return {system: now[system].since(then[system], ids_moved=system in moved) for system in now.keys() & then}
 

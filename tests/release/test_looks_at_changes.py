@@ -205,11 +205,11 @@ def test_a_record_in_the_earlier_form_keeps_counting(project):
     assert brief(gate_of(write(project, range(12)))) == ("inconclusive", 1, False)
 
 
-def numbered_by_row(project, questions, wrong):
+def numbered_by_row(project, questions, wrong, tool="test"):
     """As a tool writes them that numbers its tests: the ids shift when a question comes or goes."""
     rows = [
-        {"system": "a", "item_id": f"test-{row}", "input": f"Q{i}", "output": f"{'Wrong' if wrong(i) else 'Right'} {i}"}
-        for row, i in enumerate(questions)
+        {"system": "a", "item_id": f"{tool}{n}", "input": f"Q{i}", "output": f"{'Wrong' if wrong(i) else 'Right'} {i}"}
+        for n, i in enumerate(questions)
     ]
     gates = {"g": {"system": "a", "instrument": "judge", "at_least": 0.9}}
     project.write("outputs.jsonl", rows).configure(instruments={"judge": INSTRUMENTS["code"]}, gates=gates)
@@ -228,6 +228,20 @@ def numbered_by_row(project, questions, wrong):
 def test_outputs_are_known_by_their_items_when_their_ids_shift(project, every, then, expected):
     assert numbered_by_row(project, range(N), lambda i: i % every == 0)[0] != "pass"
     assert numbered_by_row(project, then, lambda i: i % every == 0) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "wrong", "expected"),
+    [
+        (range(12, N), 12, ("pass", 2, True)),
+        (range(N), 0, ("pass", 2, True)),
+        (range(N), 12, ("inconclusive", 1, False)),
+    ],
+    ids=["bad ones removed", "bad ones redone", "nothing else changed"],
+)
+def test_outputs_are_known_by_their_items_when_every_id_is_new(project, then, wrong, expected):
+    assert numbered_by_row(project, range(N), lambda i: i < 12) == ("inconclusive", 1, False)
+    assert numbered_by_row(project, then, lambda i: i < wrong, tool="case") == expected
 
 
 @pytest.mark.parametrize("kept", [range(80), range(200, 280)], ids=["its good labels", "another sample"])
