@@ -99,7 +99,7 @@ class Result:
         -------
         pandas.DataFrame
             The rows behind this result, even if the project has been run again since. Rows of items are sorted, from
-            the first column to the last.
+            the first column to the last, but "changes" and "disagreements" have the worst first.
 
         Examples
         --------
@@ -117,7 +117,8 @@ class Result:
             )
             rows = inputs.con.sql(f"FROM {view} WHERE suite = {suite}")
             # Several cores write and read the rows of many items, in an order that differs each time.
-            if "item_id" in rows.columns:
+            has_own_order = any(view in table.views for table in TABLES.values())
+            if "item_id" in rows.columns and not has_own_order:
                 rows = rows.order(", ".join(sql.identifier(name) for name in rows.columns if name not in STAMP))
             return rows.df()
 

@@ -54,6 +54,13 @@ def test_a_result_has_the_rows_and_the_page_and_leaves_no_files(tmp_path, monkey
         result.table("itmes")
 
 
+def test_the_table_of_changes_has_the_worst_items_first():
+    scores = ratings("a", [5] * 57 + [4, 1, 2]) + ratings("b", [5] * 60)
+    result = evaluate(rating_rows=scores, rubric={"scale": [1, 5], "criteria": ["good"]})
+
+    assert list(result.table("changes").item_id[:3]) == ["i58", "i59", "i57"]
+
+
 def test_a_result_can_be_pickled_with_its_rows():
     assert pickle.loads(pickle.dumps(evaluate())).table("items").score.sum() == 54 + 30
 
