@@ -23,7 +23,8 @@ def _cell_error(error: str, others: int) -> str:
     if error == UNCALCULATED:
         return (
             f"{error}.{more} If it was a text that starts with =, have your program write CSV or Parquet instead. "
-            "Otherwise recalculate the workbook in a spreadsheet, and save it."
+            "Otherwise open the workbook in a spreadsheet, recalculate it and save it. In LibreOffice, press "
+            "Ctrl+Shift+F9 first, or it may save 0 for every formula."
         )
     return (
         f"the spreadsheet error {error}.{more} If it was a text that starts with =, + or -, enter it again after an "

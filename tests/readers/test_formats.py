@@ -121,7 +121,7 @@ def test_a_score_whose_formula_lost_its_result_is_not_read_as_blank(read, result
     path = write_workbook(read.dir / "r.xlsx", {"S": [["item_id", "score"], ["a", [1]], ["b", [7]]]})
     with_markup(path, {"<v>7</v>": result, '"worksheets/sheet1': '"/xl/worksheets/sheet1', ' fullCalcOnLoad="1"': ""})
     (found,) = problems(read.ratings, path)
-    assert "row 3: 'score' holds a formula that was never calculated. If" in found
+    assert "row 3: 'score' holds a formula that was never calculated. If" in found and "Ctrl+Shift+F9" in found
 
 
 def test_formulas_that_a_spreadsheet_calculated_give_their_results(read):
