@@ -11,9 +11,9 @@ from eval_assets.readers import limits
 
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
-# A result of type "str" was calculated, even if it is empty.
+# A result that is a text or a truth value was calculated, even if it is empty or false.
 _FORMULA_WITH_NOTHING_OR_ZERO = re.compile(
-    rb'<c r="([A-Z]{1,3})(\d{1,7})"(?![^>]* t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v>(0?)</v>)?</c>'
+    rb'<c r="([A-Z]{1,3})(\d{1,7})"(?![^>]* t="(?:str|b)")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v>(0?)</v>)?</c>'
 )
 
 

@@ -131,6 +131,11 @@ def test_formulas_that_a_spreadsheet_calculated_give_their_results(read):
     assert read.ratings(path) == [("a", 0, None), ("b", None, "blank"), ("c", 1, None)]
 
 
+def test_a_formula_whose_writer_gave_it_the_result_false_is_read(read):
+    path = write_workbook(read.dir / "r.xlsx", {"S": [["item_id", "score"], ["a", [False]], ["b", [True]]]})
+    assert read.ratings(path) == [("a", 0, None), ("b", 1, None)]
+
+
 def test_typed_parquet_columns_are_read(read):
     path = read.dir / "r.parquet"
     duckdb.execute(f"COPY (FROM (VALUES (1234567890123456789, 1.0::DOUBLE), (7, 'NaN')) t(item_id, score)) TO '{path}'")
