@@ -21,6 +21,7 @@ from eval_assets.suite.families import family_of
 from eval_assets.suite.names import suggestion
 
 _OF_A_RATING = ("rater", "criterion", "score", "cause", "rationale", "prompt_version", "returned_model")
+_BESIDE_A_SCORE = {*_OF_A_RATING} - {"score"}
 
 
 def add_table(addition: Addition, outputs: Any, scores: Any, system: str, *, replace: bool) -> None:
@@ -59,7 +60,9 @@ def _score_headers(suite: Suite, name: str, headers: Sequence[str]) -> dict[str,
     """The columns that would hold an instrument's scores, by criterion, or under `score` in a long table."""
     mapping, criteria = suite.config.recorded(name).columns, list(suite.config.grading(name).criteria)
     present = {squashed(header): header for header in headers}
-    if len(criteria) == 1 and squashed(name) in present:
+    # With `columns: {rater: judge}`, the column that has the instrument's name holds no scores.
+    taken = {squashed(theirs) for ours, theirs in mapping.items() if column_name(ours) in _BESIDE_A_SCORE}
+    if len(criteria) == 1 and squashed(name) in present.keys() - taken:
         return {criteria[0]: present[squashed(name)]}
     spellings = {ours: (squashed(_header(ours, mapping)), squashed(ours)) for ours in (*criteria, "score")}
     found = {ours: present[spelt] for ours, both in spellings.items() for spelt in reversed(both) if spelt in present}

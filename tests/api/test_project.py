@@ -79,6 +79,15 @@ def test_a_refused_table_leaves_the_suite_as_it_was(files, table, system, says):
     assert contents(files) == before
 
 
+def test_a_column_of_raters_that_has_the_instruments_name_is_not_taken_for_its_scores(files):
+    judge = {"kind": "model", "ratings": "ratings.csv", "columns": {"rater": "judge"}}
+    files.write("ratings.csv", [{"system": "a", "item_id": f"i{i}", "judge": "ann", "good": 1} for i in range(40)])
+    project = ea.open_project(files.configure(instruments={"judge": judge}).root)
+    project.add("demo", frame("b").assign(judge="ann", good=passes(10, 40)), system="b")
+
+    assert files.evaluate()["scores"]["b"]["judge"]["estimate"] == 10 / 40
+
+
 def test_a_replacement_may_not_leave_out_items(files):
     project = ea.open_project(files.root)
     project.add("demo", frame("b"), system="b")
