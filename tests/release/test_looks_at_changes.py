@@ -8,6 +8,7 @@ from scipy import stats
 from support import weeks
 from support.projects import outputs, passes, ratings
 
+pytestmark = pytest.mark.journeys
 N = 120
 REPLACED = "some outputs were replaced or removed after an earlier result"
 INSTRUMENTS = {
@@ -56,7 +57,6 @@ def test_redoing_the_outputs_that_scored_badly_is_a_look(project, kind, system):
     assert gates[2]["low"] == pytest.approx(stats.beta.ppf(0.025 / 6, N, 1), abs=0.001)
 
 
-@pytest.mark.journeys
 def test_every_face_says_that_outputs_were_replaced(project):
     gate_of(write(start(project), range(40)))
     write(project, ()).cli("freeze", "demo")
@@ -67,14 +67,12 @@ def test_every_face_says_that_outputs_were_replaced(project):
 
 
 @pytest.mark.parametrize("redo", [{"wrong": ()}, {"wrong": range(60), "system": "v0"}], ids=["candidate", "baseline"])
-@pytest.mark.journeys
 def test_redoing_outputs_on_either_side_of_a_comparison_is_a_look(project, redo):
     write(start(project, comparison="c", superior=True), range(30), "v0")
     assert brief(gate_of(write(project, range(30)))) == ("inconclusive", 1, False)
     assert brief(gate_of(write(project, **redo))) == ("pass", 2, True)
 
 
-@pytest.mark.journeys
 def test_redoing_outputs_of_the_released_system_is_a_look(project):
     write(start(project, system="$candidate", comparison="c", superior=True), range(30), "v0").evaluate()
     assert project.cli("promote", "demo").exit_code == 0
@@ -83,13 +81,11 @@ def test_redoing_outputs_of_the_released_system_is_a_look(project):
 
 
 @pytest.mark.parametrize(("redone", "look"), [(60, 2), (61, 1)])
-@pytest.mark.journeys
 def test_a_candidate_is_new_only_when_over_half_of_its_outputs_are(project, redone, look):
     gate_of(write(start(project), range(40)))
     assert brief(gate_of(write(project, (), redone=range(redone)))) == ("pass", look, look > 1)
 
 
-@pytest.mark.journeys
 def test_the_count_goes_on_when_several_rounds_add_up_to_over_half(project):
     start(project)
     assert [gate_of(write(project, range(n, n + 20)))["look"] for n in (0, 20, 40)] == [1, 2, 3]
@@ -101,7 +97,6 @@ def test_the_count_goes_on_when_several_rounds_add_up_to_over_half(project):
     [(range(70, N), 2), (range(70, N + 80), 2), (range(N, 2 * N), 1)],
     ids=["removed", "swapped for others", "a whole new set"],
 )
-@pytest.mark.journeys
 def test_taking_out_the_outputs_that_scored_badly_is_a_look(project, items, look):
     gate_of(write(start(project), range(70)))
     assert brief(gate_of(write(project, (), items=items))) == ("pass", look, look > 1)
@@ -112,19 +107,16 @@ def test_taking_out_the_outputs_that_scored_badly_is_a_look(project, items, look
     [({"redone": [7]}, 2), ({"items": range(1, 2000)}, 2), ({"items": range(3000)}, 1)],
     ids=["one replaced", "one removed", "only added"],
 )
-@pytest.mark.journeys
 def test_a_set_larger_than_the_records_sample_shows_a_single_change(project, then, look):
     gate_of(write(start(project, "code"), range(900), items=range(2000)))
     assert gate_of(write(project, range(900), **{"items": range(2000)} | then))["look"] == look
 
 
-@pytest.mark.journeys
 def test_redoing_outputs_after_a_pass_is_no_look_and_neither_is_going_back(project):
     start(project)
     assert [gate_of(write(project, range(wrong)))["look"] for wrong in (1, 0, 40, 12, 40)] == [1, 1, 1, 2, 1]
 
 
-@pytest.mark.journeys
 def test_a_new_name_does_not_hide_that_outputs_were_replaced(project):
     start(project, system="$candidate")
     for wrong in (40, 12):
@@ -181,7 +173,6 @@ def test_casting_votes_again_is_a_look(project):
 
 
 @pytest.mark.parametrize(("redone", "look"), [((), 2), (range(N), 1)], ids=["some", "all"])
-@pytest.mark.journeys
 def test_an_agreement_counts_the_replacing_of_some_outputs(project, redone, look):
     def agreed(wrong, redone=()):
         write(project, wrong, redone=redone, rater="bob")
@@ -193,7 +184,6 @@ def test_an_agreement_counts_the_replacing_of_some_outputs(project, redone, look
     assert [agreed(range(40)), agreed((), redone)] == [("fail", 1, False), ("pass", look, look > 1)]
 
 
-@pytest.mark.journeys
 def test_a_record_in_the_earlier_form_keeps_counting(project):
     gate_of(write(start(project), range(12)))
     (lock,) = project.dir.glob("locks/looks.*.json")
