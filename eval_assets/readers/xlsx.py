@@ -56,11 +56,13 @@ def _sheets(source: Source) -> list[tuple[CalamineSheet, list[tuple[int, int]]]]
         with zipfile.ZipFile(source.path) as archive:
             check_extent(archive, source.shown)
             with CalamineWorkbook.from_path(source.path) as workbook:
-                return [
-                    (workbook.get_sheet_by_name(sheet.name, load_merged_cells=True), uncalculated(archive, sheet.name))
+                names = [
+                    sheet.name
                     for sheet in workbook.sheets_metadata
                     if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
                 ]
+                formulas = uncalculated(archive, names)
+                return [(workbook.get_sheet_by_name(name, load_merged_cells=True), formulas[name]) for name in names]
     except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, ParseError):
         raise InputError(f"{source.shown} is not a workbook, or has a password. Save it again as xlsx.") from None
 

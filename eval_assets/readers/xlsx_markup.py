@@ -1,7 +1,7 @@
 """What a workbook's XML says and Calamine does not: how far a sheet reaches, and which formulas have no result."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from posixpath import join
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -42,17 +42,21 @@ def check_extent(archive: ZipFile, shown: str) -> None:
                 raise InputError(f"{shown} has a sheet that reaches {corner}, past {limit}. Clear any stray cells.")
 
 
-def uncalculated(archive: ZipFile, sheet: str) -> list[tuple[int, int]]:
-    """The row and column, counted from 0, of each formula that a library wrote and no spreadsheet has calculated.
+def uncalculated(archive: ZipFile, sheets: Collection[str]) -> dict[str, list[tuple[int, int]]]:
+    """By sheet, the row and column, from 0, of each formula that a library wrote and no spreadsheet has calculated.
 
     pandas makes one of any text that starts with =. openpyxl stores no result for it. XlsxWriter stores 0, and marks
     the workbook to be calculated when it is opened.
     """
     workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    entry = next(entry for entry in workbook.iterfind("{*}sheets/*") if entry.get("name") == sheet)
-    link = next(value for name, value in entry.items() if name.endswith("}id"))
+    entries = {entry.get("name"): entry for entry in workbook.iterfind("{*}sheets/*")}
     parts = {part.get("Id"): part for part in ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
-    markup = archive.read(join("/xl", parts[link].attrib["Target"]).lstrip("/"))
     is_stale = any(entry.get("fullCalcOnLoad") in ("1", "true") for entry in workbook.iterfind("{*}calcPr"))
-    cells = _FORMULA_WITH_NOTHING_OR_ZERO.findall(markup) if b"</f>" in markup else []
-    return [(int(row) - 1, _column_number(column) - 1) for column, row, zero in cells if is_stale or not zero]
+
+    def places(sheet: str) -> list[tuple[int, int]]:
+        link = next(value for name, value in entries[sheet].items() if name.endswith("}id"))
+        markup = archive.read(join("/xl", parts[link].attrib["Target"]).lstrip("/"))
+        cells = _FORMULA_WITH_NOTHING_OR_ZERO.findall(markup) if b"</f>" in markup else []
+        return [(int(row) - 1, _column_number(column) - 1) for column, row, zero in cells if is_stale or not zero]
+
+    return {sheet: places(sheet) for sheet in sheets}
