@@ -34,7 +34,7 @@ def add_table(addition: Addition, outputs: Any, scores: Any, system: str, *, rep
     # Scores that stayed among the outputs would pass for something that a judge should be shown.
     own = {h for name, table in tables.items() if table is outputs for h in _rating_headers(suite, name, headers)}
     needed = set(map(squashed, [*COLUMNS, *suite.config.used_columns(), *suite.config.columns.values()]))
-    shares_files = {name for name in tables if set(suite.config.recorded(name).ratings or ()) & {*suite.config.outputs}}
+    shares_files = {name for name in tables if _reads_outputs_files(suite, name)}
     dropped = () if shares_files else {header for header in own if squashed(header) not in needed}
     content = _json_lines(outputs, shown, system, _header("system", suite.config.columns), dropped)
     addition.add_outputs([(slug(system), content)])
@@ -45,6 +45,10 @@ def add_table(addition: Addition, outputs: Any, scores: Any, system: str, *, rep
     reading_back.check_ratings(addition.con, addition.suite, addition.now, [])
     addition.families = {system: family} if (family := family_of(system)) else {}
     addition.commit()
+
+
+def _reads_outputs_files(suite: Suite, name: str) -> bool:
+    return not set(suite.config.outputs).isdisjoint(suite.config.recorded(name).ratings or ())
 
 
 def _headers(table: Any, shown: str) -> list[str]:
@@ -83,6 +87,12 @@ def _tables_of_scores(suite: Suite, outputs: Any, scores: Any, shown: str) -> di
         if unknown := [name for name in scores if name not in recorded]:
             hint = suggestion(str(unknown[0]), recorded)
             raise InputError(f"`scores` names {unknown[0]!r}, which is no recorded instrument. {hint}")
+        for name in (name for name in recorded if name not in scores and _reads_outputs_files(suite, name)):
+            if held := _score_headers(suite, name, _headers(outputs, shown)):
+                raise InputError(
+                    f"{name} reads its ratings from the outputs' files, so the column {next(iter(held.values()))!r} "
+                    f"would count although `scores` leaves it out. Give the same table as scores={{{name!r}: table}}."
+                )
         return dict(scores)
     table, shown = (outputs, shown) if scores is None else (scores, "`scores`")
     headers, takers = _headers(table, shown), defaultdict[str, list[str]](list)

@@ -88,6 +88,21 @@ def test_a_column_of_raters_that_has_the_instruments_name_is_not_taken_for_its_s
     assert files.evaluate()["scores"]["b"]["judge"]["estimate"] == 10 / 40
 
 
+def test_scores_that_were_left_out_do_not_come_in_with_the_outputs(project):
+    (project.dir / "outputs").mkdir()
+    project.write("outputs/a.jsonl", [row | {"good": 1} for row in outputs("a", range(40))])
+    project.configure(outputs="outputs/*", instruments={"judge": {"kind": "model", "ratings": "outputs/*"}})
+    opened, table = ea.open_project(project.root), frame("b").assign(good=passes(10, 40))
+    assert project.evaluate()["scores"]["a"]["judge"]["estimate"] == 1
+    before = contents(project)
+    with pytest.raises(ea.EvalAssetsError, match="the column 'good' would count although `scores` leaves it out"):
+        opened.add("demo", table, system="b", scores={})
+    assert contents(project) == before
+
+    opened.add("demo", table, system="b", scores={"judge": table})
+    assert project.evaluate()["scores"]["b"]["judge"]["estimate"] == 10 / 40
+
+
 def test_a_replacement_may_not_leave_out_items(files):
     project = ea.open_project(files.root)
     project.add("demo", frame("b"), system="b")
